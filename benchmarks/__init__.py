@@ -1,0 +1,1 @@
+"""Measurements of Hookline, run from the repository's root."""

@@ -1,0 +1,106 @@
+"""How to start each contender on an empty database, and how to ask what it has done."""
+
+import json
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import NamedTuple
+
+import aiosqlite
+import asyncpg
+
+from benchmarks import orders
+from benchmarks.servers import serve
+from tests.support.postgres import Postgres, free_port
+
+API_KEY = "benchmark-api-key"
+DBOS_COMPLETED = "SELECT count(*) FROM dbos.workflow_status WHERE status = 'SUCCESS'"
+HOOKLINE_COMPLETED = "SELECT count(*) FROM sessions WHERE status = 'completed'"
+
+
+class Running(NamedTuple):
+    ports: list[int]
+    count_completed: Callable[[], Awaitable[int]]
+    # Takes the answer to a webhook, and gives the result of the workflow that it started.
+    fetch_total: Callable[[bytes], Awaitable[int]]
+
+
+@asynccontextmanager
+async def dbos(postgres: Postgres, *, processes: int) -> AsyncIterator[Running]:
+    async with fresh_database(postgres) as (url, database), AsyncExitStack() as servers:
+        ports = []
+        for worker in range(processes):
+            ports.append(free_port())
+            command = ["benchmarks.dbos_server", url, "--worker", str(worker)]
+            client = await servers.enter_async_context(serve(command, ports[-1], {}))
+
+        async def fetch_total(answer: bytes) -> int:
+            response = await client.get(f"/workflows/{json.loads(answer)['workflow']}")
+            return response.raise_for_status().json()["total"]
+
+        yield Running(ports, partial(database.fetchval, DBOS_COMPLETED), fetch_total)
+
+
+@asynccontextmanager
+async def hookline_on_postgres(postgres: Postgres) -> AsyncIterator[Running]:
+    with tempfile.TemporaryDirectory() as data:
+        async with (
+            fresh_database(postgres) as (url, database),
+            hookline(data, HOOKLINE_DATABASE_URL=url) as (port, fetch_total),
+        ):
+            yield Running([port], partial(database.fetchval, HOOKLINE_COMPLETED), fetch_total)
+
+
+@asynccontextmanager
+async def hookline_on_sqlite(_: Postgres) -> AsyncIterator[Running]:
+    with tempfile.TemporaryDirectory() as data:
+        async with (
+            hookline(data) as (port, fetch_total),
+            aiosqlite.connect(f"file:{data}/hookline.db?mode=ro", uri=True) as database,
+        ):
+
+            async def count_completed() -> int:
+                [(count,)] = await database.execute_fetchall(HOOKLINE_COMPLETED)
+                return count
+
+            yield Running([port], count_completed, fetch_total)
+
+
+@asynccontextmanager
+async def hookline(data: str, **variables: str):
+    port = free_port()
+    command = ["hookline_cli", "up", "benchmarks/environment", "--data", data]
+    variables |= {"HOOKLINE_SECRET_BENCH": orders.SECRET, "HOOKLINE_API_KEY": API_KEY}
+    async with serve(command, port, variables) as client:
+        client.headers["Authorization"] = f"Bearer {API_KEY}"
+
+        async def fetch_total(answer: bytes) -> int:
+            [session] = json.loads(answer)["sessions"]
+            response = await client.get(f"/api/v1/default/sessions/{session}")
+            return response.raise_for_status().json()["returns"]["total"]
+
+        yield port, fetch_total
+
+
+@asynccontextmanager
+async def fresh_database(postgres: Postgres) -> AsyncIterator[tuple[str, asyncpg.Connection]]:
+    """Dropped afterwards, so that vacuuming it cannot slow the next contender."""
+    url = postgres.new_database()
+    cluster, name = url.rsplit("/", 1)
+    database = await asyncpg.connect(url)
+    try:
+        yield url, database
+    finally:
+        await database.close()
+    admin = await asyncpg.connect(f"{cluster}/postgres")
+    await admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    await admin.close()
+
+
+CONTENDERS = {
+    "dbos-1-process": partial(dbos, processes=1),
+    "dbos-2-processes": partial(dbos, processes=2),
+    "hookline-postgres": hookline_on_postgres,
+    "hookline-sqlite": hookline_on_sqlite,
+}

@@ -1,0 +1,34 @@
+"""The webhook that every contender is sent, and the result it must reach."""
+
+import hmac
+import json
+
+PATH = "/hooks/default/orders"
+SECRET = "benchmark-secret"
+BODY_BYTES = 1024
+UNIT_PRICE = 1250
+
+
+def sign(body: bytes) -> str:
+    return hmac.digest(SECRET.encode(), body, "sha256").hex()
+
+
+def request(number: int) -> bytes:
+    """The whole HTTP request for one order. Each number gives a different total."""
+    order = {"quantity": number, "unit_price": UNIT_PRICE, "note": ""}
+    order["note"] = "x" * (BODY_BYTES - len(json.dumps(order)))
+    body = json.dumps(order).encode()
+    head = (
+        f"POST {PATH} HTTP/1.1\r\n"
+        "Host: 127.0.0.1\r\n"
+        "Content-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\n"
+        f"Idempotency-Key: order-{number}\r\n"
+        f"X-Signature: {sign(body)}\r\n\r\n"
+    )
+    return head.encode() + body
+
+
+def total(number: int) -> int:
+    """The order's price, less 10% discount, plus 20% tax."""
+    return number * UNIT_PRICE * 90 // 100 * 120 // 100
