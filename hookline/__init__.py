@@ -1,0 +1,1 @@
+"""What the gateway, the runtime and the command line share."""

@@ -1,0 +1,86 @@
+"""A delivery is one event from a source. Its firings are what it asks of sessions."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+OnFinished = Literal["restart", "continue", "ignore"]
+Outcome = Literal["fired", "filtered", "rejected"]
+
+
+class Firing(Struct, tag="firing", omit_defaults=True):
+    """All that is needed to create or wake one session."""
+
+    delivery: str
+    at: int
+    session: str
+    environment: str
+    workflow: str
+    version: str
+    trigger: str
+    source: str
+    """`deployment:<name>`, or whoever called the API."""
+    variables: dict[str, Any]
+    payload: dict[str, Any]
+    """This firing's element of the variable `triggers`."""
+    message: str | None = None
+    key: str | None = None
+    on_finished: OnFinished = "restart"
+    hold: int | None = None
+    """Set when the firing starts nothing: how long it is kept for its session to wait."""
+    wants_reply: bool = False
+
+
+class Verdict(Struct, omit_defaults=True):
+    """What one route made of a delivery."""
+
+    workflow: str
+    trigger: str
+    outcome: Outcome
+    session: str | None = None
+    reason: str | None = None
+
+
+class Receipt(Struct):
+    """What the sender is told. A redelivery gets the first delivery's receipt."""
+
+    delivery: str
+    verdicts: list[Verdict]
+
+    @property
+    def sessions(self) -> list[str]:
+        return list(dict.fromkeys(v.session for v in self.verdicts if v.session))
+
+    @property
+    def rejections(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.outcome == "rejected"]
+
+
+class Request(Struct):
+    """What a source received, less its credentials. Replays start from this."""
+
+    headers: dict[str, str]
+    query: dict[str, str]
+    body: bytes
+
+
+class Delivery(Struct):
+    id: str
+    environment: str
+    deployment: str | None
+    """None for a call to the API, which is de-duplicated alike but not listed."""
+    version: str
+    received_at: int
+    outcome: Outcome
+    verdicts: list[Verdict]
+    firings: list[Firing] = []
+    request: Request | None = None
+    event: str | None = None
+    sender_id: str | None = None
+    note: str | None = None
+    """Why no route saw it, when none did."""
+    replay_of: str | None = None
+
+    @property
+    def receipt(self) -> Receipt:
+        return Receipt(self.id, self.verdicts)

@@ -1,0 +1,14 @@
+"""Ids: hashed where every process must arrive at the same one, otherwise random."""
+
+import hashlib
+import secrets
+
+
+def derived_id(prefix: str, *parts: str) -> str:
+    # Length prefixes keep ("a", "bc") and ("ab", "c") apart.
+    text = "".join(f"{len(part)}:{part}" for part in parts)
+    return f"{prefix}_{hashlib.sha256(text.encode()).hexdigest()[:32]}"
+
+
+def random_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(16)}"

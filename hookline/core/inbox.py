@@ -1,0 +1,130 @@
+"""Which of the things in its inbox a session takes next.
+
+Admission, claiming and committing all ask `plan`, under the session's row lock. Since there is one
+rule, a session cannot park while something that it wants is in its inbox.
+"""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from hookline.core.decisions import Vote
+from hookline.core.deliveries import Firing
+from hookline.core.snapshots import Snapshot, Status
+
+
+class Answer(Struct, tag="answer"):
+    decision: str
+    choice: str
+    votes: list[Vote]
+
+
+class Cancel(Struct, tag="cancel"):
+    by: str
+
+
+Item = Firing | Answer | Cancel
+Kind = Literal["start", "start_once", "message", "hold", "answer", "cancel"]
+
+
+class Envelope(NamedTuple):
+    """As much of an item as planning needs, so that planning reads no payloads."""
+
+    position: int
+    kind: Kind
+    subject: str
+    """A firing's trigger, or an answer's decision."""
+    at: int
+    expires_at: int | None = None
+
+
+class Act(Enum):
+    OPEN = auto()
+    RESUME = auto()
+    TIME_OUT = auto()
+    REPLY = auto()
+    DECIDE = auto()
+    CANCEL = auto()
+    EXPIRE = auto()
+    IGNORE = auto()
+    DISCARD = auto()
+
+
+class Input(NamedTuple):
+    act: Act
+    position: int | None
+    """None for a timer."""
+    item: Item | None = None
+
+
+_DROPS = (Act.EXPIRE, Act.IGNORE, Act.DISCARD)
+
+
+def envelope(item: Item, position: int, now: int) -> Envelope:
+    if isinstance(item, Cancel):
+        return Envelope(position, "cancel", "", now)
+    if isinstance(item, Answer):
+        return Envelope(position, "answer", item.decision, now)
+    if item.hold is not None:
+        return Envelope(position, "hold", item.trigger, now, now + item.hold)
+    if item.wants_reply:
+        return Envelope(position, "message", item.trigger, now)
+    kind: Kind = "start_once" if item.on_finished == "ignore" else "start"
+    return Envelope(position, kind, item.trigger, now)
+
+
+def plan(snapshot: Snapshot, inbox: Sequence[Envelope], now: int) -> list[Input]:
+    """What the session takes now: all that is dropped, and at most one thing that moves it."""
+    drops: list[Input] = []
+    first: dict[Act, Input] = {}
+    for entry in inbox:
+        if (act := _act_on(snapshot, entry, now)) in _DROPS:
+            drops.append(Input(act, entry.position))
+        elif act:
+            first.setdefault(act, Input(act, entry.position))
+    if Act.CANCEL in first:
+        # A queued session opens its turn, so that there is a turn to cancel.
+        return drops + [first[act] for act in (Act.OPEN, Act.CANCEL) if act in first]
+    for act in (Act.DECIDE, Act.REPLY, Act.RESUME, Act.OPEN):
+        if act in first:
+            return [*drops, first[act]]
+    timer = _timer(snapshot)
+    return [*drops, Input(Act.TIME_OUT, None)] if timer and timer <= now else drops
+
+
+def moves(inputs: Sequence[Input]) -> bool:
+    return any(taken.act not in _DROPS for taken in inputs)
+
+
+def next_due(snapshot: Snapshot, inbox: Sequence[Envelope]) -> int | None:
+    """When time alone will next give a resting session something to do."""
+    moments = (_timer(snapshot), *(entry.expires_at for entry in inbox))
+    return min((moment for moment in moments if moment), default=None)
+
+
+def _timer(snapshot: Snapshot) -> int | None:
+    return snapshot.park.resume_at if snapshot.park else None
+
+
+def _act_on(snapshot: Snapshot, entry: Envelope, now: int) -> Act | None:
+    park = snapshot.park
+    if entry.kind == "cancel":
+        return Act.CANCEL
+    if snapshot.status is Status.RUNNING:
+        return None
+    if entry.kind == "answer":
+        return Act.DECIDE if park and park.decision == entry.subject else Act.DISCARD
+    if park and park.decision is None:
+        # Judged by when things happened, not by when a runtime gets to them.
+        wanted = park.triggers is None or entry.subject in park.triggers
+        before_timer = park.resume_at is None or entry.at <= park.resume_at
+        before_expiry = entry.expires_at is None or park.since <= entry.expires_at
+        if wanted and before_timer and before_expiry:
+            return Act.RESUME
+    if entry.expires_at is not None:
+        return Act.EXPIRE if entry.expires_at <= now else None
+    if park:
+        return Act.REPLY if park.decision and entry.kind == "message" else None
+    return Act.IGNORE if entry.kind == "start_once" and snapshot.turn else Act.OPEN

@@ -1,0 +1,85 @@
+"""JSON from outside, made safe to store, to hand to CEL and JavaScript, and to send on."""
+
+import json
+import math
+import re
+from typing import Any
+
+import msgspec
+
+from hookline.core.errors import Unreadable
+
+MAX_DEPTH = 100
+
+# PostgreSQL refuses both, UTF-8 has no lone surrogates, and CEL ends a string at a NUL.
+_UNSAFE = re.compile("[\0\ud800-\udfff]")
+_TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
+
+
+class NotJson(Unreadable):
+    """Text that is not JSON at all, as opposed to JSON past a limit."""
+
+
+def clean_text(text: str) -> str:
+    return _UNSAFE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def clean(value: Any, depth: int = 0) -> Any:
+    """A copy of `value` with safe strings. Refuses deep nesting and what JSON cannot hold."""
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+        raise Unreadable(_TOO_DEEP)
+    if isinstance(value, dict):
+        return {clean_text(str(key)): clean(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [clean(item, depth + 1) for item in value]
+    if isinstance(value, float):
+        return _finite(value)
+    if value is None or isinstance(value, int):
+        return value
+    raise Unreadable(f"JSON has no value of type {type(value).__name__}")
+
+
+def parse_json(text: str) -> Any:
+    try:
+        value = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise NotJson(f"the JSON is malformed: {error}") from None
+    except RecursionError:
+        raise Unreadable(_TOO_DEEP) from None
+    except ValueError:
+        raise Unreadable("the JSON holds a number with too many digits") from None
+    # Most payloads cannot hold anything to clean, and walking them costs more than parsing.
+    unsafe = "\\u" in text or (not text.isascii() and _UNSAFE.search(text))
+    return clean(value) if unsafe or text.count("[") + text.count("{") > MAX_DEPTH else value
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def as_text(value: Any) -> str:
+    """`value` as JavaScript's `String()` writes it, which is how the workflow format reads it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return ",".join("" if item is None else as_text(item) for item in value)
+    if isinstance(value, dict):
+        return "[object Object]"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
+        return str(int(value))
+    return to_json(value)
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _finite(number: str | float) -> float:
+    if not math.isfinite(value := float(number)):
+        raise Unreadable(f"the number {excerpt(str(number))} is out of range")
+    return value
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)

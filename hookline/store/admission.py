@@ -1,0 +1,149 @@
+"""`admit`, the one door: every firing enters its session's inbox here."""
+
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from hookline.core import clock
+from hookline.core.deliveries import Delivery, Firing, Receipt
+from hookline.core.ids import random_id
+from hookline.core.inbox import plan
+from hookline.core.sessions import Session
+from hookline.core.snapshots import Snapshot, Status
+from hookline.core.values import to_json
+from hookline.store import codecs, inboxes
+from hookline.store.database import Database, execute_each
+from hookline.store.dialects import among
+from hookline.store.group_commit import GroupCommit
+from hookline.store.inboxes import Recipient
+from hookline.store.leases import Claim, Lessee
+from hookline.store.signals import Signals
+from hookline.store.tables import deliveries
+
+# The primary key holds the rule. When another process inserts the same id between this query and
+# our insert, the transaction fails, and its repeat finds the row here.
+_KNOWN = select(deliveries.c.id, deliveries.c.verdicts).where(among(deliveries.c.id, "ids"))
+_STORE = deliveries.insert()
+
+
+class Admission:
+    def __init__(self, database: Database, signals: Signals) -> None:
+        self._database = database
+        self._signals = signals
+        self._group = GroupCommit(self._write)
+        self.lessee: Lessee | None = None
+        """A runtime in this process, which gets new sessions without having to claim them."""
+
+    async def admit(self, delivery: Delivery) -> Receipt:
+        body = len(delivery.request.body) if delivery.request else 0
+        return await self._group.submit(delivery, body * (1 + len(delivery.firings)))
+
+    async def close(self) -> None:
+        await self._group.close()
+
+    async def _write(self, batch: list[Delivery]) -> list[Receipt]:
+        async with self._database.transaction() as connection:
+            known = await connection.execute(_KNOWN, {"ids": [delivery.id for delivery in batch]})
+            receipts = {
+                row.id: Receipt(row.id, codecs.VERDICTS.decode(row.verdicts)) for row in known
+            }
+            fresh = []
+            for delivery in batch:
+                if delivery.id not in receipts:
+                    receipts[delivery.id] = delivery.receipt
+                    fresh.append(delivery)
+            rows = sorted(map(_delivery_row, fresh), key=lambda row: row["id"])
+            await execute_each(connection, _STORE, rows)
+            recipients = await _address(connection, fresh)
+            claims = self._claim_on_the_spot(recipients)
+            await inboxes.deliver(connection, recipients)
+        if self.lessee:
+            self.lessee.run(claims)
+        for recipient in recipients:
+            self._signals.changed(recipient.row["id"])
+            if recipient.row["owner"] is None:
+                self._signals.sessions_due.ring()
+        return [receipts[delivery.id] for delivery in batch]
+
+    def _claim_on_the_spot(self, recipients: list[Recipient]) -> list[Claim]:
+        if not self.lessee:
+            return []
+        now = clock.now()
+        started = [r for r in recipients if r.is_new and r.row["status"] == Status.QUEUED]
+        claims = []
+        for recipient in started[: self.lessee.room()]:
+            row = recipient.row
+            row.update(owner=self.lessee.name, epoch=1, due_at=now + self.lessee.lease)
+            row["status"] = Status.RUNNING.value
+            items = {entry.position: item for entry, item in recipient.items}
+            inputs = plan(recipient.snapshot, [entry for entry, _ in recipient.items], now)
+            inputs = [taken._replace(item=items[taken.position or 0]) for taken in inputs]
+            session = Session(
+                row["id"],
+                row["environment"],
+                row["workflow"],
+                row["incarnation"],
+                recipient.snapshot,
+            )
+            claims.append(Claim(session, epoch=1, steps=0, inputs=inputs))
+        return claims
+
+
+async def _address(connection: AsyncConnection, batch: list[Delivery]) -> list[Recipient]:
+    """Appends each firing to its session, which is locked if it exists and made up if not."""
+    firings = [firing for delivery in batch for firing in delivery.firings]
+    if not firings:
+        return []
+    locked = await inboxes.lock(connection, [firing.session for firing in firings])
+    recipients = {id: Recipient.locked(row) for id, row in locked.items()}
+    for firing in firings:
+        if firing.session not in recipients:
+            recipients[firing.session] = _unborn(firing)
+        recipient = recipients[firing.session]
+        if recipient.row["status"] is None:
+            recipient.row.update(started_by=firing.source, created_at=firing.at)
+        recipient.append(firing, firing.at)
+    return list(recipients.values())
+
+
+def _unborn(firing: Firing) -> Recipient:
+    # A firing that starts nothing gets a row too: its lock is what orders that firing against a
+    # start from another process.
+    snapshot = Snapshot(firing.version)
+    row = {
+        "id": firing.session,
+        "environment": firing.environment,
+        "workflow": firing.workflow,
+        "key": firing.key,
+        "incarnation": random_id("inc"),
+        "status": None,
+        "snapshot": to_json(snapshot),
+        "received": 0,
+        "steps": 0,
+        "owner": None,
+        "epoch": 0,
+        "due_at": None,
+        "updated_at": firing.at,
+    }
+    return Recipient(row, snapshot, [], is_new=True)
+
+
+def _delivery_row(delivery: Delivery) -> dict[str, Any]:
+    request = delivery.request
+    return {
+        "id": delivery.id,
+        "environment": delivery.environment,
+        "deployment": delivery.deployment,
+        "version": delivery.version,
+        "received_at": delivery.received_at,
+        "outcome": delivery.outcome,
+        "verdicts": to_json(delivery.verdicts),
+        "event": delivery.event,
+        "sender_id": delivery.sender_id,
+        "note": delivery.note,
+        "replay_of": delivery.replay_of,
+        "headers": request and to_json(request.headers),
+        "query": request and to_json(request.query),
+        "body": request and request.body,
+    }

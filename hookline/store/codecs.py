@@ -1,0 +1,18 @@
+"""Stored JSON, read back into records."""
+
+from msgspec.json import Decoder
+
+from hookline.core.decisions import Notice, Question, Vote
+from hookline.core.deliveries import Verdict
+from hookline.core.events import Event
+from hookline.core.inbox import Item
+from hookline.core.snapshots import Snapshot
+
+EVENT: Decoder[Event] = Decoder(Event)
+ITEM: Decoder[Item] = Decoder(Item)
+NOTICE = Decoder(Notice)
+QUESTION = Decoder(Question)
+SNAPSHOT = Decoder(Snapshot)
+STRINGS = Decoder(dict[str, str])
+VERDICTS = Decoder(list[Verdict])
+VOTES = Decoder(list[Vote])

@@ -1,0 +1,153 @@
+"""All that differs between SQLite and PostgreSQL."""
+
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+from sqlalchemy import (
+    URL,
+    Boolean,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Table,
+    Text,
+    TypeDecorator,
+    bindparam,
+    event,
+    exc,
+    make_url,
+    text,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from hookline.core.errors import Invalid
+from hookline.core.values import to_json
+
+_WAIT_SECONDS = 10
+_MIGRATION_LOCK = 0x686F6F6B
+# Bad data, a broken constraint, a value past a limit: retrying cannot help.
+_DATA_ERROR_CLASSES = ("22", "23", "54")
+
+
+def sqlite_engines(path: Path) -> tuple[AsyncEngine, AsyncEngine]:
+    """A writer with a single connection, and a reader."""
+    url = URL.create("sqlite+aiosqlite", database=str(path))
+    options: dict[str, Any] = {
+        "connect_args": {"timeout": _WAIT_SECONDS, "isolation_level": None},
+        "max_overflow": 0,
+        "hide_parameters": True,
+    }
+    writer = create_async_engine(url, pool_size=1, **options)
+
+    @event.listens_for(writer.sync_engine, "connect")
+    def make_durable(connection: Any, _record: object) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+
+    @event.listens_for(writer.sync_engine, "begin")
+    def take_the_write_lock(connection: Connection) -> None:
+        # Stands in for the row locks that SQLite lacks.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    return writer, create_async_engine(url, pool_size=4, **options)
+
+
+def postgres_engines(address: str, lease: int) -> tuple[AsyncEngine, AsyncEngine]:
+    """A writer and a reader, with a pool each so that a busy API cannot hold up commits."""
+    if not address.startswith(("postgresql://", "postgres://")):
+        raise Invalid("HOOKLINE_DATABASE_URL must start with postgresql://")
+    # A frozen process must not keep its row locks for longer than its leases.
+    # Every query has an index to use, but a plan cached while its table was empty would not.
+    settings = {
+        "idle_in_transaction_session_timeout": str(lease * 4 // 5),
+        "enable_seqscan": "off",
+        "jit": "off",
+    }
+    options: dict[str, Any] = {
+        # asyncpg reads the address itself, and so understands `sslmode` and its kin.
+        "connect_args": {"dsn": address, "timeout": _WAIT_SECONDS, "server_settings": settings},
+        "pool_size": 5,
+        "max_overflow": 0,
+        "hide_parameters": True,
+    }
+    url = make_url("postgresql+asyncpg://")
+    return (
+        create_async_engine(url, **options),
+        create_async_engine(url, isolation_level="AUTOCOMMIT", **options),
+    )
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database, and not the data, is at fault."""
+    if isinstance(error, exc.DBAPIError):
+        if isinstance(error.orig, sqlite3.Error):
+            return isinstance(error.orig, sqlite3.OperationalError)
+        return not str(getattr(error.orig, "sqlstate", "")).startswith(_DATA_ERROR_CLASSES)
+    return isinstance(
+        error,
+        OSError
+        | exc.TimeoutError
+        | asyncpg.PostgresError
+        | asyncpg.InterfaceError
+        | asyncpg.InternalClientError,
+    )
+
+
+def insert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that takes an ON CONFLICT clause."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+async def lock_for_migration(connection: AsyncConnection) -> None:
+    if connection.dialect.name == "postgresql":
+        await connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+        await connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+
+
+def among(column: ColumnElement[str], parameter: str) -> ColumnElement[bool]:
+    """`column IN parameter`, as one prepared statement whatever the length of the list."""
+    return _Among(column, bindparam(parameter, type_=_JsonList())).as_comparison(1, 2)
+
+
+def among_pairs(
+    session: ColumnElement[str], number: ColumnElement[int], parameter: str
+) -> ColumnElement[bool]:
+    """`among` for a table whose key is a session and a number."""
+    return _Among(session, number, bindparam(parameter, type_=_JsonList())).as_comparison(1, 3)
+
+
+class _JsonList(TypeDecorator[list[Any]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: list[Any] | None, dialect: Dialect) -> str:
+        return to_json(value)
+
+
+class _Among(FunctionElement[bool]):
+    type = Boolean()
+    inherit_cache = True
+
+
+@compiles(_Among, "sqlite")
+def _among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    *key, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if len(key) == 1:
+        return f"{key[0]} IN (SELECT value FROM json_each({values}))"
+    parts = "json_extract(value, '$[0]'), json_extract(value, '$[1]')"
+    return f"({', '.join(key)}) IN (SELECT {parts} FROM json_each({values}))"
+
+
+@compiles(_Among, "postgresql")
+def _among_on_postgres(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    *key, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if len(key) == 1:
+        return f"{key[0]} = ANY(ARRAY(SELECT json_array_elements_text({values}::json)))"
+    parts = "value->>0, (value->>1)::bigint"
+    return f"({', '.join(key)}) IN (SELECT {parts} FROM json_array_elements({values}::json))"

@@ -1,0 +1,116 @@
+"""Reading and appending to inboxes, always under the lock on the session's row."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from hookline.core.deliveries import Firing
+from hookline.core.inbox import Envelope, Input, Item, envelope, moves, plan
+from hookline.core.snapshots import Snapshot, Status
+from hookline.core.values import to_json
+from hookline.store import codecs
+from hookline.store.database import Rows, execute_each
+from hookline.store.dialects import among, among_pairs
+from hookline.store.tables import inbox, sessions
+
+# Sorted, so that two batches cannot each hold a row that the other wants.
+_LOCK = (
+    select(sessions).where(among(sessions.c.id, "ids")).order_by(sessions.c.id).with_for_update()
+)
+_ENVELOPES = (
+    select(inbox.c.session, *(inbox.c[name] for name in Envelope._fields))
+    .where(among(inbox.c.session, "ids"))
+    .order_by(inbox.c.session, inbox.c.position)
+)
+_ITEMS = select(inbox.c.session, inbox.c.position, inbox.c.item).where(
+    among_pairs(inbox.c.session, inbox.c.position, "wanted")
+)
+_APPEND = inbox.insert()
+_CREATE = sessions.insert()
+UPDATE_SESSION = sessions.update().where(sessions.c.id == bindparam("session"))
+
+
+@dataclass(slots=True)
+class Recipient:
+    """A session's row, locked or about to be created, while items are put into its inbox."""
+
+    row: dict[str, Any]
+    snapshot: Snapshot
+    items: list[tuple[Envelope, Item]]
+    is_new: bool = False
+
+    @classmethod
+    def locked(cls, row: Row[Any]) -> "Recipient":
+        return cls(row._asdict(), codecs.SNAPSHOT.decode(row.snapshot), [])
+
+    def append(self, item: Item, now: int) -> None:
+        row = self.row
+        row["received"] += 1
+        entry = envelope(item, row["received"], now)
+        self.items.append((entry, item))
+        inputs = plan(self.snapshot, [entry], now)
+        if moves(inputs) and row["status"] != Status.RUNNING:
+            row.update(status=Status.QUEUED.value, updated_at=now)
+        # A leased session needs no waking: it reads its inbox before it rests.
+        if row["owner"] is None and (due := now if inputs else entry.expires_at):
+            row["due_at"] = min(due, row["due_at"] or due)
+
+
+async def lock(connection: AsyncConnection, ids: list[str]) -> dict[str, Row[Any]]:
+    return {row.id: row for row in await connection.execute(_LOCK, {"ids": ids})}
+
+
+async def deliver(connection: AsyncConnection, recipients: list[Recipient]) -> None:
+    """Writes the recipients' rows and what was appended to them."""
+    ordered = sorted(recipients, key=lambda recipient: recipient.row["id"])
+    created = [recipient.row for recipient in ordered if recipient.is_new]
+    changed = [
+        {"session": r.row["id"]} | {name: r.row[name] for name in _CHANGEABLE}
+        for r in ordered
+        if not r.is_new
+    ]
+    items: Rows = [
+        entry._asdict()
+        | {
+            "session": recipient.row["id"],
+            "delivery": item.delivery if isinstance(item, Firing) else None,
+            "item": to_json(item),
+        }
+        for recipient in ordered
+        for entry, item in recipient.items
+    ]
+    await execute_each(connection, _CREATE, created)
+    await execute_each(connection, UPDATE_SESSION, changed)
+    await execute_each(connection, _APPEND, items)
+
+
+_CHANGEABLE = (
+    *("status", "received", "due_at", "owner", "epoch"),
+    *("started_by", "created_at", "updated_at"),
+)
+
+
+async def envelopes(connection: AsyncConnection, ids: list[str]) -> dict[str, list[Envelope]]:
+    found: dict[str, list[Envelope]] = defaultdict(list)
+    if ids:
+        for session, *entry in await connection.execute(_ENVELOPES, {"ids": ids}):
+            found[session].append(Envelope(*entry))
+    return found
+
+
+async def with_items(
+    connection: AsyncConnection, plans: dict[str, list[Input]]
+) -> dict[str, list[Input]]:
+    """The plans, by session, with the items that they take."""
+    wanted = [
+        (id, taken.position) for id, inputs in plans.items() for taken in inputs if taken.position
+    ]
+    rows = await connection.execute(_ITEMS, {"wanted": wanted}) if wanted else ()
+    items = {(id, position): codecs.ITEM.decode(item) for id, position, item in rows}
+    return {
+        id: [taken._replace(item=items.get((id, taken.position))) for taken in inputs]
+        for id, inputs in plans.items()
+    }

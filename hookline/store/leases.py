@@ -1,0 +1,224 @@
+"""One writer a session. A claim raises the session's epoch, and every commit is fenced by it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from sqlalchemy import Row, bindparam, func, or_, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from hookline.core import clock
+from hookline.core.ids import random_id
+from hookline.core.inbox import Input, moves, next_due, plan
+from hookline.core.sessions import Changes, Session
+from hookline.core.snapshots import Status
+from hookline.core.values import to_json
+from hookline.store import dialects, inboxes, tables
+from hookline.store.database import Database, Rows, execute_each
+from hookline.store.decisions import decision_row
+from hookline.store.dialects import among, among_pairs
+from hookline.store.group_commit import GroupCommit
+from hookline.store.inboxes import UPDATE_SESSION
+from hookline.store.sessions import load
+from hookline.store.signals import Signals
+from hookline.store.tables import inbox, sessions
+
+_NEXT_DUE = select(func.min(sessions.c.due_at)).where(sessions.c.due_at.is_not(None))
+_DUE = (
+    select(sessions)
+    .where(sessions.c.due_at <= bindparam("now"))
+    .where(or_(sessions.c.owner.is_(None), bindparam("take_over", True)))
+    .order_by(sessions.c.due_at)
+    .limit(bindparam("room"))
+    .with_for_update(skip_locked=True)
+)
+# A stalled runtime may wake after its sessions were claimed by another, or cancelled.
+_FENCES = (
+    select(sessions.c.id, sessions.c.epoch, sessions.c.steps)
+    .where(among(sessions.c.id, "ids"))
+    .order_by(sessions.c.id)
+    .with_for_update()
+)
+_TAKE = inbox.delete().where(among_pairs(inbox.c.session, inbox.c.position, "taken"))
+_LOG = tables.events.insert()
+
+
+@dataclass(slots=True)
+class Claim:
+    session: Session
+    epoch: int
+    steps: int
+    inputs: list[Input]
+    """What the next step takes from the inbox."""
+
+
+class Lessee(Protocol):
+    name: str
+    lease: int
+
+    def room(self) -> int: ...
+    def run(self, claims: list[Claim]) -> None: ...
+
+
+class _Step(NamedTuple):
+    lessee: Lessee
+    claim: Claim
+    snapshot: str
+    events: Rows
+
+
+class Leases:
+    def __init__(self, database: Database, signals: Signals) -> None:
+        self._database = database
+        self._signals = signals
+        self._group = GroupCommit(self._write)
+
+    async def next_due(self) -> int | None:
+        due: int | None = (await self._database.fetch(_NEXT_DUE))[0][0]
+        return due
+
+    async def claim(self, lessee: Lessee, room: int, *, take_over: bool) -> list[Claim]:
+        """Leases up to `room` due sessions; with `take_over`, also those whose lease ran out."""
+        now = clock.now()
+        async with self._database.transaction() as connection:
+            wanted = {"now": now, "room": room, "take_over": take_over}
+            rows = (await connection.execute(_DUE, wanted)).all()
+            loaded = await load(connection, rows)
+            waiting = await inboxes.envelopes(connection, [row.id for row in rows])
+            plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in loaded}
+            plans = await inboxes.with_items(connection, plans)
+            leased = {"owner": lessee.name, "due_at": now + lessee.lease}
+            updates = [
+                {"session": row.id, "epoch": row.epoch + 1, **leased}
+                | {"status": Status.RUNNING.value if moves(plans[row.id]) else row.status}
+                for row in rows
+            ]
+            await execute_each(connection, UPDATE_SESSION, updates)
+        return [
+            Claim(session, row.epoch + 1, row.steps, plans[row.id])
+            for row, session in zip(rows, loaded, strict=True)
+        ]
+
+    async def commit(self, lessee: Lessee, claim: Claim) -> bool:
+        """Commits one step. False once the lease is gone, whether handed back or lost."""
+        session = claim.session
+        events: Rows = []
+        for seq in session.changes.events:
+            event = session.log[seq]
+            kind = event.__struct_config__.tag
+            events.append({"session": session.id, "seq": seq, "type": kind, "data": to_json(event)})
+        size = sum(len(row["data"]) for row in events)
+        size += sum(map(len, session.changes.contents.values()))
+        step = _Step(lessee, claim, to_json(session.snapshot), events)
+        inputs = await self._group.submit(step, size)
+        if session.changes.notices:
+            self._signals.outbox_due.ring()
+        self._signals.changed(session.id)
+        session.changes = Changes()
+        claim.steps += 1
+        claim.inputs = inputs or []
+        return inputs is not None
+
+    async def renew(self, lessee: Lessee, claims: list[Claim]) -> list[Claim]:
+        """Extends the leases, and returns those that turn out to be lost."""
+        return await self._update_held(claims, due_at=clock.now() + lessee.lease)
+
+    async def hand_back(self, claims: list[Claim]) -> None:
+        await self._group.close()
+        await self._update_held(claims, owner=None, due_at=clock.now())
+
+    async def _update_held(self, claims: list[Claim], **values: object) -> list[Claim]:
+        async with self._database.transaction() as connection:
+            fences = await _lock(connection, claims)
+            held = {claim.session.id for claim in claims if _holds(claim, fences)}
+            # A session that has come to rest meanwhile has no owner, and a due time of its own.
+            leased = among(sessions.c.id, "ids") & sessions.c.owner.is_not(None)
+            await connection.execute(sessions.update().where(leased), {"ids": [*held], **values})
+        return [claim for claim in claims if claim.session.id not in held]
+
+    async def _write(self, batch: list[_Step]) -> list[list[Input] | None]:
+        now = clock.now()
+        async with self._database.transaction() as connection:
+            fences = await _lock(connection, [step.claim for step in batch])
+            held = [step for step in batch if _holds(step.claim, fences)]
+            # A step whose commit went through unheard is not written twice.
+            unwritten = [s for s in held if fences[s.claim.session.id].steps == s.claim.steps]
+            await _write_changes(connection, unwritten, now)
+
+            resting = [s.claim.session for s in held if not _is_running(s.claim.session)]
+            waiting = await inboxes.envelopes(connection, [session.id for session in resting])
+            plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in resting}
+            plans = await inboxes.with_items(connection, plans)
+
+            going_on, handed_back = [], []
+            for step in held:
+                session = step.claim.session
+                inputs = plans.get(session.id, [])
+                row = _session_row(step, inputs, now)
+                if _is_running(session) or inputs:
+                    going_on.append(row)
+                else:
+                    due = next_due(session.snapshot, waiting[session.id])
+                    handed_back.append(row | {"owner": None, "due_at": due})
+            await execute_each(connection, UPDATE_SESSION, going_on)
+            await execute_each(connection, UPDATE_SESSION, handed_back)
+        if any(row["due_at"] for row in handed_back):
+            self._signals.sessions_due.ring()
+        kept = {row["session"]: plans.get(row["session"], []) for row in going_on}
+        return [kept.get(s.claim.session.id) if _holds(s.claim, fences) else None for s in batch]
+
+
+async def _lock(connection: AsyncConnection, claims: list[Claim]) -> dict[str, Row[Any]]:
+    ids = [claim.session.id for claim in claims]
+    return {row.id: row for row in await connection.execute(_FENCES, {"ids": ids})}
+
+
+def _holds(claim: Claim, fences: dict[str, Row[Any]]) -> bool:
+    fence = fences.get(claim.session.id)
+    return fence is not None and bool(fence.epoch == claim.epoch)
+
+
+def _is_running(session: Session) -> bool:
+    return session.snapshot.status is Status.RUNNING
+
+
+def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
+    snapshot = step.claim.session.snapshot
+    status = Status.RUNNING if moves(inputs) else snapshot.status
+    return {
+        "session": step.claim.session.id,
+        "snapshot": step.snapshot,
+        "status": None if status is Status.QUEUED else status.value,
+        "steps": step.claim.steps + 1,
+        "owner": step.lessee.name,
+        "updated_at": now,
+    }
+
+
+async def _write_changes(connection: AsyncConnection, steps: list[_Step], now: int) -> None:
+    taken: list[tuple[str, int]] = []
+    contents: Rows = []
+    turns: Rows = []
+    decisions: Rows = []
+    outbox: Rows = []
+    for step in steps:
+        id, changes = step.claim.session.id, step.claim.session.changes
+        taken += ((id, i.position) for i in step.claim.inputs if i.position)
+        for digest, content in changes.contents.items():
+            contents.append({"session": id, "digest": digest, "content": content})
+        for turn, snapshot in changes.past_turns.items():
+            turns.append({"session": id, "turn": turn, "snapshot": snapshot})
+        decisions += map(decision_row, changes.decisions)
+        for notice in changes.notices:
+            outbox.append(
+                {"id": random_id("out"), "session": id, "message": to_json(notice)}
+                | {"status": "pending", "attempts": 0, "due_at": now, "created_at": now}
+            )
+    await execute_each(connection, _LOG, [row for step in steps for row in step.events])
+    if taken:
+        await connection.execute(_TAKE, {"taken": taken})
+    if contents:
+        keep_once = dialects.insert(connection, tables.contents).on_conflict_do_nothing()
+        await connection.execute(keep_once, contents)
+    await execute_each(connection, tables.past_turns.insert(), turns)
+    await execute_each(connection, tables.decisions.insert(), decisions)
+    await execute_each(connection, tables.outbox.insert(), outbox)

@@ -1,0 +1,75 @@
+"""What steps have ordered to be sent. Gateways take it from here, at least once."""
+
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Row, bindparam, select
+
+from hookline.core import clock
+from hookline.core.decisions import Notice
+from hookline.store import codecs
+from hookline.store.database import Database
+from hookline.store.dialects import among
+from hookline.store.tables import outbox
+
+OutboxStatus = Literal["pending", "sent", "skipped", "failed"]
+
+_DUE = (
+    select(outbox)
+    .where(outbox.c.due_at <= bindparam("now"))
+    .order_by(outbox.c.due_at)
+    .limit(bindparam("room"))
+)
+_UPDATE = outbox.update().where(among(outbox.c.id, "ids"))
+# A letter that was settled meanwhile must not become due again.
+_LEASE = _UPDATE.where(outbox.c.status == "pending")
+_OF_SESSIONS = select(outbox).where(among(outbox.c.session, "ids")).order_by(outbox.c.message)
+
+
+class Letter(NamedTuple):
+    id: str
+    notice: Notice
+    status: OutboxStatus
+    attempts: int
+    error: str | None
+    created_at: int
+
+
+class Outbox:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def take(self, room: int, lease: int, *, keep: list[str]) -> list[Letter]:
+        """Leases due letters, and renews those in `keep`. One whose lease ends is due again."""
+        now = clock.now()
+        if not keep and not await self._database.fetch(_DUE, now=now, room=1):
+            return []
+        async with self._database.transaction() as connection:
+            await connection.execute(_LEASE, {"ids": keep, "due_at": now + lease})
+            due = _DUE.with_for_update(skip_locked=True)
+            rows = (await connection.execute(due, {"now": now, "room": room})).all()
+            await connection.execute(_LEASE, {"ids": [r.id for r in rows], "due_at": now + lease})
+        return [_letter(row) for row in rows]
+
+    async def settle(
+        self,
+        letter: Letter,
+        status: OutboxStatus,
+        error: str | None = None,
+        due_at: int | None = None,
+    ) -> None:
+        values = {
+            "status": status,
+            "error": error,
+            "due_at": due_at,
+            "attempts": letter.attempts + 1,
+        }
+        async with self._database.transaction() as connection:
+            await connection.execute(_UPDATE, {"ids": [letter.id], **values})
+
+    async def of_sessions(self, ids: list[str]) -> list[Letter]:
+        return [_letter(row) for row in await self._database.fetch(_OF_SESSIONS, ids=ids)]
+
+
+def _letter(row: Row[Any]) -> Letter:
+    notice = codecs.NOTICE.decode(row.message)
+    return Letter(row.id, notice, row.status, row.attempts, row.error, row.created_at)

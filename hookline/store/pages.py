@@ -1,0 +1,43 @@
+"""Lists, newest first, with a cursor that stays valid while rows are added."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from sqlalchemy import BigInteger, Column, Row, Select, literal, tuple_
+
+from hookline.core.errors import Invalid
+from hookline.store.database import Database
+
+Record = TypeVar("Record")
+
+
+class Page(NamedTuple, Generic[Record]):
+    items: Sequence[Record]
+    next: str | None
+
+
+class Window(NamedTuple):
+    limit: int
+    cursor: str | None = None
+
+
+async def newest_first(
+    database: Database, query: Select[Any], time: Column[int], window: Window, **filters: object
+) -> Page[Row[Any]]:
+    """One page of `query`. A filter that is None is left out."""
+    columns = time.table.c
+    for name, value in filters.items():
+        if value is not None:
+            query = query.where(columns[name] == value)
+    if window.cursor is not None:
+        if not (match := re.fullmatch(r"([0-9]{1,15})\.([a-z0-9_]+)", window.cursor)):
+            raise Invalid("the cursor is not one that this list gave out")
+        last = tuple_(literal(int(match[1]), BigInteger), literal(match[2]))
+        query = query.where(tuple_(time, columns.id) < last)
+    query = query.order_by(time.desc(), columns.id.desc()).limit(window.limit + 1)
+    rows = await database.fetch(query)
+    if len(rows) <= window.limit:
+        return Page(rows, None)
+    final = rows[window.limit - 1]
+    return Page(rows[: window.limit], f"{getattr(final, time.name)}.{final.id}")

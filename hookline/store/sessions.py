@@ -1,0 +1,167 @@
+"""Reading sessions, and cancelling one."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, bindparam, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from hookline.core import clock
+from hookline.core.errors import Conflict, NotFound
+from hookline.core.events import Event
+from hookline.core.inbox import Cancel
+from hookline.core.sessions import Session
+from hookline.core.snapshots import FINISHED, Status
+from hookline.store import codecs, inboxes
+from hookline.store.database import Database
+from hookline.store.dialects import among_pairs
+from hookline.store.inboxes import Recipient
+from hookline.store.pages import Page, Window, newest_first
+from hookline.store.signals import Signals
+from hookline.store.tables import contents, decisions, events, past_turns, sessions
+
+_POLL_SECONDS = 0.25
+
+_STARTED = select(sessions).where(sessions.c.status.is_not(None))
+_ONE = _STARTED.where(sessions.c.id == bindparam("id"), sessions.c.environment == bindparam("env"))
+_STATUS = _ONE.with_only_columns(sessions.c.status)
+_PAST_TURN = select(past_turns.c.snapshot).where(
+    past_turns.c.session == bindparam("id"), past_turns.c.turn == bindparam("turn")
+)
+_LOG = (
+    select(events.c.seq, events.c.data)
+    .where(events.c.session == bindparam("id"), events.c.seq > bindparam("after"))
+    .order_by(events.c.seq)
+    .limit(bindparam("limit"))
+)
+_POINTED_AT = select(events.c.session, events.c.seq, events.c.data).where(
+    among_pairs(events.c.session, events.c.seq, "pointers")
+)
+_CONTENT = select(contents.c.content).where(
+    contents.c.session == bindparam("id"), contents.c.digest == bindparam("digest")
+)
+_CANCEL_DECISIONS = (
+    decisions.update()
+    .where(decisions.c.session == bindparam("cancelled"), decisions.c.status == "open")
+    .values(status="cancelled")
+)
+
+
+class SessionRecord(NamedTuple):
+    session: Session
+    status: Status
+    key: str | None
+    parent: str | None
+    started_by: str
+    created_at: int
+    updated_at: int
+
+
+class Sessions:
+    def __init__(self, database: Database, signals: Signals) -> None:
+        self._database = database
+        self._signals = signals
+
+    async def get(self, environment: str, id: str) -> SessionRecord:
+        if not (rows := await self._database.fetch(_ONE, id=id, env=environment)):
+            raise _unknown(id)
+        return (await self._records(rows))[0]
+
+    async def after_turn(self, environment: str, id: str, turn: int) -> SessionRecord:
+        """The session as its `turn`th turn left it."""
+        record = await self.get(environment, id)
+        if turn == record.session.snapshot.turn:
+            return record
+        if not (rows := await self._database.fetch(_PAST_TURN, id=id, turn=turn)):
+            raise NotFound(f"session {id} has had no turn {turn}")
+        session = record.session
+        session.snapshot = codecs.SNAPSHOT.decode(rows[0].snapshot)
+        async with self._database.reading() as connection:
+            await _follow_pointers(connection, [session])
+        return record._replace(status=session.snapshot.status)
+
+    async def status(self, environment: str, id: str) -> Status | None:
+        rows = await self._database.fetch(_STATUS, id=id, env=environment)
+        return Status(rows[0].status) if rows else None
+
+    async def wait(
+        self, environment: str, id: str, statuses: Collection[Status], seconds: float
+    ) -> None:
+        """Returns once the session exists with one of `statuses`, or after `seconds`."""
+        time = asyncio.get_running_loop().time
+        deadline = time() + seconds
+        with self._signals.watching(id) as bell:
+            while (left := deadline - time()) > 0 and not self._signals.stopping:
+                if await self.status(environment, id) in statuses:
+                    return
+                await bell.wait(min(left, _POLL_SECONDS))
+
+    async def page(
+        self, environment: str, window: Window, **filters: str | None
+    ) -> Page[SessionRecord]:
+        rows, cursor = await newest_first(
+            self._database,
+            _STARTED,
+            sessions.c.created_at,
+            window,
+            environment=environment,
+            **filters,
+        )
+        return Page(await self._records(rows), cursor)
+
+    async def events(self, id: str, *, after: int, limit: int) -> dict[int, Event]:
+        rows = await self._database.fetch(_LOG, id=id, after=after, limit=limit)
+        return {seq: codecs.EVENT.decode(data) for seq, data in rows}
+
+    async def content(self, id: str, digest: str) -> bytes:
+        rows = await self._database.fetch(_CONTENT, id=id, digest=digest)
+        return bytes(rows[0].content)
+
+    async def cancel(self, environment: str, id: str, by: str) -> None:
+        """Once this returns, the turn commits no further step and its decisions take no answer."""
+        async with self._database.transaction() as connection:
+            row = (await inboxes.lock(connection, [id])).get(id)
+            if row is None or row.environment != environment or row.status is None:
+                raise _unknown(id)
+            if row.status in FINISHED:
+                raise Conflict(f"session {id} has already finished as {row.status}")
+            if any(e.kind == "cancel" for e in (await inboxes.envelopes(connection, [id]))[id]):
+                return
+            recipient = Recipient.locked(row)
+            recipient.row.update(owner=None, epoch=row.epoch + 1)
+            recipient.append(Cancel(by), clock.now())
+            await inboxes.deliver(connection, [recipient])
+            await connection.execute(_CANCEL_DECISIONS, {"cancelled": id})
+        self._signals.sessions_due.ring()
+
+    async def _records(self, rows: Sequence[Row[Any]]) -> list[SessionRecord]:
+        async with self._database.reading() as connection:
+            loaded = await load(connection, rows)
+        return [
+            SessionRecord(
+                session, Status(r.status), r.key, r.parent, r.started_by, r.created_at, r.updated_at
+            )
+            for r, session in zip(rows, loaded, strict=True)
+        ]
+
+
+async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:
+    loaded = [
+        Session(r.id, r.environment, r.workflow, r.incarnation, codecs.SNAPSHOT.decode(r.snapshot))
+        for r in rows
+    ]
+    await _follow_pointers(connection, loaded)
+    return loaded
+
+
+async def _follow_pointers(connection: AsyncConnection, loaded: list[Session]) -> None:
+    logs = {session.id: session.log for session in loaded}
+    pointers = [(session.id, seq) for session in loaded for seq in session.snapshot.pointers()]
+    if pointers:
+        for id, seq, data in await connection.execute(_POINTED_AT, {"pointers": pointers}):
+            logs[id][seq] = codecs.EVENT.decode(data)
+
+
+def _unknown(id: str) -> NotFound:
+    return NotFound(f"there is no session {id}")

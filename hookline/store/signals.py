@@ -1,0 +1,46 @@
+"""Hints within one process. Every listener also polls, so a missed hint only costs time."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+class Bell:
+    """Remembers a ring until the next wait."""
+
+    def __init__(self) -> None:
+        self._rung = asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._rung.wait()
+        self._rung.clear()
+
+
+class Signals:
+    def __init__(self) -> None:
+        self.sessions_due = Bell()
+        self.outbox_due = Bell()
+        self.stopping = False
+        """Ends long polls and event streams, which would otherwise hold up a shutdown."""
+        self._watchers: defaultdict[str, set[Bell]] = defaultdict(set)
+
+    def changed(self, session: str) -> None:
+        for bell in self._watchers.get(session, ()):
+            bell.ring()
+
+    @contextmanager
+    def watching(self, session: str) -> Iterator[Bell]:
+        bell = Bell()
+        self._watchers[session].add(bell)
+        try:
+            yield bell
+        finally:
+            self._watchers[session].discard(bell)
+            if not self._watchers[session]:
+                del self._watchers[session]

@@ -1,0 +1,169 @@
+"""The schema. Times are milliseconds since the epoch; JSON is text that no query looks into.
+
+Every table that belongs to a session leads with its id, so that they can be sharded by it. There
+are no foreign keys, since a session's rows are only written under the lock on its own.
+"""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+
+metadata = MetaData()
+
+
+def _partial(name: str, *columns: str, present: str) -> Index:
+    condition = text(f"{present} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+
+
+environments = Table(
+    "environments",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("published_at", BigInteger, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("environment", Text, nullable=False),
+    Column("vars", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+version_files = Table(
+    "version_files",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("environment", Text, nullable=False),
+    Column("deployment", Text),
+    Column("version", Text, nullable=False),
+    Column("received_at", BigInteger, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("verdicts", Text, nullable=False),
+    Column("event", Text),
+    Column("sender_id", Text),
+    Column("note", Text),
+    Column("replay_of", Text),
+    Column("headers", Text),
+    Column("query", Text),
+    Column("body", LargeBinary),
+    Index("deliveries_newest", "environment", "received_at", "id"),
+    Index("deliveries_by_deployment", "environment", "deployment", "received_at", "id"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("environment", Text, nullable=False),
+    Column("workflow", Text, nullable=False),
+    Column("key", Text),
+    Column("parent", Text),
+    Column("incarnation", Text, nullable=False),
+    Column("started_by", Text, nullable=False),
+    # NULL while the row only keeps firings for a session that nothing has started yet.
+    Column("status", Text),
+    Column("snapshot", Text, nullable=False),
+    # How many items the inbox has ever had, and how many steps were committed.
+    Column("received", BigInteger, nullable=False),
+    Column("steps", BigInteger, nullable=False),
+    Column("owner", Text),
+    Column("epoch", BigInteger, nullable=False),
+    # When a runtime should claim it: at once, when its timer is due, or when its lease ends.
+    Column("due_at", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    _partial("sessions_due", "due_at", present="due_at"),
+    Index("sessions_newest", "environment", "created_at", "id"),
+    Index("sessions_by_workflow", "environment", "workflow", "created_at", "id"),
+    Index("sessions_by_status", "environment", "status", "created_at", "id"),
+    _partial("sessions_by_key", "environment", "key", present="key"),
+    _partial("sessions_by_parent", "parent", present="parent"),
+)
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    Column("delivery", Text),
+    Column("item", Text, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("type", Text, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
+past_turns = Table(
+    "past_turns",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("turn", Integer, primary_key=True),
+    Column("snapshot", Text, nullable=False),
+)
+
+contents = Table(
+    "contents",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("environment", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("question", Text, nullable=False),
+    Column("votes", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Index("decisions_by_session", "session"),
+    Index("decisions_newest", "environment", "created_at", "id"),
+    Index("decisions_by_status", "environment", "status", "created_at", "id"),
+)
+
+links = Table(
+    "links",
+    metadata,
+    # Only the hash: a copy of the database approves nothing.
+    Column("token_hash", Text, primary_key=True),
+    Column("decision", Text, nullable=False),
+    Column("approver", Text),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Column("due_at", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+    Index("outbox_by_session", "session"),
+    _partial("outbox_due", "due_at", present="due_at"),
+)
