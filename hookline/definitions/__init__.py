@@ -1,0 +1,1 @@
+"""The workflow format: parsing, validation and governance. No I/O."""

@@ -1,0 +1,83 @@
+"""A workflow's folder, read and checked: the machine, its prose and its scripts."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from hookline.definitions import javascript, paths
+from hookline.definitions.checks.resources import check_resources
+from hookline.definitions.checks.states import check_states
+from hookline.definitions.checks.support import check_support
+from hookline.definitions.checks.tools import check_tools
+from hookline.definitions.documents import read_document
+from hookline.definitions.folders import Folder
+from hookline.definitions.problems import KeyPath, Report, suggest
+from hookline.definitions.strict import load
+from hookline.definitions.workflow import Workflow
+
+FRONTMATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    slug: str
+    workflow: Workflow
+    prose: str
+    """WORKFLOW.md, without its comments."""
+    shared_prompt: str | None
+    """The environment's AGENTS.md."""
+    scripts: Mapping[str, str]
+
+
+def read_bundle(
+    folder: Folder, slug: str, file: str, skills: Collection[str], mounts: Mapping[str, bool]
+) -> Bundle | None:
+    report = folder.report(file)
+    document = read_document(folder.files[file], report)
+    workflow = None if document is None else load(Workflow, document, report)
+    if workflow is None:
+        return None
+    check_states(workflow, report)
+    check_tools(workflow, report)
+    check_resources(workflow, skills, mounts, report)
+    check_support(workflow, report)
+    root = f"workflows/{slug}/"
+    scripts = {
+        path: _read_script(folder, root, path, at, report) for at, path in _script_paths(workflow)
+    }
+    prose = folder.text(root + "WORKFLOW.md") or ""
+    if FRONTMATTER.match(prose):
+        folder.report(root + "WORKFLOW.md").error(
+            (), "frontmatter belongs in workflow.yaml. Move it."
+        )
+    prose = re.sub(r"<!--.*?(-->|\Z)", "", prose, flags=re.DOTALL).strip()
+    return Bundle(slug, workflow, prose, folder.text(paths.SHARED_PROMPT), scripts)
+
+
+def _script_paths(workflow: Workflow) -> list[tuple[KeyPath, str]]:
+    found: list[tuple[KeyPath, str | None]] = []
+    for slug, state in workflow.states.items():
+        found.append((("states", slug, "script"), state.script))
+        for phase, hooks in (("before", state.before), ("after", state.after)):
+            found += ((("states", slug, phase, i, "script"), h.script) for i, h in enumerate(hooks))
+    return [(at, path) for at, path in found if path]
+
+
+def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Report) -> str:
+    if (text := folder.text(root + path)) is None:
+        present = [
+            name.removeprefix(root)
+            for name in folder.files
+            if name.startswith(root) and name.endswith((".js", ".mjs"))
+        ]
+        report.error(
+            at,
+            f"there is no file {root}{path}. {suggest(path, present) if present else 'Create it.'}",
+        )
+        return ""
+    source = javascript.runnable(text)
+    if len(source) > javascript.MAX_SCRIPT_BYTES:
+        folder.report(root + path).error((), "the script is larger than 1 MB")
+    elif fault := javascript.find_fault(source):
+        folder.report(root + path).add((), "error", fault.message, fault.position)
+    return source

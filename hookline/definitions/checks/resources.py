@@ -1,0 +1,115 @@
+"""Checks on what a workflow names outside itself: skills, mounts and other workflows."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from hookline.definitions.checks.tools import tool_grants
+from hookline.definitions.grants import MountGrant
+from hookline.definitions.problems import KeyPath, Report, suggest
+from hookline.definitions.tool_names import DELEGATION_PREFIX
+from hookline.definitions.workflow import MANUAL, Workflow
+
+MAX_DELEGATION_DEPTH = 3
+
+
+def check_resources(
+    workflow: Workflow, skills: Collection[str], writable: Mapping[str, bool], report: Report
+) -> None:
+    """`writable` has each mount that the environment declares."""
+    _check_lists(workflow, "skills", skills, report)
+    _check_lists(workflow, "mounts", writable, report)
+    for at, entries in granting_lists(workflow, "mounts"):
+        for index, grant in enumerate(entries):
+            if grant.access == "read_write" and writable.get(grant.mount) is False:
+                report.warning((*at, index), f"the mount {grant.mount!r} is read-only")
+    for kind in ("tools", "skills", "mounts"):
+        for slug, state in workflow.states.items():
+            if getattr(state, kind).allow == [] and getattr(workflow, kind).allow_always:
+                report.warning(
+                    ("states", slug, kind, "allow"), "an empty list removes nothing. Use `forbid`."
+                )
+
+
+def granting_lists(workflow: Workflow, kind: str) -> Iterator[tuple[KeyPath, list[Any]]]:
+    yield (kind, "allow_always"), getattr(workflow, kind).allow_always or []
+    for slug, state in workflow.states.items():
+        yield ("states", slug, kind, "allow"), getattr(state, kind).allow or []
+
+
+def _names(entries: list[str | MountGrant] | None) -> list[str]:
+    return [entry if isinstance(entry, str) else entry.mount for entry in entries or ()]
+
+
+def _check_lists(workflow: Workflow, kind: str, known: Collection[str], report: Report) -> None:
+    def check(at: KeyPath, entries: list[Any] | None, idle: Mapping[str, str]) -> None:
+        for index, name in enumerate(_names(entries)):
+            if name not in known:
+                report.error(
+                    (*at, index), f"there is no {kind[:-1]} {name!r}. {suggest(name, known)}"
+                )
+            elif name in idle:
+                report.warning((*at, index), idle[name])
+
+    def removing_nothing(granted: Collection[str]) -> dict[str, str]:
+        return {
+            name: "it is not granted, so this removes nothing"
+            for name in known
+            if name not in granted
+        }
+
+    root = getattr(workflow, kind)
+    always = _names(root.allow_always)
+    if known and kind not in workflow.model_fields_set:
+        report.warning(
+            (kind,), f"the environment has {kind}, but the workflow has no `{kind}` block"
+        )
+    cancelled = dict.fromkeys(
+        root.forbid_always, f"this grant is cancelled by {kind}.forbid_always"
+    )
+    anywhere = [name for _, entries in granting_lists(workflow, kind) for name in _names(entries)]
+    check((kind, "allow_always"), root.allow_always, cancelled)
+    check((kind, "forbid_always"), root.forbid_always, removing_nothing(anywhere))
+    for slug, state in workflow.states.items():
+        own, at = getattr(state, kind), ("states", slug, kind)
+        narrowed = {entry.mount for entry in own.allow or () if getattr(entry, "access", None)}
+        idle = dict.fromkeys(set(always) - narrowed, f"{kind}.allow_always already grants this")
+        idle |= dict.fromkeys(own.forbid, "this grant is cancelled by this state's `forbid`")
+        check((*at, "allow"), own.allow, idle | cancelled)
+        check((*at, "forbid"), own.forbid, removing_nothing(always + _names(own.allow)))
+
+
+def delegations(workflow: Workflow) -> Iterator[tuple[KeyPath, str]]:
+    for at, _, entry in tool_grants(workflow):
+        if entry.tool.startswith(DELEGATION_PREFIX):
+            yield at, entry.tool.removeprefix(DELEGATION_PREFIX)
+
+
+def check_delegations(slug: str, workflows: Mapping[str, Workflow | None], report: Report) -> None:
+    """`workflows` has None for one that could not be read."""
+    for at, target in _delegations_of(slug, workflows):
+        if target not in workflows:
+            report.error(at, f"there is no workflow {target!r}. {suggest(target, workflows)}")
+        elif (callee := workflows[target]) is None:
+            continue
+        elif MANUAL not in callee.starts:
+            report.error(at, f"{target} has no `manual` trigger, which is how a caller enters it")
+        elif fault := _chain_fault([slug, target], workflows):
+            report.error(at, fault)
+        elif callee.disabled:
+            report.warning(at, f"{target} is disabled, so calls of it will be refused")
+
+
+def _delegations_of(
+    slug: str, workflows: Mapping[str, Workflow | None]
+) -> list[tuple[KeyPath, str]]:
+    workflow = workflows.get(slug)
+    return list(delegations(workflow)) if workflow else []
+
+
+def _chain_fault(chain: list[str], workflows: Mapping[str, Workflow | None]) -> str | None:
+    if chain[-1] in chain[:-1]:
+        return f"these workflows call each other in a cycle: {' → '.join(chain)}"
+    if len(chain) - 1 > MAX_DELEGATION_DEPTH:
+        return f"calls go more than {MAX_DELEGATION_DEPTH} deep: {' → '.join(chain)}"
+    callees = dict.fromkeys(target for _, target in _delegations_of(chain[-1], workflows))
+    return next(filter(None, (_chain_fault([*chain, c], workflows) for c in callees)), None)

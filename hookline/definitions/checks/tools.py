@@ -1,0 +1,134 @@
+"""Checks on the lists that grant and forbid tools."""
+
+from collections.abc import Iterator
+
+from hookline.core.sessions import HOST_VARIABLES
+from hookline.definitions import paths, tool_names
+from hookline.definitions.governance import grants, skills_of
+from hookline.definitions.grants import ToolRule
+from hookline.definitions.problems import KeyPath, Report, did_you_mean
+from hookline.definitions.references import named_variables
+from hookline.definitions.tool_names import ADVANCE, DEFAULTS, EVERY_TOOL, PATH_ARGUMENTS
+from hookline.definitions.workflow import Workflow
+
+_KNOWN = (*DEFAULTS, *tool_names.ALL_CONTROLS)
+
+
+def tool_grants(workflow: Workflow) -> Iterator[tuple[KeyPath, str | None, ToolRule]]:
+    """Each grant with its path, and its state unless it is the whole workflow's."""
+    for index, entry in enumerate(workflow.tools.allow_always or ()):
+        yield ("tools", "allow_always", index), None, entry
+    for slug, state in workflow.states.items():
+        for index, entry in enumerate(state.tools.allow or ()):
+            yield ("states", slug, "tools", "allow", index), slug, entry
+
+
+def _tool_denials(workflow: Workflow) -> Iterator[tuple[KeyPath, str | None, ToolRule]]:
+    for index, entry in enumerate(workflow.tools.forbid_always):
+        yield ("tools", "forbid_always", index), None, entry
+    for slug, state in workflow.states.items():
+        for index, entry in enumerate(state.tools.forbid):
+            yield ("states", slug, "tools", "forbid", index), slug, entry
+
+
+def check_tools(workflow: Workflow, report: Report) -> None:
+    for at, slug, entry in tool_grants(workflow):
+        _check_grant(workflow, slug, entry, at, report)
+        _check_granted_paths(workflow, slug, entry, at, report)
+    for at, slug, entry in _tool_denials(workflow):
+        _check_denial(workflow, slug, entry, at, report)
+    guaranteed = _guaranteed(workflow)
+    for at, _, entry in (*tool_grants(workflow), *_tool_denials(workflow)):
+        for name in sorted({n for glob in entry.globs for n in named_variables(glob)} - guaranteed):
+            report.warning(at, f"no `requires` guarantees {name!r}. Unset, it fails the state.")
+        if entry.args is not None and entry.paths:
+            report.warning((*at, "paths"), "`paths` is passed over beside `args`")
+    named = {entry.tool for entry in workflow.tools.allow_always or ()}.intersection(DEFAULTS)
+    if workflow.contract == 2 and 0 < len(named) < len(DEFAULTS):
+        partial = 'under contract "2" the default tools stay on. Use `forbid_always` to remove one.'
+        report.warning(("tools", "allow_always"), partial)
+
+
+def _guaranteed(workflow: Workflow) -> set[str]:
+    names = set(HOST_VARIABLES)
+    for state in workflow.states.values():
+        names.update(state.requires, ["last_decision"] if state.type == "human" else [])
+        names.update(
+            entry.name for trigger in state.triggers.values() for entry in trigger.requires
+        )
+    return names
+
+
+def _check_grant(
+    workflow: Workflow, slug: str | None, entry: ToolRule, at: KeyPath, report: Report
+) -> None:
+    tool = entry.tool
+    state = workflow.states[slug] if slug else None
+    denials = [("tools.forbid_always", denial) for denial in workflow.tools.forbid_always]
+    denials += [
+        ("this state's `forbid`", denial) for denial in (state.tools.forbid if state else ())
+    ]
+    cancelling = [name for name, d in denials if d.tool in (tool, EVERY_TOOL) and not d.guarded]
+    if tool == EVERY_TOOL:
+        report.error(at, "`*` can only be forbidden. Name each tool that is allowed.")
+    elif tool in tool_names.ALWAYS_BLOCKED:
+        report.error(at, f"{tool} can never be called. Remove the grant.")
+    elif state and state.type in ("code", "grader") and tool in tool_names.never_for(state.type):
+        report.error(at, f"{state.type} states can never call {tool}. Remove the grant.")
+    elif cancelling:
+        report.warning(at, f"this grant is cancelled by {cancelling[0]}")
+    elif not entry.guarded and _granted_anyway(workflow, slug, tool):
+        report.warning(at, f"{tool} is available without this grant")
+    elif tool not in _KNOWN and not tool.startswith(tool_names.DELEGATION_PREFIX):
+        advice = did_you_mean(tool, _KNOWN)
+        report.warning(at, f"no connection provides {tool}, so calls of it will fail.{advice}")
+
+
+def _granted_anyway(workflow: Workflow, slug: str | None, tool: str) -> bool:
+    always = workflow.tools.allow_always
+    if shared := [entry for entry in always or () if entry.tool == tool and slug]:
+        return not all(entry.guarded for entry in shared)
+    by_default = bool(slug) and tool in DEFAULTS and (always is None or workflow.contract == 2)
+    return by_default or tool in tool_names.ALL_CONTROLS
+
+
+def _check_granted_paths(
+    workflow: Workflow, slug: str | None, entry: ToolRule, at: KeyPath, report: Report
+) -> None:
+    arguments = PATH_ARGUMENTS.get(entry.tool, {})
+    if entry.args is None:
+        globs = entry.globs
+    else:
+        globs = [
+            g for name, each in entry.args.items() if name in (*arguments, "path") for g in each
+        ]
+    folders = [glob.removeprefix("/").split("/") for glob in globs]
+    if not arguments or not folders:
+        return
+    if "write" in arguments.values() and all(folder[0] == paths.SCRATCHPAD for folder in folders):
+        report.warning(at, "all of scratchpad/ is open to a granted tool, whatever this guard says")
+    states = [workflow.states[slug]] if slug else workflow.states.values()
+    held = {skill for state in states for skill in skills_of(workflow, state)}
+    for folder in folders:
+        if (
+            folder[0] == "skills"
+            and folder[1:]
+            and not paths.has_magic(folder[1])
+            and folder[1] not in held
+        ):
+            report.error(at, f"this path lies in the skill {folder[1]!r}. Grant it under `skills`.")
+
+
+def _check_denial(
+    workflow: Workflow, slug: str | None, entry: ToolRule, at: KeyPath, report: Report
+) -> None:
+    tool = entry.tool
+    if tool == ADVANCE and not entry.guarded:
+        moving = any(state.transitions for state in workflow.states.values())
+        if workflow.contract == 3 or (slug is None and moving):
+            report.error(at, f"without {ADVANCE} no transition can be taken. Remove the denial.")
+    elif tool != EVERY_TOOL and not any(
+        grants(workflow, s, tool)[1] for s in ([slug] if slug else workflow.states)
+    ):
+        advice = "" if tool in _KNOWN else did_you_mean(tool, _KNOWN)
+        report.warning(at, f"{tool} is not granted here, so this removes nothing.{advice}")

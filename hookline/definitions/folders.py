@@ -1,0 +1,42 @@
+"""An environment's files, held in memory while they are read."""
+
+from collections.abc import Mapping
+
+from hookline.core.values import clean_text
+from hookline.definitions.problems import Position, Problem, Report
+
+
+class Folder:
+    """An environment's files by path, and the problems found in them so far."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files = files
+        self._reports: dict[str, Report] = {}
+
+    @property
+    def problems(self) -> list[Problem]:
+        found = {problem for report in self._reports.values() for problem in report.problems}
+        return sorted(found, key=lambda problem: (problem.file, problem.position, str(problem)))
+
+    def report(self, path: str) -> Report:
+        return self._reports.setdefault(path, Report(path))
+
+    def subfolders(self, parent: str) -> list[str]:
+        parts = (path.split("/") for path in self.files)
+        return sorted({part[1] for part in parts if part[0] == parent and len(part) > 2})
+
+    def find_yaml(self, stem: str) -> str | None:
+        found = [path for path in (f"{stem}.yaml", f"{stem}.yml") if path in self.files]
+        if len(found) > 1:
+            self.report(found[1]).error((), f"{found[0]} exists too. Keep one.")
+        return found[0] if found else None
+
+    def text(self, path: str) -> str | None:
+        if path not in self.files:
+            return None
+        try:
+            return clean_text(self.files[path].decode("utf-8-sig").replace("\r\n", "\n"))
+        except UnicodeDecodeError as error:
+            line = self.files[path].count(b"\n", 0, error.start) + 1
+            self.report(path).add((), "error", "not UTF-8 text. Save it as UTF-8.", Position(line))
+            return ""

@@ -1,0 +1,183 @@
+"""Strict schemas over a document, with errors in the author's terms and all of them at once."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from hookline.core import clock
+from hookline.core.values import excerpt, to_json
+from hookline.definitions.documents import Keys
+from hookline.definitions.problems import KeyPath, Report, closest, suggest
+
+SLUG = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+VARIABLE = re.compile(r"[a-z][a-z0-9_]*")
+
+_EXPECTED = {
+    "string_type": "text (put quotes around it)",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "a list",
+    "dict_type": "a mapping",
+    "model_type": "a mapping",
+    "model_attributes_type": "a mapping",
+}
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+    not_built: ClassVar[tuple[str, ...]] = ()
+    """Keys that are Hookline's, but that this release cannot honour."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unknown_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        """Reports each unknown key, and reads on as if it were mended."""
+        report = info.context
+        if not isinstance(data, Keys) or cls.model_config["extra"] == "allow":
+            return data
+        assert isinstance(report, Report)
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in [key for key in data if key not in known]:
+            path, value = (*data.path, key), data.pop(key)
+            if key in cls.not_built:
+                report.error(path, "this release does not support this key. Remove it.")
+                continue
+            report.error(path, f"unknown key. {suggest(key, known)}")
+            if (meant := closest(key, known)) and meant not in data:
+                data[meant] = value
+                report.muted.append((*data.path, meant))
+        return data
+
+
+Model = TypeVar("Model", bound=Strict)
+
+
+def load(model: type[Model], document: Keys, report: Report) -> Model | None:
+    """`document` as a `model`, less the invalid values, which are reported."""
+    while True:
+        try:
+            return model.model_validate(document, context=report)
+        except ValidationError as failure:
+            errors = failure.errors()
+        paths = [_locate(document, error) for error in errors]
+        for path, error in zip(paths, errors, strict=True):
+            report.error(path, _explain(error))
+        for path, error in zip(paths, errors, strict=True):
+            faulty = path[:-1] if error["type"] == "missing" else path
+            # Leaving out a list's item would renumber the others, and a wrong `type` misleads.
+            while faulty and (isinstance(faulty[-1], int) or faulty[-1] == "type"):
+                faulty = faulty[:-1]
+            if not faulty:
+                return None
+            report.muted.append(faulty)
+            _blank(document, faulty)
+
+
+def _locate(document: Keys, error: ErrorDetails) -> KeyPath:
+    """The error's path, less the steps that only a short form or a union added."""
+    path: list[str | int] = []
+    node: Any = document
+    for step in error["loc"]:
+        steps = range(len(node)) if isinstance(node, list) else node
+        if isinstance(steps, dict | range) and step in steps:
+            node = node[step]
+            path.append(step)
+    if error["type"] == "union_tag_invalid":
+        path.append(error["ctx"]["discriminator"].strip("'"))
+    return (*path, error["loc"][-1]) if error["type"] == "missing" else tuple(path)
+
+
+def _blank(document: Keys, path: KeyPath) -> None:
+    node: Any = document
+    for step in path[:-1]:
+        node = node.get(step, {}) if isinstance(node, dict) else node[step]
+    if isinstance(node, dict):
+        node.pop(path[-1], None)
+
+
+def _explain(error: ErrorDetails) -> str:
+    kind, found, context = error["type"], error["input"], error.get("ctx", {})
+    if kind == "missing":
+        return "this key is required"
+    if kind == "value_error":
+        return str(context["error"])
+    if kind == "union_tag_not_found":
+        return f"the key {context['discriminator']} is required"
+    if choices := re.findall(
+        r"'([^']*)'", context.get("expected", context.get("expected_tags", ""))
+    ):
+        found = context.get("tag", found)
+        return f"{_show(found)} is not allowed here. {suggest(str(found), choices)}"
+    expected = _EXPECTED.get(kind) or error["msg"].removeprefix("Input should be ")
+    return f"expected {expected}, but found {_show(found)}"
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return "nothing" if value is None else excerpt(to_json(value), 60)
+
+
+def rule(holds: Callable[[Any], object], advice: str) -> AfterValidator:
+    """Refuses a value of which `holds` is false, with `advice` after the value."""
+
+    def check(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(f"{_show(value)} {advice}" if isinstance(value, str) else advice)
+        return value
+
+    return AfterValidator(check)
+
+
+def one_or_many(item: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=item | list[item],
+    )
+
+
+def short_form(model: type[Strict], key: str) -> BeforeValidator:
+    """Lets bare text stand for `{key: text}`."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value,
+        json_schema_input_type=str | model,
+    )
+
+
+def nullable(model: type[Strict]) -> BeforeValidator:
+    """Lets a key with nothing after it stand for `{}`."""
+    return BeforeValidator(
+        lambda value: {} if value is None else value, json_schema_input_type=model | None
+    )
+
+
+SLUG_ADVICE = "is not a slug. Use lower-case letters and digits, joined by single hyphens."
+
+NonBlank = Annotated[str, rule(str.strip, "is blank. Write some text, or remove the key.")]
+Slug = Annotated[str, rule(SLUG.fullmatch, SLUG_ADVICE)]
+VariableName = Annotated[
+    str,
+    rule(
+        VARIABLE.fullmatch,
+        "is not a variable name. Use a lower-case letter, then letters, digits and _.",
+    ),
+]
+Positive = Annotated[int, Field(gt=0, le=2**53)]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+Duration = Annotated[int, BeforeValidator(clock.parse_duration, json_schema_input_type=str)]

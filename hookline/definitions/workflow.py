@@ -1,0 +1,261 @@
+"""The shape of `workflow.yaml`, contracts "2" and "3". Rules that span keys are in `checks`."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+
+from hookline.core.values import as_text
+from hookline.definitions.grants import (
+    StateMounts,
+    StateSkills,
+    StateTools,
+    WorkflowMounts,
+    WorkflowSkills,
+    WorkflowTools,
+)
+from hookline.definitions.references import DottedPath, Template, check_path
+from hookline.definitions.signatures import Signature
+from hookline.definitions.strict import (
+    Count,
+    NonBlank,
+    Positive,
+    Strict,
+    VariableName,
+    nullable,
+    one_or_many,
+    rule,
+)
+
+MANUAL = "manual"
+DEFAULT_MODEL = "default"
+
+Metadata = Annotated[dict[str, Any], Field(description="Kept as it is, and never read.")]
+
+
+def _script_under(folder: str) -> Any:
+    shape = re.compile(rf"{folder}/[^/].*\.(js|mjs)")
+    return rule(
+        lambda path: shape.fullmatch(path) and ".." not in path.split("/"),
+        f"is not a script's path. Write one like {folder}/check.js, without `..`.",
+    )
+
+
+def _message_path(value: Any) -> str | Literal[False]:
+    if value is not False and not isinstance(value, str):
+        raise ValueError("expected a dotted path, or false")
+    return False if value is False else check_path(value)
+
+
+class Trigger(Strict):
+    model_config = ConfigDict(extra="allow")
+
+    session: DottedPath | None = None
+    """Where the session's key lies in the firing's variables."""
+    message: Annotated[
+        str | Literal[False],
+        PlainValidator(_message_path, json_schema_input_type=str | Literal[False]),
+    ] = False
+    """Where the firing's text lies, or false when it has none."""
+    connection: NonBlank | None = None
+    description: NonBlank | None = None
+    requires: Signature = []
+    """Inputs that every firing must carry to open a turn."""
+    returns: Signature = []
+    """Variables that must be set when a turn completes."""
+
+    @property
+    def extra(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Transition(Strict):
+    to: str
+    description: NonBlank | None = None
+    """When to take it. Models and approvers choose by this."""
+    type: Literal["approve", "reject", "refine", "none"] = "none"
+
+
+class Rubric(Strict):
+    instructions: NonBlank
+    model: NonBlank | None = None
+    max_iterations: Count | None = None
+    metadata: Metadata = {}
+
+
+class Hook(Strict):
+    model_config = ConfigDict(extra="allow")
+
+    script: Annotated[str, _script_under("hooks")] | None = None
+    rubric: Rubric | None = None
+    max_iterations: Count | None = None
+
+    @property
+    def host_kinds(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.script) + bool(self.rubric) + len(self.host_kinds) != 1:
+            raise ValueError("a hook has exactly one of `script`, `rubric` or a declared hook kind")
+        if self.max_iterations is not None and not self.script:
+            raise ValueError(
+                "only a script has `max_iterations` beside it. A rubric's goes inside."
+            )
+        if not all(isinstance(value, str) for value in self.host_kinds.values()):
+            raise ValueError("a declared hook kind takes text")
+        return self
+
+
+Hooks = Annotated[list[Hook], one_or_many(Hook)]
+
+
+class StateBudget(Strict):
+    maxTurns: Positive | None = None
+    """Model calls in one visit."""
+    timeoutMs: Positive | None = None
+    """Time for each model call, its retries included."""
+    maxParks: Positive | None = None
+    """Waits in one turn."""
+
+
+class State(Strict):
+    type: Literal["agent", "human", "grader", "code"] = "agent"
+    title: NonBlank | None = None
+    summary: str | None = None
+    instructions: str | None = None
+    """The brief for the agent or the approver."""
+    triggers: dict[str, Annotated[Trigger, nullable(Trigger)]] = {}
+    """Makes this a start state. `manual` is the default trigger."""
+    transitions: list[Transition] = []
+    """With none, the state is terminal."""
+    requires: list[VariableName] = []
+    """Variables that must be set before the state is left."""
+    locks: list[VariableName] = []
+    """Variables that only this state may write."""
+    tools: StateTools = Field(default_factory=StateTools)
+    skills: StateSkills = Field(default_factory=StateSkills)
+    mounts: StateMounts = Field(default_factory=StateMounts)
+    model: NonBlank | None = None
+    budget: StateBudget = Field(default_factory=StateBudget)
+    on_error: str | None = None
+    """Where the session goes when this state fails."""
+    approvers: list[Annotated[Template, rule(str.strip, "is blank")]] = []
+    """Who may decide. Each gets an own link."""
+    evidence: list[NonBlank] = []
+    """Workspace files that approvers are shown."""
+    before: Hooks = []
+    after: Hooks = []
+    script: Annotated[str, _script_under("scripts")] | None = None
+    metadata: Metadata = {}
+
+    @property
+    def terminal(self) -> bool:
+        return not self.transitions
+
+    @property
+    def targets(self) -> list[str]:
+        return [transition.to for transition in self.transitions]
+
+
+class Runtime(Strict):
+    engine: Literal["archmax-harness"] = "archmax-harness"
+    version: (
+        Annotated[
+            Literal["1", "2", "3"],
+            BeforeValidator(as_text, json_schema_input_type=Literal["1", "2", "3", 1, 2, 3]),
+        ]
+        | None
+    ) = None
+
+
+class PromptCache(Strict):
+    enabled: bool = True
+    ttl: Literal["5m", "1h"] = "5m"
+
+
+class Settings(Strict):
+    model: NonBlank | None = None
+    """A name under `models` in hookline.yaml."""
+    timeoutMs: Positive = 15_000
+    """Time for each run of a script."""
+    memoryLimitBytes: Positive = 64 * 1024 * 1024
+    maxPtcCalls: Count | None = 256
+    """Tool calls in one run of a script, or null for no limit."""
+    maxResultChars: Positive = 4000
+    """How much of a script's output is kept."""
+    prompt_cache: PromptCache = Field(default_factory=PromptCache)
+
+
+class JudgeOptions(Strict):
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    maxTokens: Positive | None = None
+
+
+class Judge(Strict):
+    model: NonBlank | None = None
+    modelOptions: JudgeOptions | None = None
+
+
+class Cases(Strict):
+    maxConcurrency: Literal[1] = 1
+    caseTimeoutMs: Positive = 120_000
+    judge: Judge | None = None
+
+
+class WorkflowBudget(Strict):
+    maxModelCalls: Positive = 50
+    """Model calls for each message, decision or firing, over all states."""
+
+
+class Extensions(Strict):
+    hooks: list[NonBlank] = []
+
+
+class Workflow(Strict):
+    """A state machine of agent, code and human states."""
+
+    states: Annotated[
+        dict[str, Annotated[State, nullable(State)]], rule(bool, "declare one state or more")
+    ]
+    title: str | None = None
+    instructions: NonBlank | None = None
+    """Sent on every model call."""
+    disabled: bool = False
+    """No new turns. Parked sessions can still go on."""
+    runtime: Runtime = Field(default_factory=Runtime)
+    tools: WorkflowTools = Field(default_factory=WorkflowTools)
+    skills: WorkflowSkills = Field(default_factory=WorkflowSkills)
+    mounts: WorkflowMounts = Field(default_factory=WorkflowMounts)
+    settings: Settings = Field(default_factory=Settings)
+    tests: Cases | None = None
+    budget: WorkflowBudget = Field(default_factory=WorkflowBudget)
+    extensions: Extensions = Field(default_factory=Extensions)
+    metadata: Metadata = {}
+
+    @cached_property
+    def contract(self) -> Literal[2, 3]:
+        if self.runtime.version:
+            return 3 if self.runtime.version == "3" else 2
+        hooked = any(state.model_fields_set & {"before", "after"} for state in self.states.values())
+        return 2 if hooked or self.model_fields_set & {"budget", "extensions"} else 3
+
+    @cached_property
+    def starts(self) -> dict[str, str]:
+        """Each trigger's state."""
+        return {id: slug for slug, state in self.states.items() for id in state.triggers}
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """For each variable that a state `locks`, that state."""
+        return {name: slug for slug, state in self.states.items() for name in state.locks}
+
+    def trigger(self, id: str) -> Trigger | None:
+        return self.states[self.starts[id]].triggers[id] if id in self.starts else None
+
+    def model_of(self, state: State) -> str:
+        return state.model or self.settings.model or DEFAULT_MODEL
+
+    def describe(self, transition: Transition) -> str:
+        return transition.description or self.states[transition.to].instructions or ""
