@@ -1,0 +1,1 @@
+"""JavaScript with no files, network or environment, under time and memory limits."""

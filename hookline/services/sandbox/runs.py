@@ -1,0 +1,170 @@
+"""Running a script to its end.
+
+Scripts take turns in shared workers, in short slices. One that overstays its slice, or whose worker
+dies, is replayed from its record in a process of its own. So an endless script costs the others one
+slice, and no tool call is made twice.
+"""
+
+import asyncio
+import os
+import random
+import re
+import time
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import msgspec
+
+from hookline.core import clock
+from hookline.core.errors import Unreadable
+from hookline.core.scripts import Host, Limits, Outcome
+from hookline.core.values import clean_text, excerpt, parse_json, to_json
+from hookline.services.sandbox.processes import Worker
+
+SLICE_SECONDS = 0.05
+SHARED_WORKERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
+OWN_WORKERS = 16
+STARTS_AT_ONCE = 48
+MAX_REPORT = 32_000_000
+
+
+_Report = tuple[list[tuple[str, Any]], list[str], list[str] | None]
+
+
+class _Evicted(Exception):
+    pass
+
+
+class _Stopped(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class _Run:
+    id: int
+    limits: Limits
+    host: Host
+    request: str
+    record: list[tuple[str, str]] = field(default_factory=list)
+    """Each request that was answered, and its answer."""
+    calls: int = 0
+    console: str = ""
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._ids = count()
+        self._shared: list[Worker] = []
+        self._spawning = asyncio.Lock()
+        self._starts = asyncio.Semaphore(STARTS_AT_ONCE)
+        self._own = asyncio.Semaphore(OWN_WORKERS)
+
+    async def run(self, source: str, input: dict[str, Any], limits: Limits, host: Host) -> Outcome:
+        """Runs a module's default export on `input`. `host` answers its tool calls, in order."""
+        header = {"source": source, "seed": str(random.getrandbits(63)), "memory": limits.memory}
+        request = _request(input, 0, seconds=limits.milliseconds / 1000, **header)
+        run = _Run(next(self._ids), limits, host, request)
+        try:
+            try:
+                await self._run_shared(run)
+            except _Evicted:
+                await self._run_alone(run)
+        except _Stopped as stop:
+            return Outcome(excerpt(clean_text(str(stop)), max(limits.output, 200)), run.console)
+        return Outcome(None, run.console)
+
+    async def close(self) -> None:
+        for worker in self._shared:
+            await worker.stop()
+
+    async def _run_shared(self, run: _Run) -> None:
+        worker = None
+        try:
+            # Scripts that have begun go first, which keeps the number of live interpreters low.
+            async with self._starts:
+                worker = await self._least_loaded()
+                answer = await worker.ask(run.id, run.request)
+            while await _take(run, *answer, alone=False):
+                answer = await worker.ask(run.id, run.request)
+        finally:
+            if worker:
+                worker.forget(run.id)
+
+    async def _run_alone(self, run: _Run) -> None:
+        async with self._own:
+            worker = await Worker.start(slice_seconds=float("inf"))
+            try:
+                for request, recorded in run.record:
+                    if _report(run, *await worker.ask(run.id, request), alone=True) != recorded:
+                        raise _Stopped("the script did something else when it was replayed")
+                while await _take(run, *await worker.ask(run.id, run.request), alone=True):
+                    pass
+            finally:
+                await worker.stop()
+
+    async def _least_loaded(self) -> Worker:
+        async with self._spawning:
+            self._shared = [worker for worker in self._shared if not worker.exited.done()]
+            if len(self._shared) < SHARED_WORKERS and all(worker.load for worker in self._shared):
+                self._shared.append(await Worker.start(SLICE_SECONDS))
+            return min(self._shared, key=lambda worker: worker.load)
+
+
+def _request(data: object, waited: float, **header: object) -> str:
+    return f"{to_json({'now': clock.now(), 'waited': waited, **header})}\t{to_json(data)}"
+
+
+def _report(run: _Run, kind: str, text: str, *, alone: bool) -> str:
+    if kind == "report":
+        return text
+    if kind == "failed":
+        raise _Stopped(_explain(run, parse_json(text)))
+    if kind != "timeout" and not alone:
+        raise _Evicted
+    if kind == "died":
+        raise _Stopped("the script crashed its interpreter")
+    raise _Stopped(
+        f"the script ran for more than {run.limits.milliseconds} ms (settings.timeoutMs)"
+    )
+
+
+async def _take(run: _Run, kind: str, text: str, *, alone: bool) -> bool:
+    """Acts on a worker's answer. True when the script goes on, with `run.request`."""
+    calls, lines, result = _parse(_report(run, kind, text, alone=alone))
+    if lines:
+        run.console = excerpt("\n".join(filter(None, [run.console, *lines])), run.limits.output)
+    run.calls += len(calls)
+    if run.limits.calls is not None and run.calls > run.limits.calls:
+        raise _Stopped(
+            f"the script made more than {run.limits.calls} tool calls (settings.maxPtcCalls)"
+        )
+    started = time.perf_counter()
+    replies = [await run.host(name, arguments) for name, arguments in calls]
+    if result:
+        raise _Stopped(_explain(run, "\n".join(result)))
+    if not calls:
+        if result is None:
+            raise _Stopped("the script waits for a promise that nothing will settle")
+        return False
+    run.record.append((run.request, text))
+    run.request = _request(replies, time.perf_counter() - started)
+    return True
+
+
+def _parse(text: str) -> _Report:
+    if len(text) > MAX_REPORT:
+        raise _Stopped(f"the script's tool calls and output exceed {MAX_REPORT // 1_000_000} MB")
+    try:
+        return msgspec.convert(parse_json(text), _Report)  # type: ignore[no-any-return]
+    except (Unreadable, msgspec.ValidationError) as error:
+        raise _Stopped(f"the script's tool calls cannot be read: {error}") from None
+
+
+def _explain(run: _Run, error: str) -> str:
+    message = error.split("\n    at ")[0].strip()
+    # With no memory left for an error object, the engine throws null.
+    if "out of memory" in message or message in ("null", ""):
+        return f"the script needs more than {run.limits.memory} bytes (settings.memoryLimitBytes)"
+    line = re.search(r"<input>:(\d+)", error)
+    return f"{message} (line {line[1]})" if line else message
