@@ -1,0 +1,67 @@
+"""A firing that someone asks for directly, by the API or the command line."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hookline.core import clock
+from hookline.core.deliveries import Delivery, Verdict
+from hookline.core.errors import Invalid
+from hookline.core.ids import derived_id, random_id
+from hookline.definitions.problems import suggest
+from hookline_deployments.firings import (
+    Proposal,
+    address,
+    as_key,
+    check_names,
+    check_turn,
+    find_workflow,
+)
+from hookline_deployments.version import Version
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    caller: str
+    trigger: str
+    variables: dict[str, Any]
+    message: str | None
+    idempotency_key: str | None = None
+
+    def start(self, version: Version, slug: str, key: str | int | None = None) -> Delivery:
+        workflow = find_workflow(version, slug)
+        if self.trigger not in workflow.starts:
+            raise Invalid(
+                f"{slug} has no trigger {self.trigger!r}. {suggest(self.trigger, workflow.starts)}"
+            )
+        proposal = self._proposal(slug)
+        proposal.key = None if key is None else as_key(key)
+        check_turn(workflow, proposal)
+        return self._delivery(version, proposal)
+
+    def to_session(
+        self, version: Version, slug: str, session: str, *, opens_turn: bool
+    ) -> Delivery:
+        proposal = self._proposal(slug)
+        proposal.session = session
+        if opens_turn:
+            check_turn(find_workflow(version, slug), proposal)
+        return self._delivery(version, proposal)
+
+    def _proposal(self, slug: str) -> Proposal:
+        check_names(self.variables)
+        text = (self.message or "").strip() or None
+        proposal = Proposal(
+            slug, self.trigger, self.caller, clock.now(), self.variables, {"text": text}, text
+        )
+        proposal.on_finished, proposal.wants_reply = "continue", True
+        return proposal
+
+    def _delivery(self, version: Version, proposal: Proposal) -> Delivery:
+        scope = (version.environment, self.caller, proposal.session or proposal.workflow)
+        key = self.idempotency_key
+        id = derived_id("api", *scope, key) if key else random_id("api")
+        firing = address(version, proposal, id, 0)
+        verdict = Verdict(firing.workflow, firing.trigger, "fired", firing.session)
+        return Delivery(
+            id, version.environment, None, version.id, firing.at, "fired", [verdict], [firing]
+        )

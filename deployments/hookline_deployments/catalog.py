@@ -1,0 +1,81 @@
+"""Publishing versions, and keeping those in use in memory."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Mapping
+from contextlib import suppress
+
+from hookline.core.errors import Invalid, NotFound, Unavailable
+from hookline.definitions.problems import NotPublishable
+from hookline.definitions.strict import SLUG, SLUG_ADVICE
+from hookline.services.secrets import Secrets
+from hookline.store.versions import Versions
+from hookline_deployments.version import Version, draft, read_version
+
+REFRESH_SECONDS = 1
+KEPT_VERSIONS = 32
+
+
+class Catalog:
+    def __init__(self, versions: Versions, secrets: Secrets) -> None:
+        self._versions = versions
+        self.secrets = secrets
+        self._current: dict[str, Version] = {}
+        self._recent: OrderedDict[str, Version] = OrderedDict()
+        self._loading = asyncio.Lock()
+        self._switching = asyncio.Lock()
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._current)
+
+    def current(self, environment: str) -> Version:
+        if not self.ready:
+            raise Unavailable("no version is loaded yet")
+        if environment not in self._current:
+            raise NotFound(f"there is no environment {environment!r}")
+        return self._current[environment]
+
+    async def pinned(self, id: str) -> Version:
+        if id not in self._recent:
+            async with self._loading:
+                if id not in self._recent:
+                    stored = await self._versions.get(id)
+                    self._keep(await asyncio.to_thread(read_version, stored))
+        self._recent.move_to_end(id)
+        return self._recent[id]
+
+    async def prepare(
+        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
+    ) -> Version:
+        if not SLUG.fullmatch(environment) or len(environment) > 100:
+            raise Invalid(f"the environment's name {SLUG_ADVICE}")
+        return await asyncio.to_thread(read_version, draft(environment, files, values))
+
+    async def publish(self, version: Version) -> None:
+        """Makes `version` current, or raises and changes nothing."""
+        if any(problem.severity != "warning" for problem in version.problems):
+            raise NotPublishable(version.problems)
+        async with self._switching:
+            await self._versions.publish(version.stored)
+            self._current[version.environment] = self._keep(version)
+
+    async def refresh(self) -> None:
+        """Picks up what other processes have published."""
+        async with self._switching:
+            for environment, id in (await self._versions.current()).items():
+                if environment not in self._current or self._current[environment].id != id:
+                    self._current[environment] = await self.pinned(id)
+
+    async def keep_fresh(self) -> None:
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            # Intake goes on with the version in memory.
+            with suppress(Unavailable):
+                await self.refresh()
+
+    def _keep(self, version: Version) -> Version:
+        self._recent[version.id] = version
+        if len(self._recent) > KEPT_VERSIONS:
+            self._recent.popitem(last=False)
+        return version

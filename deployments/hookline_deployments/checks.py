@@ -1,0 +1,123 @@
+"""Checks across an environment's files."""
+
+from collections.abc import Mapping
+
+from hookline.core.sessions import RESERVED_VARIABLES
+from hookline.definitions.bundles import FRONTMATTER
+from hookline.definitions.documents import read_document
+from hookline.definitions.folders import Folder
+from hookline.definitions.problems import KeyPath, Report, suggest
+from hookline.definitions.references import named_variables
+from hookline.definitions.signatures import is_email
+from hookline.definitions.strict import SLUG, SLUG_ADVICE
+from hookline.definitions.workflow import Workflow
+from hookline_deployments.config import Config
+from hookline_deployments.deployment import Deployment, Route
+
+Workflows = Mapping[str, Workflow | None]
+"""None stands for one that has errors, against which nothing more is checked."""
+
+
+def check_name(name: str, report: Report) -> None:
+    if not SLUG.fullmatch(name) or len(name) > 100:
+        report.error((), f"the name {name!r} {SLUG_ADVICE}")
+
+
+def check_skill(folder: Folder, slug: str) -> None:
+    path = f"skills/{slug}/SKILL.md"
+    report = folder.report(path)
+    check_name(slug, report)
+    if not (frontmatter := FRONTMATTER.match(folder.text(path) or "")):
+        report.error((), f"a skill needs this file, with `name: {slug}` in its frontmatter")
+        return
+    # The empty first line keeps the positions true.
+    keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
+    if keys is not None and keys.get("name") != slug:
+        report.error(("name",), f"a skill is named after its folder. Write `name: {slug}`.")
+
+
+def check_config(config: Config, workflows: Workflows, report: Report) -> None:
+    human_states = [
+        f"{slug}/{name}"
+        for slug, workflow in workflows.items()
+        for name, state in (workflow.states.items() if workflow else ())
+        if state.type == "human"
+    ]
+    for name, approval in config.approvals.items():
+        unreadable = workflows.get(name.partition("/")[0], True) is None
+        if name not in (known := ["default", *human_states]) and not unreadable:
+            report.error(
+                ("approvals", name), f"there is no such human state. {suggest(name, known)}"
+            )
+        for index, channel in enumerate(approval.notify or ()):
+            if channel not in config.channels and ("channels", channel) not in report.muted:
+                unknown = f"there is no channel {channel!r}. {suggest(channel, config.channels)}"
+                report.error(("approvals", name, "notify", index), unknown)
+    if config.mounts:
+        report.blocker(("mounts",), "this release cannot run with mounts")
+
+
+def check_against_config(slug: str, workflow: Workflow, config: Config, report: Report) -> None:
+    unknown_models: dict[str, KeyPath] = {}
+    for name, state in workflow.states.items():
+        at: KeyPath = ("states", name)
+        if state.type == "agent" and (model := workflow.model_of(state)) not in config.models:
+            given = ("settings", "model") if workflow.settings.model else at
+            unknown_models.setdefault(model, (*at, "model") if state.model else given)
+        if state.type == "human" and config.channels_for(slug, name):
+            if not state.approvers:
+                report.warning(at, "with no `approvers` to mail, the link goes to the terminal")
+            for index, approver in enumerate(state.approvers):
+                if not named_variables(approver) and not is_email(approver):
+                    report.error((*at, "approvers", index), f"{approver!r} is not a mail address")
+    for model, at in unknown_models.items():
+        advice = suggest(model, config.models) if config.models else "Add it."
+        report.blocker(at, f"hookline.yaml has no {model!r} under `models`. {advice}")
+
+
+def check_routes(deployment: Deployment, workflows: Workflows, report: Report) -> None:
+    for index, route in enumerate(deployment.routes):
+        at = ("routes", index)
+        for name in route.inputs.keys() & RESERVED_VARIABLES:
+            report.error((*at, "inputs", name), f"Hookline sets {name!r} itself. Use another name.")
+        if route.start and "hold" in route.model_fields_set:
+            report.error((*at, "hold"), "only a route with `start: false` holds its firings")
+        if not route.start and route.on_finished:
+            report.error(
+                (*at, "on_finished"), "a route with `start: false` never reopens a session"
+            )
+        if route.workflow not in workflows:
+            unknown = (
+                f"there is no workflow {route.workflow!r}. {suggest(route.workflow, workflows)}"
+            )
+            report.error((*at, "workflow"), unknown)
+        elif workflow := workflows[route.workflow]:
+            _check_route(route, workflow, at, report)
+
+
+def _check_route(route: Route, workflow: Workflow, at: KeyPath, report: Report) -> None:
+    trigger = workflow.trigger(route.trigger)
+    if not (route.key or (trigger and trigger.session)):
+        if not route.start:
+            report.error((*at, "key"), "with `start: false`, a key must say which session is meant")
+        elif route.on_finished:
+            report.warning((*at, "on_finished"), "without a `key`, each firing has a new session")
+    if not route.start:
+        return
+    if trigger is None:
+        unknown = f"{route.workflow} has no trigger {route.trigger!r}."
+        report.error((*at, "trigger"), f"{unknown} {suggest(route.trigger, workflow.starts)}")
+        return
+    for entry in trigger.requires:
+        if entry.name not in (*route.inputs, *RESERVED_VARIABLES):
+            unmapped = f"{route.workflow} requires this input. Map it, as in `body.{entry.name}`."
+            report.error((*at, "inputs", entry.name), unmapped)
+
+
+def check_routed(slug: str, workflow: Workflow, routes: list[Route], report: Report) -> None:
+    """A trigger that names a platform's event or connection fires only through a route."""
+    routed = {route.trigger for route in routes if route.workflow == slug}
+    for name, state in workflow.states.items():
+        for id, trigger in state.triggers.items():
+            if (trigger.connection or trigger.extra.get("type") == "ap") and id not in routed:
+                report.warning(("states", name, "triggers", id), "no deployment routes to this yet")

@@ -1,0 +1,131 @@
+"""The shape of `hookline.yaml`."""
+
+import re
+from email.utils import parseaddr
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hookline.definitions.grants import MountName
+from hookline.definitions.signatures import is_email, is_url
+from hookline.definitions.strict import NonBlank, Positive, Strict, nullable, rule
+from hookline.services.secrets import MissingSecret, Secrets
+
+SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+
+
+class Secret(Strict):
+    """A secret by name. Its value is never written in a file."""
+
+    secret: Annotated[
+        str, rule(_NAME.fullmatch, "is not a secret's name. Use letters, digits, - and _.")
+    ]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _never_a_literal(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            # The value stays out of the message: it may be a real secret.
+            raise ValueError("a secret is never written out. Name it, as in {secret: stripe}.")
+        return data
+
+
+class Price(Strict):
+    """USD per million tokens."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+
+
+class Model(Strict):
+    provider: Literal["openai", "anthropic"]
+    """`openai` also serves any compatible server, with `base_url`."""
+    name: NonBlank
+    base_url: Annotated[str, rule(is_url, "is not an http or https URL")] | None = None
+    api_key: Secret | None = None
+    """With neither this nor `base_url`: the provider's usual variable."""
+    price: Price | None = None
+    """By default the model's known price."""
+    max_output_tokens: Positive | None = None
+
+    def key(self, secrets: Secrets, environment: str) -> str | None:
+        if self.api_key:
+            return secrets.get(environment, self.api_key.secret)
+        # The provider's key must not go to a server that an environment chose.
+        return None if self.base_url else secrets.provider_key(self.provider)
+
+
+def _smtp_url_fault(url: str) -> str | None:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in SMTP_PORTS and parts.hostname and parts.port != 0:
+            return None
+    except ValueError:
+        pass
+    return "expected an address like smtp://host:25, smtp+starttls://user:password@host or smtps://host"
+
+
+def _plain_url(value: Any) -> Any:
+    if isinstance(value, str) and (fault := _smtp_url_fault(value)):
+        raise ValueError(fault)
+    if isinstance(value, str) and urlsplit(value).password:
+        raise ValueError("an address with a password is a secret. Name it, as in {secret: smtp}.")
+    return value
+
+
+class Channel(Strict):
+    type: Literal["smtp"]
+    url: Annotated[Secret | str, BeforeValidator(_plain_url)]
+    """smtp://, smtp+starttls:// or smtps://"""
+    sender: Annotated[
+        str,
+        rule(
+            lambda text: text.isprintable() and is_email(parseaddr(text)[1]),
+            "is not a mail address",
+        ),
+        Field(alias="from"),
+    ]
+
+    def address(self, secrets: Secrets, environment: str) -> str:
+        if isinstance(self.url, str):
+            return self.url
+        if fault := _smtp_url_fault(url := secrets.get(environment, self.url.secret)):
+            raise MissingSecret(f"the secret {self.url.secret!r} is unusable: {fault}")
+        return url
+
+
+class Approval(Strict):
+    not_built = ("quorum", "sign_in", "remind_after", "escalate", "expire")
+
+    notify: list[str] | None = None
+    """The channels that carry the links. With an empty list they go to the terminal."""
+
+
+class Mount(Strict):
+    path: NonBlank
+    access: Literal["read", "read_write"] = "read"
+
+
+class Config(Strict):
+    """An environment's models, channels and approval settings."""
+
+    not_built = ("connections", "people", "spend")
+
+    vars: dict[str, str | bool | int | float | None] = {}
+    """Defaults for `{var: name}`. One with no default must be given when publishing."""
+    models: dict[str, Model] = {}
+    """`default`, and any name that a workflow gives as its `model`."""
+    channels: dict[str, Channel] = {}
+    approvals: dict[str, Annotated[Approval, nullable(Approval)]] = {}
+    """`default`, overridden key by key by `<workflow>/<state>`."""
+    mounts: dict[MountName, Mount] = {}
+    """Checked against workflows, but this release publishes none."""
+
+    def channels_for(self, workflow: str, state: str) -> list[str]:
+        for name in (f"{workflow}/{state}", "default"):
+            if (approval := self.approvals.get(name)) and approval.notify is not None:
+                return list(dict.fromkeys(approval.notify))
+        return list(self.channels)[:1]

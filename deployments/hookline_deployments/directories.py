@@ -1,0 +1,56 @@
+"""An environment's folder on disk."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from hookline.core.errors import Invalid, NotFound, TooLarge
+from hookline.core.values import clean_text
+
+MAX_FILES = 2000
+MAX_BYTES = 15_000_000
+
+_TEMPLATES = ".archmax-templates"
+_TOOLING = ("node_modules", "__pycache__")
+
+
+def is_published(name: str) -> bool:
+    """Whether a file or folder of this name belongs to the environment."""
+    return name == _TEMPLATES or not (name.startswith(".") or name in _TOOLING)
+
+
+def read_directory(directory: Path, skip: Path | None = None) -> dict[str, bytes]:
+    """`skip` is the data folder, in case it lies inside."""
+    if not directory.is_dir():
+        raise NotFound(f"{directory} is not a folder. `hookline init {directory}` makes one.")
+    root = directory.resolve()
+    sizes: dict[str, int] = {}
+    try:
+        for path in _walk(root, root, skip.resolve() if skip else None):
+            sizes[path.relative_to(root).as_posix()] = path.stat().st_size
+            check_sizes(sizes)
+        return {name: (root / name).read_bytes() for name in sizes}
+    except OSError as error:
+        raise Invalid(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def check_sizes(sizes: Mapping[str, int]) -> None:
+    if len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise TooLarge(
+            f"an environment holds at most {MAX_FILES:,} files and {MAX_BYTES // 1_000_000} MB. "
+            f"Move out what workflows do not need; the largest file is {largest}."
+        )
+
+
+def _walk(folder: Path, root: Path, skip: Path | None) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if not is_published(path.name) or path == skip:
+            continue
+        if path.name != clean_text(path.name):
+            raise Invalid(f"the name of {clean_text(str(path))} is not UTF-8. Rename it.")
+        if path.is_symlink() and not path.resolve().is_relative_to(root):
+            raise Invalid(f"{path} links to something outside the environment. Copy it in.")
+        if path.is_dir():
+            yield from _walk(path, root, skip)
+        elif path.is_file():
+            yield path

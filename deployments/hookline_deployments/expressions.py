@@ -1,0 +1,122 @@
+"""CEL over a delivery.
+
+The engine converts all that it is handed at every evaluation, which for a large payload costs far
+more than the expression. So it is handed only the parts that the expression names, and a plain path
+is read without it.
+"""
+
+import re
+from functools import cache
+from typing import Annotated, Any
+
+import msgspec
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_encoders, ext_lists, ext_math, ext_optional, ext_strings
+from pydantic import PlainValidator
+
+from hookline.core.errors import Invalid, Unreadable
+from hookline.core.values import clean, excerpt, to_json
+from hookline.definitions.problems import did_you_mean
+
+NAMES = ("body", "headers", "query", "event", "id")
+MAX_LENGTH = 10_000
+
+_PATH = rf"(?:{'|'.join(NAMES)})(?:\.[A-Za-z_]\w*)*"
+_MENTION = re.compile(rf"\b({_PATH})\b(\s*[(/])?", re.ASCII)
+_PLAIN = re.compile(_PATH, re.ASCII)
+_ABSENT = ("NOT_FOUND", "Index error", "Applying SELECT")
+
+
+class EvaluationError(Invalid):
+    pass
+
+
+class MissingField(EvaluationError):
+    pass
+
+
+@cache
+def _environment() -> cel.Env:
+    extensions = [
+        ext_encoders.ExtEncoders(),
+        ext_lists.ExtLists(),
+        ext_math.ExtMath(),
+        ext_optional.ExtOptional(),
+        ext_strings.ExtStrings(),
+    ]
+    return cel.NewEnv(variables=dict.fromkeys(NAMES, cel.Type.DYN), extensions=extensions)
+
+
+class Expression:
+    def __init__(self, source: str) -> None:
+        if len(source) > MAX_LENGTH:
+            raise ValueError(f"an expression has at most {MAX_LENGTH:,} characters")
+        self.source = source = source.strip()
+        try:
+            self._program = _environment().compile(source)
+        except RuntimeError as error:
+            raise ValueError(_explain_syntax(str(error))) from None
+        self._plain = source.split(".") if _PLAIN.fullmatch(source) else None
+        # A mention inside a string literal, or a division taken for a call, only hands over more.
+        mentions = [(path.split("."), call) for path, call in _MENTION.findall(source)]
+        self._mentioned = [path[:-1] if call and path[1:] else path for path, call in mentions]
+
+    def evaluate(self, scope: dict[str, Any]) -> Any:
+        if self._plain:
+            value, depth = _follow(scope, self._plain)
+            if depth < len(self._plain):
+                raise MissingField(f"{'.'.join(self._plain[: depth + 1])} is missing")
+            return value
+        try:
+            result = self._program.eval(data=_only(scope, self._mentioned))
+            value = result.plain_value()
+            if result.type() != cel.Type.ERROR:
+                return value if isinstance(value, bool) else clean(msgspec.to_builtins(value))
+        except (RuntimeError, TypeError, ValueError, OverflowError, Unreadable) as error:
+            raise EvaluationError(excerpt(str(error), 200)) from None
+        message = excerpt(re.sub(r"^[A-Z_]+: ", "", str(value)), 200)
+        if any(sign in str(value) for sign in _ABSENT):
+            raise MissingField(self._missing(scope) or f"a field is missing ({message})")
+        raise EvaluationError(message)
+
+    def _missing(self, scope: dict[str, Any]) -> str | None:
+        for path in self._mentioned:
+            if (depth := _follow(scope, path)[1]) < len(path):
+                return f"{'.'.join(path[: depth + 1])} is missing"
+        return None
+
+
+def _follow(value: Any, path: list[str]) -> tuple[Any, int]:
+    """What lies along `path`, and how many of its steps exist."""
+    for depth, key in enumerate(path):
+        if not isinstance(value, dict) or key not in value:
+            return value, depth
+        value = value[key]
+    return value, len(path)
+
+
+def _only(value: Any, paths: list[list[str]]) -> Any:
+    if not isinstance(value, dict) or [] in paths:
+        return value
+    keys = {path[0] for path in paths} & value.keys()
+    return {key: _only(value[key], [path[1:] for path in paths if path[0] == key]) for key in keys}
+
+
+def _explain_syntax(error: str) -> str:
+    first = re.search(r"<input>:\d+:(\d+): (.*)", error)
+    message = re.sub(r" \(in container ''\)| \[[A-Z_]+\]", "", first[2] if first else error)
+    if unknown := re.match(r"undeclared reference to '(\w+)", message):
+        advice = did_you_mean(unknown[1], NAMES) or """ Text needs its own quotes: '"like this"'."""
+        return f"{unknown[1]!r} is unknown; expressions see {', '.join(NAMES)}.{advice}"
+    return f"not valid CEL{f' at character {first[1]}' if first else ''}: {message}"
+
+
+def _compile(value: Any) -> Expression:
+    if not isinstance(value, str | int | float):
+        raise ValueError(
+            "expected a CEL expression. Put quotes around one that starts with [ or {."
+        )
+    return Expression(value if isinstance(value, str) else to_json(value))
+
+
+Cel = Annotated[Expression, PlainValidator(_compile, json_schema_input_type=str | float | bool)]

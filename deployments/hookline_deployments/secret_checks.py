@@ -1,0 +1,34 @@
+"""Whether a version's secrets are there and usable. What is not joins the version's problems."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from hookline.definitions.problems import KeyPath, Report
+from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.version import Version
+
+
+def check_model_keys(version: Version, secrets: Secrets, names: Iterable[str]) -> None:
+    for name in version.config.models.keys() & names:
+        with _reported(version.config_report, ("models", name, "api_key")):
+            version.config.models[name].key(secrets, version.environment)
+
+
+def check_secrets(version: Version, secrets: Secrets) -> None:
+    check_model_keys(version, secrets, version.config.models)
+    for name, channel in version.config.channels.items():
+        with _reported(version.config_report, ("channels", name, "url")):
+            channel.address(secrets, version.environment)
+    for name, deployment in version.deployments.items():
+        report = version.folder.report(version.folder.find_yaml(f"deployments/{name}") or name)
+        for reference in deployment.source.secrets:
+            with _reported(report, ("source", "secret")):
+                deployment.source.read_secret(reference, secrets, version.environment)
+
+
+@contextmanager
+def _reported(report: Report, at: KeyPath) -> Iterator[None]:
+    try:
+        yield
+    except MissingSecret as missing:
+        report.error(at, str(missing))

@@ -1,0 +1,8 @@
+"""Webhook senders. To add one, write its class and name it here."""
+
+from hookline_deployments.senders.github import GitHub
+from hookline_deployments.senders.own import Hmac, Token, Unsigned
+from hookline_deployments.senders.standard import Standard
+from hookline_deployments.senders.stripe import Stripe
+
+AnySender = Hmac | Token | Unsigned | GitHub | Stripe | Standard
