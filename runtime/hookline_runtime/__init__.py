@@ -1,0 +1,1 @@
+"""Runs sessions: programs decide, and the driver acts for them."""

@@ -1,0 +1,56 @@
+"""A code state: one run of its script is one step."""
+
+from typing import Any
+
+from hookline.core.events import Failure, Logged, Said
+from hookline.core.scripts import Limits, ToolReply
+from hookline.core.snapshots import Status
+from hookline_runtime.machine.context import Advance, Context, Wait
+from hookline_runtime.machine.tools.calls import call_tool, script_name
+from hookline_runtime.machine.tools.tool import Caller
+
+
+async def run(context: Context) -> None:
+    session, state, settings = context.session, context.state, context.workflow.settings
+    caller = Caller(context, "code")
+
+    async def host(name: str, arguments: Any) -> ToolReply:
+        result = await call_tool(caller, script_name(name), arguments)
+        return ToolReply(result.status == "completed", result.text)
+
+    outcome = await context.effects.run_script(
+        context.bundle.scripts[state.script or ""],
+        {
+            "state": context.slug,
+            "trigger": session.snapshot.trigger,
+            "variables": session.variables(),
+        },
+        Limits(
+            settings.timeoutMs,
+            settings.memoryLimitBytes,
+            settings.maxPtcCalls,
+            settings.maxResultChars,
+        ),
+        host,
+    )
+    if outcome.console:
+        session.record(Logged(context.slug, outcome.console))
+
+    exit = context.exit
+    failure = outcome.error or context.progress.failure
+    if not (failure or exit or state.terminal):
+        failure = f"the script ended without advancing to {' or '.join(state.targets)}"
+    if failure and not isinstance(exit, Failure):
+        context.fail_state(f"{state.script}: {failure}")
+        return
+    for text in caller.messages:
+        session.record(Said(text))
+    if isinstance(exit, Failure):
+        session.finish(Status.FAILED, exit)
+    elif isinstance(exit, Advance):
+        context.move(exit.to, "code", exit.reason)
+        context.progress.evidence = exit.evidence
+    elif isinstance(exit, Wait):
+        context.park(exit)
+    else:
+        context.complete()

@@ -1,0 +1,148 @@
+"""What a step of the machine works with, and the ways in which a step can end a state."""
+
+from typing import Literal, Protocol
+
+import msgspec
+from msgspec import Struct
+
+from hookline.core.clock import rfc3339
+from hookline.core.events import Failure, Moved, MoveKind, Waiting
+from hookline.core.sessions import Session
+from hookline.core.snapshots import Park, Status
+from hookline.definitions.bundles import Bundle
+from hookline.definitions.governance import Scope
+from hookline.definitions.signatures import Parameter, signature_faults
+from hookline.definitions.workflow import State
+from hookline_runtime.effects import Effects
+
+
+class Advance(Struct):
+    to: str
+    reason: str
+    evidence: list[str]
+
+
+class Wait(Struct):
+    reason: str
+    triggers: list[str] | None
+    until: int | None
+
+
+class Reset(Struct):
+    reason: str
+
+
+Exit = Advance | Wait | Reset | Failure
+"""What a control asks for. It takes effect once the script or the batch of calls has ended."""
+
+
+class Progress(Struct, omit_defaults=True):
+    """The machine's part of the snapshot."""
+
+    entry: str = ""
+    opened_by: str = ""
+    """The trigger whose signature binds this turn."""
+    entered: int = 0
+    """The length of the log when the current state was entered."""
+    continued: bool = False
+    """Whether this visit began as a follow-up, where the last turn ended."""
+    heard: bool = False
+    """Whether the session has ever had a message."""
+
+    # Counted anew for each firing, message or decision.
+    steps: int = 0
+    model_calls: int = 0
+    overspent: bool = False
+    # Counted anew for each visit to a state.
+    state_calls: int = 0
+    bad_answers: int = 0
+    # Counted anew for each turn.
+    parks: dict[str, int] = {}
+
+    pending: int | None = None
+    """The model's message whose calls are still to be answered."""
+    failure: str | None = None
+    """Why the state fails when the model stops, unless a control succeeds first."""
+    owes: Literal["handoff", "reply"] | None = None
+    wait: Wait | None = None
+    evidence: list[str] = []
+
+
+class Approvals(Protocol):
+    def channels_for(self, workflow: str, state: str) -> list[str]: ...
+
+
+class Context:
+    def __init__(
+        self, session: Session, bundle: Bundle, approvals: Approvals, effects: Effects
+    ) -> None:
+        self.session = session
+        self.bundle = bundle
+        self.workflow = bundle.workflow
+        self.approvals = approvals
+        self.effects = effects
+        self.progress = msgspec.convert(session.snapshot.program or {}, Progress)
+        session.snapshot.program = self.progress
+        self.exit: Exit | None = None
+
+    @property
+    def slug(self) -> str:
+        return self.session.snapshot.state or ""
+
+    @property
+    def state(self) -> State:
+        return self.workflow.states[self.slug]
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.workflow, self.slug, self.session.variables())
+
+    @property
+    def returns(self) -> list[Parameter]:
+        trigger = self.workflow.trigger(self.progress.opened_by)
+        return trigger.returns if trigger else []
+
+    @property
+    def file_sizes(self) -> dict[str, int]:
+        return {path: file.size for path, file in self.session.snapshot.files.items()}
+
+    def enter(self, slug: str) -> None:
+        self.session.snapshot.state = slug
+        progress = self.progress
+        progress.entered = self.session.snapshot.seq
+        progress.state_calls = progress.bad_answers = 0
+        progress.failure, progress.evidence, progress.continued = None, [], False
+
+    def move(self, to: str, kind: MoveKind, reason: str | None) -> None:
+        self.session.record(Moved(to, kind, reason))
+        self.enter(to)
+
+    def release_agent_locks(self) -> None:
+        for held in self.session.snapshot.variables.values():
+            if held.locker == "agent":
+                held.locker = None
+
+    def park(self, wait: Wait) -> None:
+        until = rfc3339(wait.until) if wait.until else None
+        self.session.record(Waiting(self.slug, wait.reason, wait.triggers, until))
+        self.session.park(Park(self.session.now, triggers=wait.triggers, resume_at=wait.until))
+        self.progress.parks[self.slug] = self.progress.parks.get(self.slug, 0) + 1
+        self.progress.wait = None
+
+    def fail_state(self, reason: str) -> None:
+        reason = f"the state {self.slug} failed: {reason}"
+        if self.state.on_error:
+            self.move(self.state.on_error, "on_error", reason)
+        else:
+            self.reject("state-failed", reason)
+
+    def reject(self, code: str, reason: str) -> None:
+        self.session.finish(Status.REJECTED, Failure(code, reason))
+
+    def complete(self) -> None:
+        session, returns = self.session, self.returns
+        if faults := signature_faults(returns, session.variables(), session.now, self.file_sizes):
+            self.reject("invalid-return", f"declared return: {'; '.join(faults)}")
+        else:
+            session.snapshot.returns = [entry.name for entry in returns]
+            session.finish(Status.COMPLETED)

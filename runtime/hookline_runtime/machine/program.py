@@ -1,0 +1,115 @@
+"""The machine's two entrances: `take` for an input, and `step` for what follows from it."""
+
+from hookline.core.deliveries import Firing
+from hookline.core.events import Failure, Heard, Triggered
+from hookline.core.inbox import Act, Answer, Item
+from hookline.core.snapshots import Locker, Status
+from hookline.definitions.signatures import signature_faults
+from hookline_runtime.machine import agent, code, human, replies
+from hookline_runtime.machine.context import Context, Progress
+
+STEP_LIMIT = 400
+TIMEOUT_TRIGGER = "timeout"
+
+
+def take(context: Context, act: Act, item: Item | None) -> None:
+    session, progress = context.session, context.progress
+    progress.steps, progress.model_calls, progress.overspent = 0, 0, False
+    if isinstance(item, Answer):
+        human.decide(context, item)
+    elif not isinstance(item, Firing):
+        session.resume()
+        session.arrive(Triggered(TIMEOUT_TRIGGER, context.slug, session.snapshot.turn, True), {})
+    elif act is Act.OPEN:
+        _open_turn(context, item)
+    elif act is Act.RESUME:
+        session.resume()
+        _arrive(context, item, resumed=True)
+    else:
+        # What is being approved must not change, so the message alone gets in.
+        session.record(Heard(item.message or "", item.variables))
+        session.snapshot.status = Status.RUNNING
+        progress.heard, progress.owes = True, "reply"
+
+
+async def step(context: Context) -> None:
+    progress = context.progress
+    progress.steps += 1
+    if progress.owes:
+        await replies.speak(context)
+    elif progress.steps > STEP_LIMIT:
+        reason = f"the session took more than {STEP_LIMIT} steps without resting"
+        context.session.finish(Status.FAILED, Failure("recursion-limit", reason))
+    elif progress.wait:
+        context.park(progress.wait)
+    elif context.state.type == "code":
+        await code.run(context)
+    elif context.state.type == "human":
+        human.ask(context)
+    else:
+        await agent.step(context)
+
+
+def _open_turn(context: Context, firing: Firing) -> None:
+    session, workflow, before = context.session, context.workflow, context.progress
+    restarts = not _continues(context, firing)
+    entry = workflow.starts.get(firing.trigger, before.entry) if restarts else before.entry
+    if entry not in workflow.states:
+        entry = workflow.starts.get(firing.trigger) or next(iter(workflow.starts.values()))
+    state = entry if restarts else context.slug
+    session.open_turn(firing.version, state)
+    session.snapshot.program = context.progress = Progress(
+        entry, firing.trigger, heard=before.heard
+    )
+
+    trigger = workflow.trigger(firing.trigger)
+    own = firing.variables | {
+        "trigger": firing.trigger,
+        "triggers": [firing.payload],
+        "session": session.id,
+    }
+    # Rules that depend on the time were held to the moment of arrival at the door.
+    faults = signature_faults(
+        trigger.requires if trigger else [], own, firing.at, context.file_sizes
+    )
+    if workflow.disabled or faults:
+        session.arrive(
+            Triggered(firing.trigger, state, session.snapshot.turn, delivery=firing.delivery), {}
+        )
+        if workflow.disabled:
+            context.reject("disabled", f"the workflow {session.workflow} is disabled")
+        else:
+            context.reject("invalid-input", f"required input: {'; '.join(faults)}")
+        return
+    if restarts:
+        context.release_agent_locks()
+    _arrive(context, firing, resumed=False)
+    context.enter(state)
+    context.progress.continued = not restarts
+
+
+def _continues(context: Context, firing: Firing) -> bool:
+    """Whether the new turn opens where the last one ended."""
+    if firing.on_finished != "continue" or context.slug not in context.workflow.states:
+        return False
+    completed = context.session.snapshot.status is Status.COMPLETED
+    return not (completed and context.state.type == "code" and context.state.terminal)
+
+
+def _arrive(context: Context, firing: Firing, *, resumed: bool) -> None:
+    session = context.session
+    # A title or a return is the workflow's to change. Every other seed is locked.
+    unlocked = {"title", *(entry.name for entry in context.returns)}
+    lockers: dict[str, Locker | None] = {
+        name: None if name in unlocked else "host"
+        for name in firing.variables
+        if resumed or name not in unlocked or name not in session.snapshot.variables
+    }
+    arrival = Triggered(
+        firing.trigger, context.slug, session.snapshot.turn, resumed,
+        firing.delivery, firing.payload, firing.variables,
+    )  # fmt: skip
+    session.arrive(arrival, lockers)
+    if firing.message:
+        session.record(Heard(firing.message))
+        context.progress.heard = True

@@ -1,0 +1,108 @@
+"""The log as a model reads it, and as a script reads it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from hookline.core.events import Event, Heard, Moved, Noted, Said, ToolAnswered, ToolCall, Triggered
+from hookline.core.sessions import spoken
+from hookline.definitions.tool_names import ADVANCE, NOTE
+from hookline_runtime.effects import Message
+
+
+def for_model(log: Sequence[Event]) -> list[Message]:
+    """Every call has its result. A note is a call too, so that it never passes for a person."""
+    messages: list[Message] = []
+    unanswered: list[ToolCall] = []
+    for seq, event in enumerate(log, 1):
+        if isinstance(event, ToolAnswered):
+            unanswered = [call for call in unanswered if call.id != event.id]
+            messages.append(event)
+            continue
+        note = _note(log, seq)
+        if note or isinstance(event, Heard | Said):
+            messages += (
+                ToolAnswered(c.id, c.name, "failed", "Not run: the turn ended first.")
+                for c in unanswered
+            )
+            unanswered = []
+        if note:
+            kind, text = note
+            call = ToolCall(f"note_{seq}", NOTE, {"kind": kind})
+            messages += [Said("", [call]), ToolAnswered(call.id, NOTE, "completed", text)]
+        elif isinstance(event, Heard):
+            messages.append(event)
+        elif isinstance(event, Said) and (event.text or event.calls):
+            messages.append(event)
+            unanswered = event.calls
+    return messages
+
+
+def for_script(log: Sequence[Event]) -> dict[str, Any]:
+    return {"messages": list(_script_messages(log)), "trail": list(_trail(log))}
+
+
+def call_ids(log: Sequence[Event]) -> set[str]:
+    return {call.id for event in log if isinstance(event, Said) for call in event.calls}
+
+
+def has_spoken(log: Sequence[Event]) -> bool:
+    """Whether the agent has said something since the last message or note."""
+    for seq in range(len(log), 0, -1):
+        if spoken(log[seq - 1]):
+            return True
+        if isinstance(log[seq - 1], Heard) or _note(log, seq):
+            break
+    return False
+
+
+def advance_had_message(log: Sequence[Event]) -> bool:
+    answers = (e for e in reversed(log) if isinstance(e, ToolAnswered) and e.name == ADVANCE)
+    return bool(next(answer for answer in answers if answer.status == "completed").message)
+
+
+def _note(log: Sequence[Event], seq: int) -> tuple[str, str] | None:
+    """The kind and text of what the runtime says about an event."""
+    event = log[seq - 1]
+    if isinstance(event, Noted):
+        return "error", event.text
+    if isinstance(event, Triggered):
+        carried = f" It set the variables: {', '.join(event.variables)}." if event.variables else ""
+        if event.resumed:
+            return "event", f"The wait has ended, by the trigger {event.trigger!r}.{carried}"
+        if seq == len(log) or not isinstance(log[seq], Heard):
+            return (
+                "event",
+                f"The trigger {event.trigger!r} opened a turn in the state {event.state}.{carried}",
+            )
+    if isinstance(event, Moved):
+        if event.kind == "human":
+            comment = f" Their comment: {event.reason}" if event.reason else ""
+            return "decision", f"A person decided, and the session moved to {event.to}.{comment}"
+        if event.kind == "on_error":
+            return "error", f"The session moved to {event.to}, because {event.reason}"
+        if event.kind == "code":
+            return "code", f"A script moved the session to {event.to}: {event.reason}"
+    return None
+
+
+def _script_messages(log: Sequence[Event]) -> Iterator[dict[str, Any]]:
+    for seq, event in enumerate(log, 1):
+        if note := _note(log, seq):
+            yield {"role": "runtime", "note": note[0], "text": note[1]}
+        elif isinstance(event, Heard):
+            yield {"role": "user", "text": event.text}
+        elif isinstance(event, Said):
+            yield {"role": "assistant", "text": event.text} | (
+                {"toolCalls": event.calls} if event.calls else {}
+            )
+        elif isinstance(event, ToolAnswered):
+            yield {"role": "tool", "tool": event.name, "id": event.id, "text": event.text}
+
+
+def _trail(log: Sequence[Event]) -> Iterator[dict[str, Any]]:
+    for event in log:
+        if isinstance(event, Triggered):
+            yield {"to": event.state, "kind": "trigger", "reason": event.trigger, "ts": event.at}
+        elif isinstance(event, Moved):
+            reason = {"reason": event.reason} if event.reason else {}
+            yield {"to": event.to, "kind": event.kind, **reason, "ts": event.at}

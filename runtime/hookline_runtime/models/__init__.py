@@ -1,0 +1,1 @@
+"""Model providers. Their libraries take seconds to import, so only `wire` names them."""

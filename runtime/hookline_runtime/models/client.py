@@ -1,0 +1,84 @@
+"""Asking a model, with patience for a provider that is busy or down."""
+
+import asyncio
+import importlib
+import random
+from itertools import count
+from typing import TYPE_CHECKING
+
+import structlog
+
+from hookline.core import clock
+from hookline.core.values import clean_text, excerpt
+from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.config import Model
+from hookline_deployments.version import Version
+from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelRequest, ModelTimedOut
+
+if TYPE_CHECKING:
+    from hookline_runtime.models.wire import Connection
+
+FIRST_PAUSE = 500
+LONGEST_PAUSE = 2 * clock.MINUTE
+
+log = structlog.get_logger()
+
+
+class Busy(ModelFailed):
+    """A failure that may pass."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Models:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._connections: dict[tuple[Model, str | None], Connection] = {}
+        self._connecting = asyncio.Lock()
+
+    async def ask(self, version: Version, request: ModelRequest) -> ModelAnswer:
+        if (model := version.config.models.get(request.model)) is None:
+            raise ModelFailed(f"hookline.yaml has no model {request.model!r}")
+        try:
+            key = model.key(self._secrets, version.environment)
+        except MissingSecret as missing:
+            raise ModelFailed(str(missing)) from None
+        connection = await self._connect(model, key)
+        try:
+            async with asyncio.timeout(request.timeout and request.timeout / 1000):
+                return await _persist(connection, request)
+        except TimeoutError:
+            raise ModelTimedOut(f"the model took more than {request.timeout} ms") from None
+        except ModelFailed as failure:
+            # Some servers quote the key in their refusal.
+            message = str(failure).replace(key, "[secret]") if key else str(failure)
+            raise ModelFailed(excerpt(clean_text(message), 500)) from None
+
+    async def close(self) -> None:
+        for connection in self._connections.values():
+            await connection.close()
+
+    async def _connect(self, model: Model, key: str | None) -> "Connection":
+        async with self._connecting:
+            if (model, key) not in self._connections:
+                # In a thread, so that intake goes on during the imports.
+                wire = await asyncio.to_thread(importlib.import_module, f"{__package__}.wire")
+                self._connections[model, key] = await asyncio.to_thread(wire.Connection, model, key)
+        return self._connections[model, key]
+
+
+async def _persist(connection: "Connection", request: ModelRequest) -> ModelAnswer:
+    for attempt in count(1):
+        try:
+            return await connection.ask(request)
+        except Busy as busy:
+            if attempt >= request.attempts:
+                raise ModelFailed(f"{busy} (attempt {attempt} of {request.attempts})") from None
+            # Jitter keeps the sessions that failed together from returning together.
+            pause = clock.backoff(attempt, first=FIRST_PAUSE, longest=LONGEST_PAUSE)
+            seconds = max(pause * random.uniform(0.75, 1.25) / 1000, busy.retry_after or 0)
+            log.warning("model call will be retried", model=request.model, attempt=attempt)
+            await asyncio.sleep(min(seconds, LONGEST_PAUSE / 1000))
+    raise AssertionError("unreachable")

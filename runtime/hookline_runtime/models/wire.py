@@ -1,0 +1,157 @@
+"""One request to one provider: our transcript out, and its answer back."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import genai_prices
+from pydantic_ai import exceptions, messages
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model as ProviderModel
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from hookline.core.events import Heard, Said, Usage
+from hookline.core.values import clean_text
+from hookline_deployments.config import Model
+from hookline_runtime.effects import (
+    Ending,
+    Message,
+    ModelAnswer,
+    ModelFailed,
+    ModelRequest,
+    RawCall,
+)
+from hookline_runtime.models.client import Busy
+
+# Anthropic requires a limit, and its client insists on streaming above about 21,000.
+ANTHROPIC_OUTPUT_TOKENS = 8192
+# Given no key, the clients would send the provider's own from the environment.
+_NO_KEY = "none"
+_PASSING_STATUSES = (408, 409, 429)
+
+
+class Connection:
+    def __init__(self, model: Model, key: str | None) -> None:
+        self._config = model
+        self._settings = ModelSettings()
+        if model.max_output_tokens:
+            self._settings["max_tokens"] = model.max_output_tokens
+        self._model: ProviderModel
+        if model.provider == "openai":
+            from openai import AsyncOpenAI
+            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.providers.openai import OpenAIProvider
+
+            openai = AsyncOpenAI(base_url=model.base_url, api_key=key or _NO_KEY, max_retries=0)
+            self._model = OpenAIChatModel(model.name, provider=OpenAIProvider(openai_client=openai))
+            self.close = openai.close
+        else:
+            from anthropic import AsyncAnthropic
+            from pydantic_ai.models.anthropic import AnthropicModel
+            from pydantic_ai.providers.anthropic import AnthropicProvider
+
+            client = AsyncAnthropic(base_url=model.base_url, api_key=key or _NO_KEY, max_retries=0)
+            self._model = AnthropicModel(
+                model.name, provider=AnthropicProvider(anthropic_client=client)
+            )
+            self._settings.setdefault("max_tokens", ANTHROPIC_OUTPUT_TOKENS)
+            self.close = client.close
+
+    async def ask(self, request: ModelRequest) -> ModelAnswer:
+        parameters = ModelRequestParameters(
+            function_tools=[
+                ToolDefinition(
+                    name=name, description=about, parameters_json_schema=schema, strict=False
+                )
+                for name, about, schema in request.tools
+            ],
+            instruction_parts=[
+                messages.InstructionPart(request.standing_prompt),
+                messages.InstructionPart(request.current_prompt, dynamic=True),
+            ],
+        )
+        settings = self._settings.copy()
+        if request.cache and self._config.provider == "anthropic":
+            settings["cache"] = request.cache
+        try:
+            response = await model_request(
+                self._model,
+                list(_history(request.messages)),
+                model_settings=settings,
+                model_request_parameters=parameters,
+            )
+        except exceptions.ContentFilterError:
+            return ModelAnswer("", [], "refused", Usage())
+        except exceptions.ModelHTTPError as error:
+            message = f"the model's server answered {error.status_code}: {error.body}"
+            passing = error.status_code in _PASSING_STATUSES or error.status_code >= 500
+            if passing and not isinstance(error, exceptions.ModelQuotaExceededError):
+                raise Busy(message, error.retry_after) from None
+            raise ModelFailed(message) from None
+        except (exceptions.AgentRunError, ValueError) as error:
+            raise Busy(f"the model's server gave no usable answer: {error}") from None
+        calls = [
+            RawCall(clean_text(call.tool_call_id), clean_text(call.tool_name), _arguments(call))
+            for call in response.tool_calls
+        ]
+        text = clean_text(response.text or "").strip()
+        return ModelAnswer(text, calls, _ending(response), self._usage(response))
+
+    def _usage(self, response: messages.ModelResponse) -> Usage:
+        used, config = response.usage, self._config
+        usage = Usage(used.input_tokens, used.output_tokens)
+        if price := config.price:
+            usage.cost = (used.input_tokens * price.input + used.output_tokens * price.output) / 1e6
+        else:
+            with suppress(LookupError, ValueError):
+                known = genai_prices.calc_price(used, config.name, provider_id=config.provider)
+                usage.cost = float(known.total_price)
+        return usage
+
+
+def _arguments(call: messages.ToolCallPart) -> str:
+    return call.args if isinstance(call.args, str) else json.dumps(call.args or {})
+
+
+def _ending(response: messages.ModelResponse) -> Ending:
+    reason = (response.provider_details or {}).get("finish_reason")
+    if response.finish_reason == "length":
+        return "truncated"
+    if response.finish_reason == "content_filter":
+        return "refused"
+    if response.finish_reason == "error" or reason in ("pause_turn", "schema_enforcement_failed"):
+        return "interrupted"
+    return "finished"
+
+
+def _history(transcript: Sequence[Message]) -> Iterator[messages.ModelMessage]:
+    parts: list[messages.ModelRequestPart] = []
+    if not transcript or not isinstance(transcript[0], Heard):
+        # Providers want a conversation to begin with the user.
+        parts.append(
+            messages.UserPromptPart("(An event opened this session. No person has written.)")
+        )
+    for message in transcript:
+        if isinstance(message, Heard):
+            parts.append(messages.UserPromptPart(message.text))
+        elif isinstance(message, Said):
+            if parts:
+                yield messages.ModelRequest(parts)
+                parts = []
+            said: list[messages.ModelResponsePart] = (
+                [messages.TextPart(message.text)] if message.text else []
+            )
+            said += (messages.ToolCallPart(_name(c.name), c.args, c.id) for c in message.calls)
+            yield messages.ModelResponse(said)
+        else:
+            parts.append(messages.ToolReturnPart(_name(message.name), message.text, message.id))
+    if parts:
+        yield messages.ModelRequest(parts)
+
+
+def _name(name: str) -> str:
+    # A name that the model made up must not get every later request refused.
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"

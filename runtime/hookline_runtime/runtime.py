@@ -1,0 +1,118 @@
+"""Claims sessions that are due, keeps their leases alive, and hands them back when it stops."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+
+from hookline.core import clock
+from hookline.core.errors import Unavailable
+from hookline.core.ids import random_id
+from hookline.services.sandbox.runs import Sandbox
+from hookline.store.leases import Claim
+from hookline.store.store import Store
+from hookline_deployments.catalog import Catalog
+from hookline_runtime.driver import Driver, Services
+from hookline_runtime.models.client import Models
+
+CAPACITY = 2500
+CLAIM_AT_ONCE = 250
+POLL_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+class Runtime:
+    def __init__(self, store: Store, catalog: Catalog) -> None:
+        self.name = random_id("run")
+        self.lease = store.lease
+        self._store = store
+        self._services = Services(store, catalog, Sandbox(), Models(catalog.secrets))
+        self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
+        self._backlog = False
+        self._stopped = False
+        self._take_over_from = 0
+
+    async def serve(self) -> None:
+        """Runs until it is cancelled."""
+        self._store.admission.lessee = self
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._keep_claiming())
+                tasks.create_task(self._keep_leases())
+        finally:
+            await self._stop()
+
+    def room(self) -> int:
+        """How many new sessions may skip the queue: none while older ones are in it."""
+        return 0 if self._backlog or self._stopped else max(CAPACITY - len(self._running), 0)
+
+    def run(self, claims: list[Claim]) -> None:
+        for claim in claims if not self._stopped else ():
+            id = claim.session.id
+            if id in self._running:
+                # Its lease was revoked by a cancel, or ran out while this process stalled.
+                self._running[id][1].cancel()
+            self._running[id] = claim, asyncio.create_task(self._drive(claim))
+
+    async def _drive(self, claim: Claim) -> None:
+        id = claim.session.id
+        try:
+            await Driver(self._services, self, claim).drive()
+        except Unavailable as outage:
+            log.warning("session waits for its lease to end", session=id, cause=str(outage))
+        except Exception:
+            log.exception("session waits for its lease to end", session=id)
+        finally:
+            if id in self._running and self._running[id][0] is claim:
+                del self._running[id]
+            if self._backlog and len(self._running) == CAPACITY - CLAIM_AT_ONCE:
+                self._store.signals.sessions_due.ring()
+
+    async def _keep_claiming(self) -> None:
+        while True:
+            pause = POLL_SECONDS
+            try:
+                pause = await self._claim()
+            except Unavailable as outage:
+                log.warning("cannot claim sessions", cause=str(outage))
+                # No runtime could renew its leases either, so each gets one lease to catch up.
+                self._take_over_from = clock.now() + self.lease
+            await self._store.signals.sessions_due.wait(pause)
+
+    async def _claim(self) -> float:
+        """Returns how long there is nothing more to claim, as far as is known."""
+        due, now = await self._store.leases.next_due(), clock.now()
+        if due is None or due > now:
+            self._backlog = False
+            return min(POLL_SECONDS, (due - now) / 1000) if due else POLL_SECONDS
+        room = min(CAPACITY - len(self._running), CLAIM_AT_ONCE)
+        if room <= 0:
+            self._backlog = True
+            return POLL_SECONDS
+        claims = await self._store.leases.claim(self, room, take_over=now >= self._take_over_from)
+        self._backlog = len(claims) == room
+        self.run(claims)
+        # What is due but cannot be had is locked by another transaction, or in its grace.
+        return 0 if claims else POLL_SECONDS / 10
+
+    async def _keep_leases(self) -> None:
+        while True:
+            await asyncio.sleep(self.lease / 3000)
+            if not (running := dict(self._running)):
+                continue
+            with suppress(Unavailable):
+                claims = [claim for claim, _ in running.values()]
+                for lost in await self._store.leases.renew(self, claims):
+                    running[lost.session.id][1].cancel()
+
+    async def _stop(self) -> None:
+        self._stopped = True
+        running = list(self._running.values())
+        for _, task in running:
+            task.cancel()
+        await asyncio.gather(*(task for _, task in running), return_exceptions=True)
+        await self._services.sandbox.close()
+        await self._services.models.close()
+        with suppress(Unavailable):
+            await self._store.leases.hand_back([claim for claim, _ in running])
