@@ -1,0 +1,1 @@
+"""All that faces outward: hooks, the API, decision pages and the outbox."""

@@ -1,0 +1,40 @@
+"""The API as a FastAPI application, which also yields the OpenAPI document."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+
+from hookline.core.values import excerpt
+from hookline_gateway import problems
+from hookline_gateway.api import decisions, deliveries, sessions, versions
+from hookline_gateway.api.views import Problem
+from hookline_gateway.gateway import Gateway
+
+
+def create_api(gateway: Gateway) -> FastAPI:
+    refusal = {
+        "description": "A problem document",
+        "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
+    }
+    api = FastAPI(
+        title="Hookline",
+        version=version("hookline"),
+        docs_url=None,
+        redoc_url=None,
+        # For the document alone: `access` has checked the key by the time that this runs.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": refusal, "503": refusal},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={**problems.HANDLERS, RequestValidationError: _answer_invalid},
+    )
+    api.state.gateway = gateway
+    for module in (sessions, decisions, deliveries, versions):
+        api.include_router(module.router)
+    return api
+
+
+async def _answer_invalid(request: Request, error: RequestValidationError) -> Response:
+    faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:20])
+    return problems.problem(422, "; ".join(excerpt(fault, 300) for fault in faults))

@@ -1,0 +1,64 @@
+"""Listing and answering decisions."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from hookline.core import clock
+from hookline.core.decisions import Decision, DecisionStatus, Vote
+from hookline_gateway.api import views
+from hookline_gateway.api.access import ADMIN, Current, Paging, TheGateway, api_router
+from hookline_gateway.gateway import Gateway
+
+router = api_router("decisions")
+
+
+class Answer(views.Body):
+    choice: str
+    comment: str | None = None
+
+
+@router.get("/decisions")
+async def list_decisions(
+    gateway: TheGateway,
+    version: Current,
+    window: Paging,
+    session: str | None = None,
+    status: DecisionStatus | None = None,
+) -> views.Page[views.Decision]:
+    """Newest first."""
+    decisions, cursor = await gateway.store.decisions.page(
+        version.environment, window, session=session, status=status
+    )
+    return views.Page(items=await _views(gateway, decisions), next=cursor)
+
+
+@router.get("/decisions/{id}")
+async def get_decision(id: str, gateway: TheGateway, version: Current) -> views.Decision:
+    return (await _views(gateway, [await gateway.store.decisions.get(id, version.environment)]))[0]
+
+
+@router.post("/decisions/{id}")
+async def decide(id: str, body: Answer, gateway: TheGateway, version: Current) -> views.Decision:
+    """The first answer wins. An admin's key may answer for the approvers, which is recorded."""
+    decisions = gateway.store.decisions
+    vote = Vote(ADMIN, body.choice, (body.comment or "").strip() or None, clock.now(), "api")
+    decision = await decisions.vote(await decisions.get(id, version.environment), vote, admin=True)
+    return (await _views(gateway, [decision]))[0]
+
+
+async def _views(gateway: Gateway, decisions: Sequence[Decision]) -> list[views.Decision]:
+    notices: dict[str, list[views.Notice]] = {}
+    for letter in await gateway.store.outbox.of_sessions([each.session for each in decisions]):
+        to = {"approver": letter.notice.approver, "channel": letter.notice.channel}
+        notice = views.Notice.model_validate(letter._asdict() | to)
+        notices.setdefault(letter.notice.decision, []).append(notice)
+    return [
+        views.Decision.model_validate(
+            asdict(decision)
+            | asdict(decision.question)
+            | {"evidence": [file.path for file in decision.question.evidence]}
+            | {"notices": notices.get(decision.id, [])}
+        )
+        for decision in decisions
+    ]

@@ -1,0 +1,174 @@
+"""Starting, reading, writing to and cancelling sessions."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
+
+from fastapi import Header, Query
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from hookline.core.deliveries import Delivery
+from hookline.core.errors import Invalid
+from hookline.core.snapshots import AT_REST, FINISHED, Status
+from hookline.definitions.workflow import MANUAL
+from hookline_deployments.calls import Call
+from hookline_gateway.api import views
+from hookline_gateway.api.access import (
+    ADMIN,
+    Current,
+    IdempotencyKey,
+    Paging,
+    TheGateway,
+    api_router,
+)
+from hookline_gateway.gateway import Gateway
+
+MAX_WAIT_SECONDS = 300
+SETTLE_SECONDS = 5
+KEEP_ALIVE_SECONDS = 15
+_MAX_SEQ = 2**53
+
+router = api_router("sessions")
+
+
+class Message(views.Body):
+    trigger: Annotated[str, Field(min_length=1, max_length=500)] = MANUAL
+    variables: dict[str, Any] | None = None
+    message: str | None = None
+
+    def call(self, idempotency_key: str | None) -> Call:
+        return Call(ADMIN, self.trigger, self.variables or {}, self.message, idempotency_key)
+
+
+class Start(Message):
+    key: str | int | None = None
+    """Starts with one key share a session."""
+
+
+@router.post("/workflows/{slug}/sessions", status_code=201)
+async def start_session(
+    slug: str,
+    body: Start,
+    gateway: TheGateway,
+    version: Current,
+    idempotency_key: IdempotencyKey = None,
+) -> views.Session:
+    return await _fire(gateway, body.call(idempotency_key).start(version, slug, body.key))
+
+
+@router.post("/sessions/{id}/messages")
+async def send_message(
+    id: str,
+    body: Message,
+    gateway: TheGateway,
+    version: Current,
+    idempotency_key: IdempotencyKey = None,
+) -> views.Session:
+    """Ends a wait, gets a reply while a decision is open, or opens the next turn."""
+    record = await gateway.store.sessions.get(version.environment, id)
+    slug, finished = record.session.workflow, record.status in FINISHED
+    if not ((body.message or "").strip() or body.variables or "trigger" in body.model_fields_set):
+        raise Invalid("give a `message`, `variables` or a `trigger`")
+    if slug not in version.bundles and not finished:
+        # A parked session outlives its workflow's removal.
+        version = await gateway.catalog.pinned(record.session.snapshot.version)
+    return await _fire(
+        gateway, body.call(idempotency_key).to_session(version, slug, id, opens_turn=finished)
+    )
+
+
+async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
+    [id] = (await gateway.stream.publish(delivery)).sessions
+    return views.Session.of(await gateway.store.sessions.get(delivery.environment, id))
+
+
+@router.post("/sessions/{id}/cancel")
+async def cancel_session(id: str, gateway: TheGateway, version: Current) -> views.Session:
+    """Ends the turn, with its timer and its open decision."""
+    sessions, environment = gateway.store.sessions, version.environment
+    await sessions.cancel(environment, id, ADMIN)
+    await sessions.wait(environment, id, AT_REST, SETTLE_SECONDS)
+    return views.Session.of(await sessions.get(environment, id))
+
+
+@router.get("/sessions")
+async def list_sessions(
+    gateway: TheGateway,
+    version: Current,
+    window: Paging,
+    workflow: str | None = None,
+    status: Status | None = None,
+    key: str | None = None,
+    parent: str | None = None,
+) -> views.Page[views.Session]:
+    """Newest first."""
+    records, cursor = await gateway.store.sessions.page(
+        version.environment, window, workflow=workflow, status=status, key=key, parent=parent
+    )
+    return views.Page(items=[views.Session.of(record) for record in records], next=cursor)
+
+
+@router.get("/sessions/{id}")
+async def get_session(
+    id: str,
+    gateway: TheGateway,
+    version: Current,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0,
+    until: Literal["rest", "finished"] = "rest",
+    turn: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> views.Session:
+    """`wait` holds the answer for up to that many seconds, until the session rests or finishes."""
+    sessions, environment = gateway.store.sessions, version.environment
+    await sessions.wait(environment, id, FINISHED if until == "finished" else AT_REST, wait)
+    if turn:
+        return views.Session.of(await sessions.after_turn(environment, id, turn))
+    return views.Session.of(await sessions.get(environment, id))
+
+
+@router.get(
+    "/sessions/{id}/events",
+    response_model=views.Page[views.SessionEvent],
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def list_events(
+    id: str,
+    gateway: TheGateway,
+    version: Current,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+    cursor: Annotated[int, Query(ge=0, le=_MAX_SEQ)] = 0,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+    last_event_id: Annotated[int, Header(ge=0, le=_MAX_SEQ)] = 0,
+) -> Any:
+    """Oldest first. With `Accept: text/event-stream`, a stream that ends when the session does."""
+    await gateway.store.sessions.get(version.environment, id)
+    if "text/event-stream" in accept:
+        stream = _follow(gateway, version.environment, id, last_event_id or cursor)
+        return StreamingResponse(
+            stream, headers={"cache-control": "no-store"}, media_type="text/event-stream"
+        )
+    events = await gateway.store.sessions.events(id, after=cursor, limit=limit + 1)
+    items = [views.SessionEvent.of(*each) for each in events.items()][:limit]
+    return views.Page(items=items, next=str(items[-1].seq) if len(events) > limit else None)
+
+
+async def _follow(gateway: Gateway, environment: str, id: str, after: int) -> AsyncIterator[str]:
+    sessions, signals = gateway.store.sessions, gateway.store.signals
+    time = asyncio.get_running_loop().time
+    last_sent = time()
+    with signals.watching(id) as bell:
+        while not signals.stopping:
+            # The status is read first, so that no event can fall between it and the end.
+            finished = await sessions.status(environment, id) in FINISHED
+            events = await sessions.events(id, after=after, limit=200)
+            for seq, event in events.items():
+                yield f"id: {seq}\ndata: {views.SessionEvent.of(seq, event).model_dump_json()}\n\n"
+                after, last_sent = seq, time()
+            if events:
+                continue
+            if finished:
+                return
+            if time() - last_sent > KEEP_ALIVE_SECONDS:
+                yield ": waiting\n\n"
+                last_sent = time()
+            await bell.wait(0.5)

@@ -1,0 +1,191 @@
+"""The shapes that the API answers with."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+import msgspec
+from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
+
+from hookline.core import clock
+from hookline.core.decisions import DecisionStatus
+from hookline.core.deliveries import Outcome
+from hookline.core.events import Event
+from hookline.core.snapshots import Status
+from hookline.store.deliveries import Fate
+from hookline.store.outbox import OutboxStatus
+from hookline.store.sessions import SessionRecord
+
+Item = TypeVar("Item")
+Instant = Annotated[
+    int, PlainSerializer(clock.rfc3339), WithJsonSchema({"type": "string", "format": "date-time"})
+]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class Problem(View):
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+class Page(View, Generic[Item]):
+    items: Sequence[Item]
+    next: str | None
+    """The `cursor` for the next page."""
+
+
+class Failure(View):
+    code: str
+    reason: str
+
+
+class Usage(View):
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    """In USD."""
+
+
+class Session(View):
+    id: str
+    workflow: str
+    version: str
+    key: str | None
+    parent: str | None
+    started_by: str
+    turn: int
+    status: Status
+    state: str | None
+    variables: dict[str, Any]
+    returns: dict[str, Any] | None
+    reply: str
+    output: Any = None
+    error: Failure | None
+    usage: Usage
+    created_at: Instant
+    updated_at: Instant
+
+    @classmethod
+    def of(cls, record: SessionRecord) -> "Session":
+        session, snapshot = record.session, record.session.snapshot
+        return cls.model_validate(
+            record._asdict()
+            | {
+                name: getattr(snapshot, name)
+                for name in ("version", "turn", "state", "error", "usage")
+            }
+            | {"id": session.id, "workflow": session.workflow, "reply": session.reply()}
+            | {"variables": session.variables(), "returns": session.returns()}
+        )
+
+
+class SessionEvent(View):
+    """Its further fields depend on its type."""
+
+    model_config = ConfigDict(extra="allow")
+
+    seq: int
+    at: Instant
+    type: str
+
+    @classmethod
+    def of(cls, seq: int, event: Event) -> "SessionEvent":
+        fields = msgspec.to_builtins(msgspec.structs.asdict(event))
+        return cls(seq=seq, type=str(event.__struct_config__.tag), **fields)
+
+
+class Choice(View):
+    id: str
+    type: str
+    description: str
+
+
+class Vote(View):
+    by: str
+    choice: str
+    comment: str | None
+    at: Instant
+    via: Literal["link", "api"]
+    override: bool
+
+
+class Notice(View):
+    approver: str | None
+    channel: str | None
+    status: OutboxStatus
+    attempts: int
+    error: str | None
+
+
+class Decision(View):
+    id: str
+    session: str
+    kind: str
+    state: str
+    status: DecisionStatus
+    title: str
+    brief: str
+    evidence: list[str]
+    approvers: list[str]
+    choices: list[Choice]
+    votes: list[Vote]
+    notices: list[Notice]
+    """How the sending of each link stands."""
+    created_at: Instant
+
+
+class RouteVerdict(View):
+    workflow: str
+    trigger: str
+    outcome: Outcome
+    session: str | None
+    reason: str | None
+    firing: Fate | None = None
+    """What has become of the firing, when the route fired."""
+
+
+class Delivery(View):
+    id: str
+    deployment: str
+    version: str
+    received_at: Instant
+    outcome: Outcome
+    event: str | None
+    sender_id: str | None
+    note: str | None
+    """Why no route saw it, when none did."""
+    replay_of: str | None
+    sessions: list[str]
+    routes: list[RouteVerdict]
+
+
+class WholeDelivery(Delivery):
+    headers: dict[str, str]
+    query: dict[str, str]
+    body: Any
+    """As expressions saw it, or its text when it could not be read."""
+
+
+class Rejection(View):
+    workflow: str
+    reason: str
+
+
+class Receipt(View):
+    delivery: str
+    sessions: list[str]
+    rejected: list[Rejection]
+
+
+class Published(View):
+    environment: str
+    version: str
+    warnings: list[str] = []

@@ -1,0 +1,42 @@
+"""The HTTP application. Hooks and pages are plain routes, ahead of the heavier API."""
+
+from functools import partial
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+
+from hookline_gateway import decide, hooks, problems
+from hookline_gateway.api.app import create_api
+from hookline_gateway.gateway import Gateway
+
+
+def create_app(gateway: Gateway) -> Starlette:
+    async def alive(request: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def ready(request: Request) -> Response:
+        return (
+            await alive(request)
+            if gateway.catalog.ready
+            else problems.problem(503, "no version is loaded yet")
+        )
+
+    async def only_post(request: Request) -> Response:
+        response = problems.problem(405, "a hook takes POST requests only")
+        response.headers["allow"] = "POST"
+        return response
+
+    hook = "/hooks/{env}/{deployment}"
+    routes = [
+        Route(hook, partial(hooks.receive, gateway), methods=["POST"]),
+        Route(f"{hook}/", partial(hooks.receive, gateway), methods=["POST"]),
+        Route(hook, only_post, methods=["GET", "PUT", "PATCH", "DELETE"]),
+        Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
+        Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
+        Route("/healthz", alive),
+        Route("/readyz", ready),
+        Mount("", create_api(gateway)),
+    ]
+    return Starlette(routes=routes, exception_handlers=problems.HANDLERS)

@@ -1,0 +1,28 @@
+"""What every part of the gateway works with."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, SecretStr
+
+from hookline.definitions.signatures import is_url
+from hookline.definitions.strict import rule
+from hookline.store.store import Store
+from hookline.store.stream import Stream
+from hookline_deployments.catalog import Catalog
+
+
+class GatewaySettings(BaseModel):
+    """Each is set by the variable HOOKLINE_<NAME>."""
+
+    public_url: Annotated[str, rule(is_url, "is not an http or https URL")] | None = None
+    api_key: SecretStr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Gateway:
+    store: Store
+    catalog: Catalog
+    stream: Stream
+    public_url: str
+    api_key: SecretStr
