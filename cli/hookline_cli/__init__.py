@@ -1,0 +1,1 @@
+"""The `hookline` command, and the wiring of its processes."""

@@ -1,0 +1,70 @@
+"""The server that client commands talk to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from hookline.core.errors import HooklineError, Invalid, Unauthorized, Unavailable
+from hookline_cli.local import DATA, Variables, saved_key
+from hookline_cli.options import HERE, PORT
+
+
+class Refused(HooklineError):
+    """The server's own explanation."""
+
+
+class Client:
+    def __init__(self, environment: str, directory: Path = HERE) -> None:
+        self.variables = Variables(directory)
+        self.environment = environment
+        self.url = self.variables.get("HOOKLINE_URL", f"http://127.0.0.1:{PORT}").rstrip("/")
+        self._key = self.variables.get("HOOKLINE_API_KEY") or saved_key(directory / DATA)
+
+    def get(self, *path: str, **query: Any) -> Any:
+        given = {name: value for name, value in query.items() if value is not None}
+        return self._api("GET", path, params=given)
+
+    def post(self, *path: str, **body: Any) -> Any:
+        return self._api("POST", path, json={k: v for k, v in body.items() if v is not None})
+
+    def items(self, *path: str, limit: int | None = None, **query: Any) -> Iterator[Any]:
+        cursor, left = None, limit or float("inf")
+        while left:
+            page = self.get(*path, limit=min(left, 1000), cursor=cursor, **query)
+            yield from page["items"]
+            left -= len(page["items"])
+            if not (cursor := page["next"]):
+                return
+
+    def request(self, method: str, root: str, path: tuple[str, ...], **options: Any) -> Any:
+        import httpx2  # Slow to import, and `--help` has no need of it.
+
+        tail = "/".join(
+            quote(part, safe="", errors="replace") for part in (self.environment, *path)
+        )
+        try:
+            response = httpx2.request(method, f"{self.url}/{root}/{tail}", timeout=330, **options)
+        except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError) as error:
+            raise Invalid(f"this cannot be sent over HTTP: {error}") from None
+        except httpx2.HTTPError as error:
+            advice = "Start one with `hookline up`, or set HOOKLINE_URL."
+            raise Unavailable(f"no server answers at {self.url} ({error}). {advice}") from None
+        try:
+            answer = response.json()
+            if response.is_success:
+                return answer
+            raise Refused(f"{answer['detail']} (HTTP {response.status_code})")
+        except (ValueError, LookupError, TypeError):
+            raise Refused(
+                f"{self.url} answered {response.status_code}, and not as Hookline does"
+            ) from None
+
+    def _api(self, method: str, path: tuple[str, ...], **options: Any) -> Any:
+        if not self._key:
+            raise Unauthorized(
+                "no API key. Set HOOKLINE_API_KEY, or run this in the folder that `up` serves."
+            )
+        return self.request(
+            method, "api/v1", path, headers={"authorization": f"Bearer {self._key}"}, **options
+        )

@@ -1,0 +1,53 @@
+"""`hookline decisions`"""
+
+from typing import Annotated, Literal
+
+import typer
+
+from hookline_cli import options
+from hookline_cli.client import Client
+from hookline_cli.output import print_list, print_one
+
+app = typer.Typer(
+    name="decisions", help="See and answer what waits for people.", no_args_is_help=True
+)
+
+Id = Annotated[str, typer.Argument(help="The decision's id.")]
+
+
+@app.command("list")
+def list_decisions(
+    session: Annotated[str | None, typer.Option(help="Only this session's.")] = None,
+    status: Annotated[
+        Literal["open", "decided", "expired", "cancelled"] | None,
+        typer.Option(help="Only those with this status."),
+    ] = None,
+    limit: options.Limit = 50,
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
+) -> None:
+    """List decisions, newest first."""
+    found = Client(environment).items("decisions", limit=limit, session=session, status=status)
+    print_list(found, ("id", "status", "title", "approvers", "session"), as_json)
+
+
+@app.command()
+def show(
+    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+) -> None:
+    """Show one decision: its brief, choices and votes, and whether its links went out."""
+    print_one(Client(environment).get("decisions", id), as_json)
+
+
+@app.command()
+def decide(
+    id: Id,
+    choice: Annotated[str, typer.Argument(help="The state that the chosen transition leads to.")],
+    comment: Annotated[
+        str | None, typer.Option(help="Kept with the vote, and shown to the workflow.")
+    ] = None,
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
+) -> None:
+    """Answer a decision with the API key. In place of named approvers, that is recorded."""
+    print_one(Client(environment).post("decisions", id, choice=choice, comment=comment), as_json)

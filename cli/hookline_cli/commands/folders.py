@@ -1,0 +1,90 @@
+"""Commands on an environment's folder."""
+
+import base64
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from hookline_cli import options
+from hookline_cli.client import Client
+from hookline_cli.output import print_json
+
+
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")],
+) -> None:
+    """Write a working environment to start from."""
+    from hookline_cli import starter
+
+    starter.write_starter(directory)
+    print(f"Wrote an environment to {directory}. To try it:\n")
+    print(f"  cd {shlex.quote(str(directory))}")
+    print("  hookline up --watch")
+    print(f"  hookline send {starter.DEPLOYMENT} {starter.PAYLOAD}    # in a second terminal")
+
+
+def validate(
+    directory: options.Folder = options.HERE,
+    values: options.Values = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Report every problem in a folder. This needs no server, secrets or model."""
+    from hookline_deployments.directories import read_directory
+    from hookline_deployments.version import draft, read_version
+
+    overrides = options.pairs(values, "=", "--var")
+    version = read_version(draft(options.DEFAULT, read_directory(directory), overrides))
+    problems = version.problems
+    errors = sum(problem.severity == "error" for problem in problems)
+    if as_json:
+        print_json({"valid": not errors, "problems": [problem.as_json() for problem in problems]})
+    else:
+        print(*problems, sep="\n", end="\n" if problems else "")
+        found = [
+            _count(len(version.bundles), "workflow"),
+            _count(len(version.deployments), "deployment"),
+        ]
+        counts = [_count(errors, "error")] if errors else found
+        counts += [_count(len(problems) - errors, "warning")] if len(problems) > errors else []
+        print(f"{'Not valid' if errors else 'Valid'}: {', '.join(counts)}.")
+    raise typer.Exit(1 if errors else 0)
+
+
+def schema(
+    file: Annotated[
+        Literal["workflow", "deployment", "hookline"], typer.Argument(help="The kind of file.")
+    ],
+) -> None:
+    """Print the JSON Schema of a kind of file, for editors."""
+    from hookline_deployments.schemas import json_schema
+
+    print_json(json_schema(file))
+
+
+def publish(
+    directory: options.Folder = options.HERE,
+    environment: options.Environment = options.DEFAULT,
+    values: options.Values = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a folder the current version of an environment, whole or not at all."""
+    from hookline_deployments.directories import read_directory
+
+    overrides = options.pairs(values, "=", "--var")
+    files = {
+        path: base64.b64encode(data).decode() for path, data in read_directory(directory).items()
+    }
+    published = Client(environment, directory).post("versions", files=files, vars=overrides)
+    if as_json:
+        print_json(published)
+        return
+    for warning in published["warnings"]:
+        print(warning, file=sys.stderr)
+    print(f"Published {published['version']} as {environment}.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

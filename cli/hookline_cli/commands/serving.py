@@ -1,0 +1,92 @@
+"""Commands that run workflows on this machine."""
+
+import shlex
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
+
+from hookline_cli import options
+from hookline_cli.commands.sessions import print_session
+
+if TYPE_CHECKING:
+    from hookline_cli.server import Server
+
+Result = TypeVar("Result")
+
+
+def demo(port: options.Port = options.PORT) -> None:
+    """Serve the example, send it a signed webhook, and print the approval link."""
+    from hookline_cli.demo import run_demo
+
+    _run(run_demo(port))
+
+
+def up(
+    directory: options.Folder = options.HERE,
+    port: options.Port = options.PORT,
+    data: Annotated[
+        Path | None, typer.Option(help="The data folder.", show_default="DIR/.hookline")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Publish each valid change.")] = False,
+    notify: Annotated[
+        Literal["terminal"] | None, typer.Option(help="Print approval links, and send none.")
+    ] = None,
+    values: options.Values = None,
+) -> None:
+    """Publish a folder as the environment `default`, and serve it."""
+    from hookline_cli import local
+    from hookline_cli.server import Server
+
+    overrides = options.pairs(values, "=", "--var")
+    variables = local.Variables(directory)
+    server = Server(
+        directory, data or directory / local.DATA, port, variables, overrides, bool(notify)
+    )
+    _run(_serve(server, watch))
+
+
+async def _serve(server: "Server", watch: bool) -> None:
+    from hookline_cli.local import KEY_FILE
+    from hookline_cli.wiring import in_background
+
+    async with server.running() as gateway:
+        version = gateway.catalog.current(options.DEFAULT)
+        lines = [f"Hookline is ready at {server.url}, with version {version.id}."]
+        lines += (
+            f"  POST {gateway.public_url}/hooks/default/{name}" for name in version.deployments
+        )
+        if "HOOKLINE_API_KEY" not in server.variables:
+            lines.append(f"The API key is in {shlex.quote(str(server.data / KEY_FILE))}.")
+        async with in_background(*([server.watch(gateway.catalog)] if watch else [])):
+            print("\n".join(lines), flush=True)
+            await server.stopped()
+
+
+def run(
+    slug: Annotated[str, typer.Argument(help="The workflow.")],
+    directory: options.FolderOption = options.HERE,
+    variables: options.Variables = "{}",
+    message: Annotated[str | None, typer.Option(help="A first message.")] = None,
+    trigger: options.Trigger = "manual",
+    values: options.Values = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run one session here, with no server, until it finishes or parks. Nothing is kept."""
+    from hookline.core.values import clean_text
+    from hookline_cli.one_off import run_session
+    from hookline_deployments.calls import Call
+
+    call = Call(
+        "command line", trigger, options.json_object(variables), message and clean_text(message)
+    )
+    session = _run(run_session(directory, options.pairs(values, "=", "--var"), slug, call))
+    print_session(session, as_json)
+    raise typer.Exit(1 if session["error"] else 0)
+
+
+def _run(work: Coroutine[Any, Any, Result]) -> Result:
+    import uvloop
+
+    return uvloop.run(work)

@@ -1,0 +1,45 @@
+"""The example, from a signed webhook to a decided session."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+import httpx2
+
+from hookline.core.snapshots import FINISHED
+from hookline.services.secrets import DEFAULT_ENVIRONMENT
+from hookline_cli import local, starter
+from hookline_cli.server import Server
+from hookline_cli.signing import signed_headers
+from hookline_cli.wiring import in_background
+from hookline_gateway.gateway import Gateway
+
+
+async def run_demo(port: int) -> None:
+    with tempfile.TemporaryDirectory(prefix="hookline-demo-") as scratch:
+        directory = Path(scratch)
+        await asyncio.to_thread(starter.write_starter, directory)
+        # The demo must not publish itself over whatever HOOKLINE_DATABASE_URL names.
+        variables = local.Variables(directory, inherit=False)
+        server = Server(directory, directory / local.DATA, port, variables)
+        async with server.running() as gateway:
+            print(f"Hookline is serving its example at {server.url}. Ctrl-C ends it.")
+            async with in_background(_play(server, gateway)):
+                await server.stopped()
+
+
+async def _play(server: Server, gateway: Gateway) -> None:
+    source = gateway.catalog.current(DEFAULT_ENVIRONMENT).deployments[starter.DEPLOYMENT].source
+    body = (server.directory / starter.PAYLOAD).read_bytes()
+    headers = signed_headers(source, gateway.catalog.secrets, DEFAULT_ENVIRONMENT, body, None, {})
+    hook = f"{server.url}/hooks/{DEFAULT_ENVIRONMENT}/{starter.DEPLOYMENT}"
+    print(f"Sending a signed Stripe event, charge.dispute.created, to {hook}")
+    print("Open the link below to decide what happens to it.", flush=True)
+    async with httpx2.AsyncClient(trust_env=False) as client:
+        [id] = (await client.post(hook, content=body, headers=headers)).json()["sessions"]
+
+    sessions = gateway.store.sessions
+    await sessions.wait(DEFAULT_ENVIRONMENT, id, FINISHED, float("inf"))
+    if (record := await sessions.get(DEFAULT_ENVIRONMENT, id)).status in FINISHED:
+        print(f"\nThe session is {record.status}: {record.session.reply()}")
+        print("To make this your own: hookline init my-hooks", flush=True)

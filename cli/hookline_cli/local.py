@@ -1,0 +1,62 @@
+"""An environment's folder on this machine: its `.env`, its data and its key."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from hookline.core.errors import Invalid
+
+DATA = ".hookline"
+KEY_FILE = "api-key"
+
+
+class Variables(Mapping[str, str]):
+    """The process's variables, over those in a folder's `.env`."""
+
+    def __init__(self, directory: Path, *, inherit: bool = True) -> None:
+        self._file = directory / ".env"
+        self._inherited = dict(os.environ) if inherit else {}
+        self.reload()
+
+    def reload(self) -> None:
+        try:
+            # Without interpolation, since a secret may hold a dollar sign.
+            saved = dotenv_values(self._file, interpolate=False, encoding="utf-8-sig")
+        except (OSError, UnicodeDecodeError):
+            raise Invalid(f"{self._file} cannot be read as UTF-8 text") from None
+        self._values = {
+            name: value for name, value in (*saved.items(), *self._inherited.items()) if value
+        }
+
+    def __getitem__(self, name: str) -> str:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+def prepare_data(data: Path) -> None:
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if data.name == DATA:
+            (data / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise Invalid(f"cannot use {data} for data: {error.strerror}") from None
+
+
+def saved_key(data: Path) -> str | None:
+    file = data / KEY_FILE
+    return file.read_text().strip() if file.is_file() else None
+
+
+def make_key(data: Path) -> str:
+    key = f"hl_{secrets.token_urlsafe(32)}"
+    (data / KEY_FILE).touch(mode=0o600)
+    (data / KEY_FILE).write_text(f"{key}\n")
+    return key

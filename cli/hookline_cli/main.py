@@ -1,0 +1,40 @@
+"""The command tree. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from hookline.core.errors import HooklineError
+from hookline_cli.commands import decisions, deliveries, folders, send, serving, sessions
+
+app = typer.Typer(
+    help="Turn webhooks into durable agent workflows, with human approval by link.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "On this machine": [
+        serving.demo,
+        folders.init,
+        folders.validate,
+        serving.up,
+        serving.run,
+        folders.schema,
+    ],
+    "With a server": [send.send, folders.publish],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+for group in (sessions.app, deliveries.app, decisions.app):
+    app.add_typer(group, rich_help_panel="With a server")
+
+
+def main() -> None:
+    try:
+        app(prog_name="hookline")
+    except HooklineError as error:
+        print(f"hookline: {error}", file=sys.stderr)
+        sys.exit(1)

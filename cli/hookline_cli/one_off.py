@@ -1,0 +1,42 @@
+"""One session on scratch storage, with no server, until it rests."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hookline.core.snapshots import AT_REST
+from hookline.services.logs import configure_logs
+from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
+from hookline.store.store import StoreSettings
+from hookline_cli.local import Variables
+from hookline_cli.wiring import in_background, open_store
+from hookline_deployments.calls import Call
+from hookline_deployments.catalog import Catalog
+from hookline_deployments.directories import read_directory
+from hookline_deployments.secret_checks import check_model_keys
+from hookline_gateway.api.views import Session
+from hookline_runtime.runtime import Runtime
+
+
+async def run_session(
+    directory: Path, values: dict[str, str], slug: str, call: Call
+) -> dict[str, Any]:
+    configure_logs()
+    files, secrets = read_directory(directory), Secrets(Variables(directory))
+    with tempfile.TemporaryDirectory(prefix="hookline-run-") as scratch:
+        async with open_store(StoreSettings(), Path(scratch)) as store:
+            catalog = Catalog(store.versions, secrets)
+            version = await catalog.prepare(DEFAULT_ENVIRONMENT, files, values)
+            # Nothing is received or sent here, so only this workflow's models need their secrets.
+            if bundle := version.bundles.get(slug):
+                agents = (
+                    state for state in bundle.workflow.states.values() if state.type == "agent"
+                )
+                check_model_keys(version, secrets, map(bundle.workflow.model_of, agents))
+            await catalog.publish(version)
+            [id] = (await store.admission.admit(call.start(version, slug))).sessions
+            async with in_background(Runtime(store, catalog).serve()):
+                await store.sessions.wait(DEFAULT_ENVIRONMENT, id, AT_REST, float("inf"))
+            return Session.of(await store.sessions.get(DEFAULT_ENVIRONMENT, id)).model_dump(
+                mode="json"
+            )

@@ -1,0 +1,33 @@
+"""The environment that `init` writes and `demo` serves."""
+
+import secrets
+import shutil
+from pathlib import Path
+
+from hookline.core.errors import Conflict, Invalid
+
+_SOURCE = Path(__file__).with_name("example")
+PAYLOAD = "samples/dispute.json"
+DEPLOYMENT = "stripe"
+
+
+def write_starter(directory: Path) -> None:
+    files = [path.relative_to(_SOURCE) for path in sorted(_SOURCE.rglob("*")) if path.is_file()]
+    files = [path for path in files if not any(part.startswith(".") for part in path.parts)]
+    if taken := [str(path) for path in files if (directory / path).exists()]:
+        raise Conflict(f"{directory} already has {', '.join(taken)}. Nothing was written.")
+    try:
+        for path in files:
+            (directory / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(_SOURCE / path, directory / path)
+        _append(directory / ".gitignore", ".env\n.hookline/\n")
+        (directory / ".env").touch(mode=0o600)
+        _append(directory / ".env", f"HOOKLINE_SECRET_STRIPE=whsec_{secrets.token_hex(24)}\n")
+    except OSError as error:
+        raise Invalid(f"cannot write {error.filename}: {error.strerror}") from None
+
+
+def _append(file: Path, lines: str) -> None:
+    before = file.read_bytes() if file.exists() else b""
+    if lines.partition("=")[0].encode() not in before:
+        file.write_bytes(before + (b"\n" if before else b"") + lines.encode())
