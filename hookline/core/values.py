@@ -41,7 +41,8 @@ def clean(value: Any, depth: int = 0) -> Any:
     raise Unreadable(f"JSON has no value of type {type(value).__name__}")
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, wrapping: int = 0) -> Any:
+    """`wrapping` is how many outer levels are Hookline's own, and so do not count."""
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -50,13 +51,17 @@ def parse_json(text: str) -> Any:
         raise Unreadable(_TOO_DEEP) from None
     except ValueError:
         raise Unreadable("the JSON holds a number with too many digits") from None
-    # Most payloads cannot hold anything to clean, and walking them costs more than parsing.
-    unsafe = "\\u" in text or (not text.isascii() and _UNSAFE.search(text))
-    return clean(value) if unsafe or text.count("[") + text.count("{") > MAX_DEPTH else value
+    return clean(value, -wrapping) if may_be_unsafe(text) else value
+
+
+def may_be_unsafe(text: str) -> bool:
+    """False for most JSON texts, and walking their values would cost more than parsing them."""
+    has_unsafe = "\\u" in text or (not text.isascii() and bool(_UNSAFE.search(text)))
+    return has_unsafe or text.count("[") + text.count("{") > MAX_DEPTH
 
 
 def to_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return _ENCODER.encode(value).decode()
 
 
 def as_text(value: Any) -> str:
@@ -83,3 +88,4 @@ def _finite(number: str | float) -> float:
 
 
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+_ENCODER = msgspec.json.Encoder()

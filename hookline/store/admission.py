@@ -13,7 +13,8 @@ from hookline.core.sessions import Session
 from hookline.core.snapshots import Snapshot, Status
 from hookline.core.values import to_json
 from hookline.store import codecs, inboxes
-from hookline.store.database import Database, execute_each
+from hookline.store.bulk import insert_rows
+from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.group_commit import GroupCommit
 from hookline.store.inboxes import Recipient
@@ -24,7 +25,6 @@ from hookline.store.tables import deliveries
 # The primary key holds the rule. When another process inserts the same id between this query and
 # our insert, the transaction fails, and its repeat finds the row here.
 _KNOWN = select(deliveries.c.id, deliveries.c.verdicts).where(among(deliveries.c.id, "ids"))
-_STORE = deliveries.insert()
 
 
 class Admission:
@@ -54,7 +54,7 @@ class Admission:
                     receipts[delivery.id] = delivery.receipt
                     fresh.append(delivery)
             rows = sorted(map(_delivery_row, fresh), key=lambda row: row["id"])
-            await execute_each(connection, _STORE, rows)
+            await insert_rows(connection, deliveries, rows)
             recipients = await _address(connection, fresh)
             claims = self._claim_on_the_spot(recipients)
             await inboxes.deliver(connection, recipients)

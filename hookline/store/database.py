@@ -10,8 +10,6 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 from hookline.core.errors import Unavailable
 from hookline.store import dialects
 
-Rows = list[dict[str, Any]]
-
 
 class Database:
     def __init__(self, writer: AsyncEngine, reader: AsyncEngine) -> None:
@@ -36,11 +34,6 @@ class Database:
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
-
-
-async def execute_each(connection: AsyncConnection, statement: Executable, rows: Rows) -> None:
-    if rows:
-        await connection.execute(statement, rows)
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL."""
+"""What differs between SQLite and PostgreSQL, apart from the statements in `bulk`."""
 
 import sqlite3
 from pathlib import Path
@@ -87,7 +87,7 @@ def is_outage(error: BaseException) -> bool:
     """Whether the database, and not the data, is at fault."""
     if isinstance(error, exc.DBAPIError):
         if isinstance(error.orig, sqlite3.Error):
-            return isinstance(error.orig, sqlite3.OperationalError)
+            return type(error.orig) in (sqlite3.OperationalError, sqlite3.DatabaseError)
         return not str(getattr(error.orig, "sqlstate", "")).startswith(_DATA_ERROR_CLASSES)
     return isinstance(
         error,
@@ -116,10 +116,10 @@ def among(column: ColumnElement[str], parameter: str) -> ColumnElement[bool]:
 
 
 def among_pairs(
-    session: ColumnElement[str], number: ColumnElement[int], parameter: str
+    id: ColumnElement[str], number: ColumnElement[int], parameter: str
 ) -> ColumnElement[bool]:
-    """`among` for a table whose key is a session and a number."""
-    return _Among(session, number, bindparam(parameter, type_=_JsonList())).as_comparison(1, 3)
+    """`among` for pairs of an id and a number."""
+    return _Among(id, number, bindparam(parameter, type_=_JsonList())).as_comparison(1, 3)
 
 
 class _JsonList(TypeDecorator[list[Any]]):

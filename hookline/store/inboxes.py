@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.deliveries import Firing
@@ -12,7 +12,7 @@ from hookline.core.inbox import Envelope, Input, Item, envelope, moves, plan
 from hookline.core.snapshots import Snapshot, Status
 from hookline.core.values import to_json
 from hookline.store import codecs
-from hookline.store.database import Rows, execute_each
+from hookline.store.bulk import Rows, insert_rows, update_rows
 from hookline.store.dialects import among, among_pairs
 from hookline.store.tables import inbox, sessions
 
@@ -28,9 +28,6 @@ _ENVELOPES = (
 _ITEMS = select(inbox.c.session, inbox.c.position, inbox.c.item).where(
     among_pairs(inbox.c.session, inbox.c.position, "wanted")
 )
-_APPEND = inbox.insert()
-_CREATE = sessions.insert()
-UPDATE_SESSION = sessions.update().where(sessions.c.id == bindparam("session"))
 
 
 @dataclass(slots=True)
@@ -67,11 +64,7 @@ async def deliver(connection: AsyncConnection, recipients: list[Recipient]) -> N
     """Writes the recipients' rows and what was appended to them."""
     ordered = sorted(recipients, key=lambda recipient: recipient.row["id"])
     created = [recipient.row for recipient in ordered if recipient.is_new]
-    changed = [
-        {"session": r.row["id"]} | {name: r.row[name] for name in _CHANGEABLE}
-        for r in ordered
-        if not r.is_new
-    ]
+    changed = [{name: r.row[name] for name in _CHANGEABLE} for r in ordered if not r.is_new]
     items: Rows = [
         entry._asdict()
         | {
@@ -82,13 +75,13 @@ async def deliver(connection: AsyncConnection, recipients: list[Recipient]) -> N
         for recipient in ordered
         for entry, item in recipient.items
     ]
-    await execute_each(connection, _CREATE, created)
-    await execute_each(connection, UPDATE_SESSION, changed)
-    await execute_each(connection, _APPEND, items)
+    await insert_rows(connection, sessions, created)
+    await update_rows(connection, sessions, changed)
+    await insert_rows(connection, inbox, items)
 
 
 _CHANGEABLE = (
-    *("status", "received", "due_at", "owner", "epoch"),
+    *("id", "status", "received", "due_at", "owner", "epoch"),
     *("started_by", "created_at", "updated_at"),
 )
 

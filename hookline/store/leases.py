@@ -13,11 +13,11 @@ from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
 from hookline.store import dialects, inboxes, tables
-from hookline.store.database import Database, Rows, execute_each
+from hookline.store.bulk import Rows, insert_rows, update_rows
+from hookline.store.database import Database
 from hookline.store.decisions import decision_row
 from hookline.store.dialects import among, among_pairs
 from hookline.store.group_commit import GroupCommit
-from hookline.store.inboxes import UPDATE_SESSION
 from hookline.store.sessions import load
 from hookline.store.signals import Signals
 from hookline.store.tables import inbox, sessions
@@ -39,7 +39,6 @@ _FENCES = (
     .with_for_update()
 )
 _TAKE = inbox.delete().where(among_pairs(inbox.c.session, inbox.c.position, "taken"))
-_LOG = tables.events.insert()
 
 
 @dataclass(slots=True)
@@ -88,11 +87,11 @@ class Leases:
             plans = await inboxes.with_items(connection, plans)
             leased = {"owner": lessee.name, "due_at": now + lessee.lease}
             updates = [
-                {"session": row.id, "epoch": row.epoch + 1, **leased}
+                {"id": row.id, "epoch": row.epoch + 1, **leased}
                 | {"status": Status.RUNNING.value if moves(plans[row.id]) else row.status}
                 for row in rows
             ]
-            await execute_each(connection, UPDATE_SESSION, updates)
+            await update_rows(connection, sessions, updates)
         return [
             Claim(session, row.epoch + 1, row.steps, plans[row.id])
             for row, session in zip(rows, loaded, strict=True)
@@ -159,11 +158,11 @@ class Leases:
                 else:
                     due = next_due(session.snapshot, waiting[session.id])
                     handed_back.append(row | {"owner": None, "due_at": due})
-            await execute_each(connection, UPDATE_SESSION, going_on)
-            await execute_each(connection, UPDATE_SESSION, handed_back)
+            await update_rows(connection, sessions, going_on)
+            await update_rows(connection, sessions, handed_back)
         if any(row["due_at"] for row in handed_back):
             self._signals.sessions_due.ring()
-        kept = {row["session"]: plans.get(row["session"], []) for row in going_on}
+        kept = {row["id"]: plans.get(row["id"], []) for row in going_on}
         return [kept.get(s.claim.session.id) if _holds(s.claim, fences) else None for s in batch]
 
 
@@ -185,7 +184,7 @@ def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
     snapshot = step.claim.session.snapshot
     status = Status.RUNNING if moves(inputs) else snapshot.status
     return {
-        "session": step.claim.session.id,
+        "id": step.claim.session.id,
         "snapshot": step.snapshot,
         "status": None if status is Status.QUEUED else status.value,
         "steps": step.claim.steps + 1,
@@ -213,12 +212,12 @@ async def _write_changes(connection: AsyncConnection, steps: list[_Step], now: i
                 {"id": random_id("out"), "session": id, "message": to_json(notice)}
                 | {"status": "pending", "attempts": 0, "due_at": now, "created_at": now}
             )
-    await execute_each(connection, _LOG, [row for step in steps for row in step.events])
+    await insert_rows(connection, tables.events, [row for step in steps for row in step.events])
     if taken:
         await connection.execute(_TAKE, {"taken": taken})
     if contents:
         keep_once = dialects.insert(connection, tables.contents).on_conflict_do_nothing()
         await connection.execute(keep_once, contents)
-    await execute_each(connection, tables.past_turns.insert(), turns)
-    await execute_each(connection, tables.decisions.insert(), decisions)
-    await execute_each(connection, tables.outbox.insert(), outbox)
+    await insert_rows(connection, tables.past_turns, turns)
+    await insert_rows(connection, tables.decisions, decisions)
+    await insert_rows(connection, tables.outbox, outbox)

@@ -8,7 +8,7 @@ from hookline.core import clock
 from hookline.core.decisions import Notice
 from hookline.store import codecs
 from hookline.store.database import Database
-from hookline.store.dialects import among
+from hookline.store.dialects import among, among_pairs
 from hookline.store.tables import outbox
 
 OutboxStatus = Literal["pending", "sent", "skipped", "failed"]
@@ -20,8 +20,8 @@ _DUE = (
     .limit(bindparam("room"))
 )
 _UPDATE = outbox.update().where(among(outbox.c.id, "ids"))
-# A letter that was settled meanwhile must not become due again.
-_LEASE = _UPDATE.where(outbox.c.status == "pending")
+# A letter that was settled meanwhile has a further attempt, and a due time of its own.
+_RENEW = outbox.update().where(among_pairs(outbox.c.id, outbox.c.attempts, "held"))
 _OF_SESSIONS = select(outbox).where(among(outbox.c.session, "ids")).order_by(outbox.c.message)
 
 
@@ -38,16 +38,17 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def take(self, room: int, lease: int, *, keep: list[str]) -> list[Letter]:
+    async def take(self, room: int, lease: int, *, keep: list[Letter]) -> list[Letter]:
         """Leases due letters, and renews those in `keep`. One whose lease ends is due again."""
         now = clock.now()
         if not keep and not await self._database.fetch(_DUE, now=now, room=1):
             return []
         async with self._database.transaction() as connection:
-            await connection.execute(_LEASE, {"ids": keep, "due_at": now + lease})
+            held = [(letter.id, letter.attempts) for letter in keep]
+            await connection.execute(_RENEW, {"held": held, "due_at": now + lease})
             due = _DUE.with_for_update(skip_locked=True)
             rows = (await connection.execute(due, {"now": now, "room": room})).all()
-            await connection.execute(_LEASE, {"ids": [r.id for r in rows], "due_at": now + lease})
+            await connection.execute(_UPDATE, {"ids": [r.id for r in rows], "due_at": now + lease})
         return [_letter(row) for row in rows]
 
     async def settle(

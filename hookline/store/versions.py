@@ -9,7 +9,8 @@ from sqlalchemy import select
 from hookline.core import clock
 from hookline.core.values import to_json
 from hookline.store import dialects
-from hookline.store.database import Database, execute_each
+from hookline.store.bulk import insert_rows
+from hookline.store.database import Database
 from hookline.store.tables import environments, version_files, versions
 
 _CURRENT = select(environments.c.name, environments.c.version)
@@ -37,7 +38,7 @@ class Versions:
                     {"version": version.id, "path": path, "content": content}
                     for path, content in version.files.items()
                 ]
-                await execute_each(connection, version_files.insert(), files)
+                await insert_rows(connection, version_files, files)
             current = {"version": version.id, "published_at": now}
             await connection.execute(
                 dialects.insert(connection, environments)
