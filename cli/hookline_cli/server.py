@@ -20,7 +20,13 @@ from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.store.store import StoreSettings
 from hookline.store.stream import DirectStream
 from hookline_cli import local
-from hookline_cli.wiring import in_background, open_store, print_warnings, read_settings
+from hookline_cli.wiring import (
+    in_background,
+    open_store,
+    print_warnings,
+    read_settings,
+    refuse_unsupported,
+)
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.directories import is_published, read_directory
 from hookline_deployments.secret_checks import check_secrets
@@ -46,6 +52,7 @@ class Server:
     async def running(self) -> AsyncIterator[Gateway]:
         """Serves during the block. `stopped` tells it when SIGINT or SIGTERM has come."""
         configure_logs()
+        refuse_unsupported(self.variables)
         files = read_directory(self.directory, skip=self.data)
         settings = read_settings(GatewaySettings, self.variables)
         store_settings = read_settings(StoreSettings, self.variables)

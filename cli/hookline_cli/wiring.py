@@ -17,6 +17,13 @@ from hookline_deployments.version import Version
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
+def refuse_unsupported(variables: Mapping[str, str]) -> None:
+    """An operator who sets one of these relies on it."""
+    for name in ("HOOKLINE_KAFKA_BROKERS", "HOOKLINE_PII_POLICY"):
+        if name in variables:
+            raise Invalid(f"this release does not support {name}. Unset it.")
+
+
 def read_settings(kind: type[Settings], variables: Mapping[str, str]) -> Settings:
     names = {field: f"HOOKLINE_{field.upper()}" for field in kind.model_fields}
     given: dict[str, Any] = {
@@ -34,7 +41,13 @@ def read_settings(kind: type[Settings], variables: Mapping[str, str]) -> Setting
 async def open_store(settings: StoreSettings, data: Path) -> AsyncIterator[Store]:
     store = Store(settings, data)
     try:
-        await store.database.migrate(hookline_migrations.upgrade)
+        try:
+            await store.database.migrate(hookline_migrations.upgrade)
+        except ValueError:
+            # The driver's own message may quote the password.
+            raise Invalid(
+                "HOOKLINE_DATABASE_URL is not like postgresql://user:password@host:5432/name"
+            ) from None
         yield store
     finally:
         await store.close()

@@ -27,7 +27,7 @@ class Courier:
         self._gateway = gateway
         self._store = gateway.store
         self._terminal_only = terminal_only
-        self._sending: dict[str, asyncio.Task[None]] = {}
+        self._sending: list[Letter] = []
 
     async def serve(self) -> None:
         """Runs until it is cancelled."""
@@ -37,14 +37,15 @@ class Courier:
                 with suppress(Unavailable):
                     room = AT_ONCE - len(self._sending)
                     for letter in await store.outbox.take(room, store.lease, keep=[*self._sending]):
-                        self._sending[letter.id] = tasks.create_task(self._carry(letter))
+                        self._sending.append(letter)
+                        tasks.create_task(self._carry(letter))
                 await store.signals.outbox_due.wait(min(POLL_SECONDS, store.lease / 3000))
 
     async def _carry(self, letter: Letter) -> None:
         # A letter that cannot be settled falls due again when its lease ends.
         with suppress(Unavailable):
             await self._store.outbox.settle(letter, *await self._attempt(letter))
-        del self._sending[letter.id]
+        self._sending.remove(letter)
         self._store.signals.outbox_due.ring()
 
     async def _attempt(self, letter: Letter) -> tuple[OutboxStatus, str | None, int | None]:

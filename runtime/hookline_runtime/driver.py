@@ -65,8 +65,11 @@ class Driver:
         session.now = clock.now()
         for taken in self._claim.inputs:
             await self._take(taken)
-        if not self._claim.inputs and session.snapshot.status is Status.RUNNING:
-            await program.step(await self._context(session.snapshot.version))
+        if session.snapshot.status is Status.RUNNING:
+            context = await self._context(session.snapshot.version)
+            # An input shares its commit with the first step, unless that may take a while.
+            if not self._claim.inputs or program.is_quick(context):
+                await program.step(context)
 
     async def _take(self, taken: Input) -> None:
         session, act, item = self._session, taken.act, taken.item

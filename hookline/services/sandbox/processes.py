@@ -27,8 +27,6 @@ class Worker(asyncio.SubprocessProtocol):
             *(sys.executable, "-I", "-S", str(script), str(packages), str(slice_seconds)),
             env={},
             stderr=None,
-            # Ctrl-C is for the server, which ends its workers once it has drained.
-            start_new_session=True,
         )
         return worker
 
@@ -48,7 +46,8 @@ class Worker(asyncio.SubprocessProtocol):
         self._send(f"{run}\n")
 
     async def stop(self) -> None:
-        self._transport.close()
+        if not self.exited.done():
+            self._transport.kill()
         await asyncio.shield(self.exited)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:

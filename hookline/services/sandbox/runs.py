@@ -19,17 +19,20 @@ import msgspec
 from hookline.core import clock
 from hookline.core.errors import Unreadable
 from hookline.core.scripts import Host, Limits, Outcome
-from hookline.core.values import clean_text, excerpt, parse_json, to_json
+from hookline.core.values import clean_text, excerpt, may_be_unsafe, parse_json, to_json
 from hookline.services.sandbox.processes import Worker
 
 SLICE_SECONDS = 0.05
 SHARED_WORKERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
 OWN_WORKERS = 16
-STARTS_AT_ONCE = 48
+STARTS_AT_ONCE = 200
 MAX_REPORT = 32_000_000
 
 
 _Report = tuple[list[tuple[str, Any]], list[str], list[str] | None]
+# The levels around a variable's value: report, calls, call, arguments, variables.
+_WRAPPING = 5
+_REPORT = msgspec.json.Decoder(_Report)
 
 
 class _Evicted(Exception):
@@ -156,8 +159,8 @@ def _parse(text: str) -> _Report:
     if len(text) > MAX_REPORT:
         raise _Stopped(f"the script's tool calls and output exceed {MAX_REPORT // 1_000_000} MB")
     try:
-        return msgspec.convert(parse_json(text), _Report)  # type: ignore[no-any-return]
-    except (Unreadable, msgspec.ValidationError) as error:
+        return _REPORT.decode(to_json(parse_json(text, _WRAPPING)) if may_be_unsafe(text) else text)
+    except (Unreadable, msgspec.DecodeError) as error:
         raise _Stopped(f"the script's tool calls cannot be read: {error}") from None
 
 

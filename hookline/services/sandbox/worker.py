@@ -13,16 +13,20 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-PRELUDE, CLOCK, RANDOM = (
+PRELUDE, CONSOLE, CLOCK, RANDOM = (
     Path(__file__).with_name(f"{name}.js").read_text("utf-8")
-    for name in ("prelude", "clock", "random")
+    for name in ("prelude", "console", "clock", "random")
 )
-# Parsed JSON takes several times the room of its text, and input is not the script's doing.
+# Parsed JSON takes several times the room of its text, and neither input nor engine is the
+# script's doing.
 INPUT_ROOM = 16
+ENGINE_ROOM = 256_000
 GRACE_SECONDS = 0.5
+READ_BYTES = 1 << 20
 
 
 class Overrun(Exception):
@@ -38,30 +42,41 @@ class Run:
         self.memory: int = header["memory"]
         self.seconds_left: float = header["seconds"]
         self.deadline = 0.0
-        self.host = self.context.eval(PRELUDE)
-        # Compiling these costs as much as a short script, so only one that names them pays.
-        self.set_clock = self.context.eval(CLOCK) if "Date" in self.source else None
-        if "random" in self.source:
-            self.context.eval(RANDOM)(header["seed"])
+        self.host: Any = None
+        self.set_clock: Any = None
 
     def advance(self, header: dict[str, Any], data: str, seconds: float) -> str:
         started = time.process_time()
         self.deadline = started + seconds
         self.memory += INPUT_ROOM * len(data)
-        self.context.set_memory_limit(self.memory)
+        self.context.set_memory_limit(self.memory + ENGINE_ROOM)
+        value = self.context.parse_json(data)
+        if "source" in header:
+            self.prepare(header, value)
         if self.set_clock:
             self.timed(self.set_clock, header["now"])
         if "source" in header:
-            self.timed(self.host, "enter", data)
             self.timed(self.context.module, self.source)
-            self.timed(self.host, "call")
-        else:
-            self.timed(self.host, "answer", data)
+        self.timed(self.host, "call" if "source" in header else "answer", value)
         while self.timed(self.context.execute_pending_job):
             pass
         report = self.timed(self.host, "collect")
         self.seconds_left -= time.process_time() - started
-        return str(report)
+        # The script may have replaced `JSON.stringify`, and must not write another run's line.
+        return str(report).replace("\n", " ")
+
+    def prepare(self, header: dict[str, Any], input: Any) -> None:
+        evaluate, source = self.context.eval, self.source
+        self.host = evaluate(PRELUDE)(input)
+        # Compiling one of these costs as much as a short script, so only one that names it pays.
+        if "console" in source:
+            evaluate(CONSOLE)(self.host)
+        if "defineCodeState" in source:
+            evaluate("globalThis.defineCodeState = (run) => run")
+        if "random" in source:
+            evaluate(RANDOM)(header["seed"])
+        if "Date" in source:
+            self.set_clock = evaluate(CLOCK)
 
     def timed(self, function: Any, *arguments: Any) -> Any:
         # The engine's limit starts anew with each call, so an endless `await` loop never trips it.
@@ -73,37 +88,56 @@ class Run:
 
 def serve(engine: Any, slice_seconds: float) -> None:
     runs: dict[str, Run] = {}
+    overstayed: set[str] = set()
 
     def answer(id: str, header: dict[str, Any], data: str) -> str:
         run = runs[id] = Run(engine, header) if "source" in header else runs[id]
         run.seconds_left -= header["waited"]
-        seconds = min(slice_seconds, run.seconds_left)
+        # A flood of one endless script must not cost the others a whole slice each.
+        seconds = min(slice_seconds / (10 if run.source in overstayed else 1), run.seconds_left)
         verdict = "slow" if seconds < run.seconds_left else "timeout"
         # Some native loops never ask the engine's limit. This signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0) + GRACE_SECONDS)
         try:
             return f"report {run.advance(header, data, seconds)}"
-        except Overrun:
+        except Exception as error:
+            if time.process_time() < run.deadline:
+                return f"failed {json.dumps(str(error))}"
+            overstayed.add(run.source)
             return f"{verdict} null"
-        except (engine.JSException, MemoryError) as error:
-            overran = time.process_time() >= run.deadline
-            return f"{verdict} null" if overran else f"failed {json.dumps(str(error))}"
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
 
-    for line in sys.stdin.buffer:
-        id, _, request = line.decode().rstrip("\n").partition(" ")
-        if not request:
-            runs.pop(id, None)
-            continue
-        header, _, data = request.partition("\t")
-        sys.stdout.buffer.write(f"{id} {answer(id, json.loads(header), data)}\n".encode())
+    for lines in batches():
+        for line in lines:
+            id, _, request = line.decode().partition(" ")
+            if request:
+                header, _, data = request.partition("\t")
+                sys.stdout.buffer.write(f"{id} {answer(id, json.loads(header), data)}\n".encode())
+            else:
+                runs.pop(id, None)
         sys.stdout.buffer.flush()
 
 
+def batches() -> Iterator[list[bytearray]]:
+    """The lines that have arrived so far, which are answered in one write."""
+    pending = bytearray()
+    while chunk := os.read(sys.stdin.fileno(), READ_BYTES):
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            yield lines
+
+
 if __name__ == "__main__":
+    # These are meant for the server, which ends its workers once it has drained.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.path.append(sys.argv[1])
     import quickjs
 
-    serve(quickjs, float(sys.argv[2]))
+    if (seconds := float(sys.argv[2])) == float("inf"):
+        os.nice(10)  # A script that needs a process of its own yields to everything else.
+    serve(quickjs, seconds)
     os._exit(0)

@@ -32,6 +32,11 @@ def take(context: Context, act: Act, item: Item | None) -> None:
         progress.heard, progress.owes = True, "reply"
 
 
+def is_quick(context: Context) -> bool:
+    """Whether the next step asks no model."""
+    return not context.progress.owes and context.state.type != "agent"
+
+
 async def step(context: Context) -> None:
     progress = context.progress
     progress.steps += 1
