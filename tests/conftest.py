@@ -1,0 +1,101 @@
+"""Most tests share one server for each database, and each publishes an environment of its own."""
+
+import uuid
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.api import SECRET, Api
+from tests.support.files import TRIVIAL
+from tests.support.mail import Mailbox
+from tests.support.models import ModelServer
+from tests.support.postgres import Postgres, find_binaries
+from tests.support.processes import API_KEY, Process, write_files
+from tests.support.waiting import require
+
+DATABASES = ["sqlite", "postgres"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(require(find_binaries(), "PostgreSQL")) as cluster:
+        yield cluster
+
+
+def new_database(request):
+    """A URL, or None for SQLite."""
+    return (
+        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    )
+
+
+@pytest.fixture(params=DATABASES)
+def database(request):
+    return new_database(request)
+
+
+@pytest.fixture(scope="session")
+def shared_servers(tmp_path_factory):
+    """Started when first asked for, and kept: pytest would restart one at each change of database."""
+    with ExitStack() as stack:
+        servers = {}
+
+        def get(request):
+            if request.param not in servers:
+                folder = write_files(tmp_path_factory.mktemp("server"), TRIVIAL)
+                server = Process(
+                    *("up", folder, "--port", 0),
+                    HOOKLINE_API_KEY=API_KEY,
+                    HOOKLINE_DATABASE_URL=new_database(request),
+                    HOOKLINE_SECRETS_DIR=folder / ".secrets",
+                    HOOKLINE_SECRET_OF_DEFAULT="for the default environment alone",
+                    OPENAI_API_KEY="the-operators-own-key",
+                    ANTHROPIC_API_KEY="the-operators-own-key",
+                )
+                server.secrets, server.data = folder / ".secrets", folder / ".hookline"
+                servers[request.param] = stack.enter_context(server)
+            return servers[request.param]
+
+        yield get
+
+
+@pytest.fixture(params=DATABASES)
+def api(request, shared_servers):
+    server = shared_servers(request)
+    api = Api(server, f"env-{uuid.uuid4().hex[:12]}")
+    api.set_secrets = lambda **secrets: write_files(server.secrets / api.name, secrets)
+    api.set_secrets(hook=SECRET)
+    with api.http:
+        yield api
+
+
+@pytest.fixture
+def up(tmp_path):
+    """Starts a server of the test's own on `files`, and returns its environment `default`."""
+    with ExitStack() as stack:
+
+        def start(files, *arguments, **variables):
+            folder = write_files(tmp_path / "env", files)
+            variables = {"HOOKLINE_API_KEY": API_KEY, "HOOKLINE_SECRET_HOOK": SECRET} | variables
+            api = Api(
+                stack.enter_context(Process("up", folder, "--port", 0, *arguments, **variables))
+            )
+            api.folder = folder
+            stack.enter_context(api.http)
+            return api
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def models():
+    with ModelServer() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def mailbox():
+    box = Mailbox().start()
+    yield box
+    box.stop()

@@ -1,0 +1,274 @@
+import json
+
+import pytest
+
+from tests.support.files import advance, flow, store
+
+RAISE = "await tools.archmax_raise({ code: 'no-stock', reason: 'None left.', message: 'Sorry.' });"
+SAY = "await tools.archmax_add_message({ text: 'Hello.' });"
+
+
+def attempt(api, calls, state=None, variables=None, **root):
+    """What each of `calls`, a JavaScript expression, resolves to or rejects with."""
+    tried = "".join(f"out.push(await {call}.catch((e) => e.message));" for call in calls)
+    script = (
+        f"const out = []; {tried} await tools.archmax_add_message({{ text: JSON.stringify(out) }});"
+    )
+    api.publish(
+        flow(
+            {"only": {"run": script} | (state or {}), "other": {"run": "", "locks": ["owned"]}},
+            **root,
+        )
+    )
+    session = api.run(variables=variables)
+    assert session["status"] == "completed", session["error"]
+    return json.loads(session["reply"])
+
+
+def test_states_pass_variables_along_and_leave_a_trail(api):
+    api.publish(
+        flow(
+            {
+                "one": {"run": store("{ n: variables.n0 + 1 }") + advance("two"), "to": ["two"]},
+                "two": {"run": "console.log('n is', variables.n, { state, trigger });" + SAY},
+            }
+        )
+    )
+
+    session = api.run(variables={"n0": 1})
+
+    assert (session["status"], session["state"], session["reply"]) == ("completed", "two", "Hello.")
+    [moved], [logged] = api.events(session["id"], "moved"), api.events(session["id"], "console")
+    assert (moved["to"], moved["kind"], moved["reason"]) == ("two", "code", "Next.")
+    assert logged["text"] == 'n is 2 {"state":"two","trigger":"manual"}'
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "await tools.archmaxSetVariables({ variables: { ran: args.state } });",
+        "import { defineCodeState } from '@archmax-ai/harness/code';\r\n"
+        "export default defineCodeState(({ tools, state }) => { tools.archmax_set_variables({ variables: { ran: state } }) });",
+        "\ufeffconst run = ({ state }) => tools.archmax_set_variables({ variables: { ran: state } });\nexport { run as default };",
+    ],
+    ids=["globals", "wrapped and not awaited", "named export"],
+)
+def test_each_way_of_writing_a_script_runs(api, source):
+    api.publish(flow({"only": {"run": ""}}) | {"workflows/flow/scripts/only.js": source})
+
+    assert api.run()["variables"]["ran"] == "only"
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("\nthrow new Error('Out of paper');", "scripts/one.js: Error: Out of paper (line 3)"),
+        (SAY + advance("two") + "variables.nope.x;", "TypeError"),
+        (SAY, "ended without advancing to two"),
+        (advance("three"), "no transition leads to 'three'"),
+        ("await new Promise(() => {});", "waits for a promise that nothing will settle"),
+        ("const f = () => f(); f();", "stack"),
+    ],
+)
+def test_a_failed_script_takes_on_error_and_leaves_no_advance_or_message(api, script, cause):
+    states = {
+        "one": {"run": script, "to": ["two"], "on_error": "mend"},
+        "two": {"run": ""},
+        "mend": {"run": ""},
+    }
+    api.publish(flow(states))
+
+    session = api.run()
+
+    assert (session["status"], session["state"], session["reply"]) == ("completed", "mend", "")
+    [moved] = api.events(session["id"], "moved")
+    assert moved["kind"] == "on_error" and cause in moved["reason"]
+
+
+def test_a_failure_with_no_on_error_rejects_the_turn(api):
+    api.publish(flow({"only": {"run": "throw 'no';"}}))
+
+    session = api.run()
+
+    assert (session["status"], session["error"]) == (
+        "rejected",
+        {"code": "state-failed", "reason": "the state only failed: scripts/only.js: no"},
+    )
+
+
+def test_a_raise_fails_the_turn_whatever_follows(api):
+    api.publish(
+        flow({"one": {"run": SAY + RAISE + "throw 1;", "on_error": "mend"}, "mend": {"run": ""}})
+    )
+
+    session = api.run()
+
+    assert (session["status"], session["state"], session["reply"]) == (
+        "failed",
+        "one",
+        "Hello.\n\nSorry.",
+    )
+    assert session["error"] == {"code": "no-stock", "reason": "None left."}
+
+
+def test_the_first_accepted_control_counts(api):
+    again = "await tools.archmax_raise({ code: 'x', reason: 'y' }).catch(() => {});"
+    api.publish(flow({"one": {"run": advance("two") + again, "to": ["two"]}, "two": {"run": ""}}))
+
+    session = api.run()
+
+    assert (session["status"], session["state"]) == ("completed", "two")
+
+
+def test_a_state_is_left_only_with_what_it_requires(api):
+    script = advance("two").replace(
+        ";", ".catch((e) => tools.archmax_set_variables({ variables: { why: e.message } }));"
+    )
+    api.publish(
+        flow(
+            {
+                "one": {"run": script + advance("two"), "to": ["two"], "requires": ["why"]},
+                "two": {"run": ""},
+            }
+        )
+    )
+
+    assert (
+        api.run()["variables"]["why"] == "archmax_advance rejected: set these variables first: why"
+    )
+
+
+def test_a_loop_without_rest_ends_at_the_step_limit(api):
+    api.publish(flow({"spin": {"run": advance("spin"), "to": ["spin"], "on_error": "spin"}}))
+
+    session = api.run()
+
+    assert (session["status"], session["error"]["code"]) == ("failed", "recursion-limit")
+    assert len(api.events(session["id"], "moved")) == 400
+
+
+def test_a_turn_that_ends_without_its_returns_is_rejected(api):
+    states = {
+        "only": {"run": "", "triggers": {"manual": {"returns": ["total"]}}, "on_error": "only"}
+    }
+    api.publish(flow(states))
+
+    session = api.run()
+
+    assert (session["status"], session["returns"]) == ("rejected", None)
+    assert session["error"] == {
+        "code": "invalid-return",
+        "reason": "declared return: total is missing",
+    }
+
+
+def test_writes_that_variables_refuse_change_nothing(api):
+    def write(values, lock="false"):
+        return f"tools.archmax_set_variables({{ variables: {values}, lock: {lock} }})"
+
+    refusals = {
+        write("{ fresh: 1, seed: 2 }"): "seed is locked",
+        write("{ trigger: 'x' }"): "trigger is locked",
+        write("{ last_decision: { choice: 'paid' } }"): "last_decision is locked",
+        write("{ owned: 1 }"): "only the state other may write owned",
+        write("{ 'Bad-Name': 1 }"): "is not a variable name",
+        write("{ title: 'two\\nlines' }"): "title must be one line",
+        write("{ title: 'x' }", "true"): "title cannot be locked",
+        write("{ total: '5' }"): "total must be of type integer",
+        write("{}"): "invalid arguments",
+        write("{ kept: 1, total: 5 }", "true"): "Set kept, total (locked).",
+        write("{ kept: 2 }"): "kept is locked",
+        "tools.archmax_get_variables({ name: 'fresh' })": "fresh is not set",
+        "tools.archmax_get_variables({ name: 'kept' })": '{"value":1,"locked":true}',
+        "tools.archmax_get_variables({ name: 'seed', path: '-1.a' })": '{"value":2}',
+        "tools.archmax_reset({ reason: 'x' })": "not available in code states",
+        "tools.made_up()": "made_up is not granted",
+    }
+    returns = {"triggers": {"manual": {"returns": [{"name": "total", "type": "integer"}]}}}
+
+    answers = attempt(api, refusals, returns, {"seed": [{"a": 1}, {"a": 2}]})
+
+    for answer, expected in zip(answers, refusals.values(), strict=True):
+        assert expected in answer
+
+
+def test_a_script_may_renew_its_own_lock_on_a_later_visit(api):
+    api.publish(flow({"only": {"run": store("{ n: (variables.n ?? 0) + 1 }", lock=True)}}))
+
+    assert [api.run(key="k")["variables"]["n"] for _ in range(2)] == [1, 2]
+
+
+def test_the_file_tools_work_on_the_sessions_own_workspace(api):
+    steps = {
+        "tools.write_file({ file_path: 'scratchpad/a.txt', content: 'one\\ntwo\\ntwo\\n' })": "Wrote scratchpad/a.txt.",
+        "tools.edit_file({ path: '/scratchpad/a.txt', old_string: 'two', new_string: '2' })": "Error: old_string occurs 2 times. Give more of it, or set replace_all.",
+        "tools.editFile({ path: 'scratchpad/a.txt', old_string: 'one', new_string: '1' })": "Replaced 1 in scratchpad/a.txt.",
+        "tools.copy_file({ source: 'scratchpad/a.txt', destination: 'notes/b.md' })": "Copied scratchpad/a.txt to notes/b.md.",
+        "tools.move_file({ source: 'notes/b.md', destination: 'scratchpad/a.txt' })": "Error: scratchpad/a.txt exists. Set overwrite to replace it.",
+        "tools.move_file({ source: 'notes/b.md', destination: 'notes/deep/c.md' })": "Moved notes/b.md to notes/deep/c.md.",
+        "tools.write_file({ file_path: 'notes', content: '' })": "Error: notes is a folder",
+        "tools.readFile({ file_path: 'notes/deep/./c.md' })": "1\ntwo\ntwo\n",
+        "tools.read_file({ file_path: 'notes/deep/c.md', offset: 1, limit: 1 })": "two\n",
+        "tools.ls()": "/notes/\n/scratchpad/",
+        "tools.ls({ path: 'notes' })": "/notes/deep/",
+        "tools.glob({ pattern: '**/*.md' })": "/notes/deep/c.md",
+        "tools.grep({ pattern: 'two', glob: '*.txt', max_count: 1 })": "/scratchpad/a.txt:2:two",
+        "tools.grep({ pattern: 'two', output_mode: 'count' })": "/notes/deep/c.md:2\n/scratchpad/a.txt:2",
+        "tools.remove_file({ file_path: 'notes/deep/c.md' })": "Removed notes/deep/c.md.",
+        "tools.read_file({ file_path: 'notes/deep/c.md' })": "Error: there is no file notes/deep/c.md",
+        "tools.read_file({ file_path: '../../etc/passwd' })": "read_file blocked: '../../etc/passwd' leaves the workspace",
+        "tools.read_file({ file_path: 'workflows/flow/workflow.yaml' })": "read_file blocked: workflows/ is closed",
+    }
+
+    assert attempt(api, steps) == list(steps.values())
+    assert attempt(api, ["tools.ls()"]) == [""]
+
+
+def test_files_outlast_their_step_and_their_turn(api):
+    script = """
+        const before = await tools.read_file({ file_path: 'log' }).catch(() => '');
+        await tools.write_file({ file_path: 'log', content: before + 'x' });
+        await tools.archmax_add_message({ text: before + (await tools.read_file({ file_path: 'AGENTS.md' })) });
+    """
+    api.publish(flow({"only": {"run": script}}) | {"AGENTS.md": "!"})
+
+    assert [api.run(key="k")["reply"] for _ in range(3)] == ["!", "x!", "xx!"]
+
+
+def test_a_script_passes_the_same_governance_as_a_model(api):
+    tools = {
+        "allow": [{"tool": "write_file", "paths": "out/${{name}}.txt"}, "copy_file"],
+        "forbid": ["remove_file", {"tool": "grep", "paths": "out/**"}],
+    }
+    steps = {
+        "tools.write_file({ file_path: 'out/a*.txt', content: 'hidden' })": "Wrote",
+        "tools.write_file({ path: 'out/ab.txt', content: '' })": "match no guard for write_file in states.only.tools.allow",
+        "tools.write_file({ file_path: 'scratchpad/x', content: 'not hidden' })": "Wrote",
+        "tools.remove_file({ file_path: 'scratchpad/x' })": "forbidden by states.only.tools.forbid",
+        "tools.ls()": "forbidden by tools.forbid_always",
+    }
+
+    *answers, found = attempt(
+        api,
+        [*steps, "tools.grep({ pattern: 'hidden' })"],
+        {"tools": tools},
+        {"name": "a*"},
+        tools={"forbid_always": ["ls"]},
+    )
+
+    for answer, expected in zip(answers, steps.values(), strict=True):
+        assert expected in answer
+    assert found == "/scratchpad/x:1:not hidden"
+
+
+def test_a_script_reads_the_history(api):
+    read = "const { messages, trail } = JSON.parse(await tools.archmax_get_history());"
+    keep = store("{ roles: messages.map((m) => m.role), trail: trail.map((s) => [s.kind, s.to]) }")
+    api.publish(
+        flow({"one": {"run": SAY + advance("two"), "to": ["two"]}, "two": {"run": read + keep}})
+    )
+
+    variables = api.run(message="Hi.")["variables"]
+
+    assert variables["roles"] == ["user", "assistant", "runtime"]
+    assert variables["trail"] == [["trigger", "one"], ["code", "two"]]
