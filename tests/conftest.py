@@ -36,7 +36,7 @@ def database(request):
 
 @pytest.fixture(scope="session")
 def shared_servers(tmp_path_factory):
-    """Started when first asked for, and kept: pytest would restart one at each change of database."""
+    """Started on first use, and kept: pytest would restart one at each change of database."""
     with ExitStack() as stack:
         servers = {}
 

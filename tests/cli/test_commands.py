@@ -99,7 +99,8 @@ def test_notify_terminal_prints_links_under_the_public_url_and_mails_none(up, ma
         (
             TRIVIAL | deployment(),
             {},
-            "deployments/in.yaml:1:50: error: source.secret: the secret 'hook' is not set. Provide HOOKLINE_SECRET_HOOK",
+            "deployments/in.yaml:1:50: error: source.secret: the secret 'hook' is not set. "
+            "Provide HOOKLINE_SECRET_HOOK",
         ),
         (
             flow({"a": {}}) | config(models={"default": {"provider": "openai", "name": "m"}}),

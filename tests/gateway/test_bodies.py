@@ -111,7 +111,7 @@ def test_a_body_declared_past_the_limit_is_refused_before_it_is_sent(api):
         ("127.0.0.1", urlsplit(api.server.url).port), timeout=30
     ) as connection:
         connection.sendall(
-            f"POST /hooks/{api.name}/in HTTP/1.1\r\nHost: x\r\nContent-Length: 25000001\r\n\r\n".encode()
+            f"POST /hooks/{api.name}/in HTTP/1.1\r\n".encode() + b"Content-Length: 25000001\r\n\r\n"
         )
 
         assert connection.recv(100).startswith(b"HTTP/1.1 413")

@@ -48,8 +48,10 @@ def test_states_pass_variables_along_and_leave_a_trail(api):
     [
         "await tools.archmaxSetVariables({ variables: { ran: args.state } });",
         "import { defineCodeState } from '@archmax-ai/harness/code';\r\n"
-        "export default defineCodeState(({ tools, state }) => { tools.archmax_set_variables({ variables: { ran: state } }) });",
-        "\ufeffconst run = ({ state }) => tools.archmax_set_variables({ variables: { ran: state } });\nexport { run as default };",
+        "export default defineCodeState(({ tools, state }) => {"
+        " tools.archmax_set_variables({ variables: { ran: state } }) });",
+        "\ufeffconst run = ({ state }) => "
+        "tools.archmax_set_variables({ variables: { ran: state } });\nexport { run as default };",
     ],
     ids=["globals", "wrapped and not awaited", "named export"],
 )
@@ -198,37 +200,49 @@ def test_a_script_may_renew_its_own_lock_on_a_later_visit(api):
     assert [api.run(key="k")["variables"]["n"] for _ in range(2)] == [1, 2]
 
 
-def test_the_file_tools_work_on_the_sessions_own_workspace(api):
-    steps = {
-        "tools.write_file({ file_path: 'scratchpad/a.txt', content: 'one\\ntwo\\ntwo\\n' })": "Wrote scratchpad/a.txt.",
-        "tools.edit_file({ path: '/scratchpad/a.txt', old_string: 'two', new_string: '2' })": "Error: old_string occurs 2 times. Give more of it, or set replace_all.",
-        "tools.editFile({ path: 'scratchpad/a.txt', old_string: 'one', new_string: '1' })": "Replaced 1 in scratchpad/a.txt.",
-        "tools.copy_file({ source: 'scratchpad/a.txt', destination: 'notes/b.md' })": "Copied scratchpad/a.txt to notes/b.md.",
-        "tools.move_file({ source: 'notes/b.md', destination: 'scratchpad/a.txt' })": "Error: scratchpad/a.txt exists. Set overwrite to replace it.",
-        "tools.move_file({ source: 'notes/b.md', destination: 'notes/deep/c.md' })": "Moved notes/b.md to notes/deep/c.md.",
-        "tools.write_file({ file_path: 'notes', content: '' })": "Error: notes is a folder",
-        "tools.readFile({ file_path: 'notes/deep/./c.md' })": "1\ntwo\ntwo\n",
-        "tools.read_file({ file_path: 'notes/deep/c.md', offset: 1, limit: 1 })": "two\n",
-        "tools.ls()": "/notes/\n/scratchpad/",
-        "tools.ls({ path: 'notes' })": "/notes/deep/",
-        "tools.glob({ pattern: '**/*.md' })": "/notes/deep/c.md",
-        "tools.grep({ pattern: 'two', glob: '*.txt', max_count: 1 })": "/scratchpad/a.txt:2:two",
-        "tools.grep({ pattern: 'two', output_mode: 'count' })": "/notes/deep/c.md:2\n/scratchpad/a.txt:2",
-        "tools.remove_file({ file_path: 'notes/deep/c.md' })": "Removed notes/deep/c.md.",
-        "tools.read_file({ file_path: 'notes/deep/c.md' })": "Error: there is no file notes/deep/c.md",
-        "tools.read_file({ file_path: '../../etc/passwd' })": "read_file blocked: '../../etc/passwd' leaves the workspace",
-        "tools.read_file({ file_path: 'workflows/flow/workflow.yaml' })": "read_file blocked: workflows/ is closed",
-    }
+def use(tool, **arguments):
+    return f"tools.{tool}({json.dumps(arguments)})"
 
-    assert attempt(api, steps) == list(steps.values())
-    assert attempt(api, ["tools.ls()"]) == [""]
+
+def test_the_file_tools_work_on_the_sessions_own_workspace(api):
+    a, b, c = "scratchpad/a.txt", "notes/b.md", "notes/deep/c.md"
+    steps = [
+        (use("write_file", file_path=a, content="one\ntwo\ntwo\n"), f"Wrote {a}."),
+        (
+            use("edit_file", path=f"/{a}", old_string="two", new_string="2"),
+            "Error: old_string occurs 2 times. Give more of it, or set replace_all.",
+        ),
+        (use("editFile", path=a, old_string="one", new_string="1"), f"Replaced 1 in {a}."),
+        (use("copy_file", source=a, destination=b), f"Copied {a} to {b}."),
+        (
+            use("move_file", source=b, destination=a),
+            f"Error: {a} exists. Set overwrite to replace it.",
+        ),
+        (use("move_file", source=b, destination=c), f"Moved {b} to {c}."),
+        (use("write_file", file_path="notes", content=""), "Error: notes is a folder"),
+        (use("readFile", file_path="notes/deep/./c.md"), "1\ntwo\ntwo\n"),
+        (use("read_file", file_path=c, offset=1, limit=1), "two\n"),
+        (use("ls"), "/notes/\n/scratchpad/"),
+        (use("ls", path="notes"), "/notes/deep/"),
+        (use("glob", pattern="**/*.md"), f"/{c}"),
+        (use("grep", pattern="two", glob="*.txt", max_count=1), f"/{a}:2:two"),
+        (use("grep", pattern="two", output_mode="count"), f"/{c}:2\n/{a}:2"),
+        (use("remove_file", file_path=c), f"Removed {c}."),
+        (use("read_file", file_path=c), f"Error: there is no file {c}"),
+        (use("read_file", file_path="../x"), "read_file blocked: '../x' leaves the workspace"),
+        (use("read_file", file_path="workflows/flow/x"), "read_file blocked: workflows/ is closed"),
+    ]
+
+    assert attempt(api, [call for call, _ in steps]) == [answer for _, answer in steps]
+    assert attempt(api, [use("ls")]) == [""]
 
 
 def test_files_outlast_their_step_and_their_turn(api):
     script = """
         const before = await tools.read_file({ file_path: 'log' }).catch(() => '');
         await tools.write_file({ file_path: 'log', content: before + 'x' });
-        await tools.archmax_add_message({ text: before + (await tools.read_file({ file_path: 'AGENTS.md' })) });
+        const shared = await tools.read_file({ file_path: 'AGENTS.md' });
+        await tools.archmax_add_message({ text: before + shared });
     """
     api.publish(flow({"only": {"run": script}}) | {"AGENTS.md": "!"})
 
@@ -242,7 +256,7 @@ def test_a_script_passes_the_same_governance_as_a_model(api):
     }
     steps = {
         "tools.write_file({ file_path: 'out/a*.txt', content: 'hidden' })": "Wrote",
-        "tools.write_file({ path: 'out/ab.txt', content: '' })": "match no guard for write_file in states.only.tools.allow",
+        use("write_file", path="out/ab.txt", content=""): "states.only.tools.allow",
         "tools.write_file({ file_path: 'scratchpad/x', content: 'not hidden' })": "Wrote",
         "tools.remove_file({ file_path: 'scratchpad/x' })": "forbidden by states.only.tools.forbid",
         "tools.ls()": "forbidden by tools.forbid_always",

@@ -51,7 +51,7 @@ def test_a_models_failure_takes_on_error(api, agent):
 
 @pytest.mark.parametrize("provider", ["openai"])
 def test_an_exhausted_quota_is_not_waited_for(api, agent):
-    body = b'{"error": {"type": "insufficient_quota", "code": "insufficient_quota", "message": "Pay."}}'
+    body = b'{"error": {"type": "insufficient_quota", "code": "insufficient_quota"}}'
     script = agent(ONLY, Reply(status=429, raw=body))
 
     assert (api.run()["status"], len(script.asked)) == ("failed", 1)

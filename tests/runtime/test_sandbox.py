@@ -76,9 +76,8 @@ def test_a_heavy_script_finishes_with_each_call_made_once_and_its_clock_and_dice
 
 def test_a_script_has_no_way_out(api):
     names = "['process', 'require', 'fetch', 'std', 'os', 'performance', 'WeakRef', 'setTimeout']"
-    script = store(
-        f"{{ found: {names}.filter((name) => name in globalThis), os: await import('os').catch(String) }}"
-    )
+    found = f"{names}.filter((name) => name in globalThis)"
+    script = store(f"{{ found: {found}, os: await import('os').catch(String) }}")
     api.publish(flow({"only": {"run": script}}))
 
     variables = api.run()["variables"]

@@ -28,7 +28,7 @@ def as_bytes(content):
 
 def environment(variables):
     """Nothing of the developer's own set-up may reach a test."""
-    own = ("HOOKLINE_", "OPENAI_", "ANTHROPIC_")
+    own = ("HOOKLINE_", "OPENAI_", "ANTHROPIC_", "PYTHON")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     return kept | {name: str(value) for name, value in variables.items() if value}
 
