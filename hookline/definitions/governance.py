@@ -1,6 +1,7 @@
 """Whether a tool call may happen. `judge` is the only place that says so, for every caller."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +44,8 @@ def judge(scope: Scope, tool: str, args: Arguments) -> Blocked | None:
     for path, access in _path_arguments(tool, args):
         if reason := path_fault(scope, path, access):
             return Blocked(reason)
+        if tool == tool_names.RUN and not (paths.normalise(path) or "").startswith("skills/"):
+            return Blocked(f"{tool} runs only the scripts of a skill")
     if blocked := denial(scope, tool, args):
         return blocked
     source, entries = grants(scope.workflow, scope.slug, tool)
@@ -76,9 +79,13 @@ def grants(workflow: Workflow, slug: str, tool: str) -> tuple[str, list[ToolRule
     if shared := [entry for entry in always or () if entry.tool == tool]:
         return "tools.allow_always", shared
     by_default = tool in tool_names.DEFAULTS and (always is None or workflow.contract == 2)
-    return "the defaults", [_UNGUARDED] if by_default or tool in tool_names.CONTROLS[
-        state.type
-    ] else []
+    needs_no_grant = by_default or tool in tool_names.CONTROLS[state.type]
+    return "the defaults", [_UNGUARDED] if needs_no_grant else []
+
+
+def denied_as(workflow: Workflow, tool: str) -> tuple[str, ...]:
+    """The names under which a denial reaches `tool`."""
+    return (tool,) if tool == ADVANCE and workflow.contract == 3 else (tool, EVERY_TOOL)
 
 
 def is_offered(workflow: Workflow, slug: str, tool: str) -> bool:
@@ -127,7 +134,7 @@ def _unresolved(source: str, error: Unresolved) -> Blocked:
 
 
 def _denials(workflow: Workflow, slug: str, tool: str) -> Iterator[tuple[str, ToolRule]]:
-    names = (tool,) if tool == ADVANCE and workflow.contract == 3 else (tool, EVERY_TOOL)
+    names = denied_as(workflow, tool)
     for entry in workflow.tools.forbid_always:
         if entry.tool in names:
             yield "tools.forbid_always", entry
@@ -138,36 +145,30 @@ def _denials(workflow: Workflow, slug: str, tool: str) -> Iterator[tuple[str, To
 
 def _path_arguments(tool: str, args: Arguments) -> Iterator[tuple[str, Access]]:
     for name, access in PATH_ARGUMENTS.get(tool, {}).items():
-        for path in _each(_argument(tool, args, name)):
+        for path in _paths_in(tool, args, name):
             yield path, access
 
 
 def _guarded_paths(tool: str, args: Arguments) -> list[str]:
     """What a `paths` guard is tested on."""
     names = PATH_ARGUMENTS.get(tool, ["file_path"])
-    return [path for name in names for path in _each(_argument(tool, args, name))]
+    return [path for name in names for path in _paths_in(tool, args, name)]
 
 
-def _each(value: Any) -> list[str]:
-    return [
-        as_text(item)
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
+def _paths_in(tool: str, args: Arguments, name: str) -> list[str]:
+    lists = (value if isinstance(value, list) else [value] for value in _values(tool, args, name))
+    return [as_text(item) for items in lists for item in items if item is not None]
 
 
-def _canonical(tool: str, name: str) -> str:
-    return "file_path" if name == "path" and tool in tool_names.TAKES_PATH_ALIAS else name
-
-
-def _argument(tool: str, args: Arguments, name: str) -> Any:
-    name = _canonical(tool, name)
-    try:
-        value = args[name] if name in args else descend(args, name.split("."))
-    except Unresolved:
-        value = None
+def _values(tool: str, args: Arguments, name: str) -> list[Any]:
+    """What `name` refers to. A dotted name can be both a key and a way into a nested argument."""
+    found = [args.get(name)]
+    if "." in name:
+        with suppress(Unresolved):
+            found.append(descend(args, name.split(".")))
+    present = [value for value in found if value is not None]
     # `ls`, `glob` and `grep` work on the root when they are given no path.
-    return "/" if value is None and name == "path" and tool in PATH_ARGUMENTS else value
+    return present or (["/"] if name == "path" and name in PATH_ARGUMENTS.get(tool, ()) else [])
 
 
 def _is_open(path: str, access: Access) -> bool:
@@ -183,9 +184,19 @@ def _admits(scope: Scope, entry: ToolRule, tool: str, args: Arguments) -> bool:
     if declared and not closed:
         return True
     if entry.args is not None:
-        return all(_argument_matches(scope, tool, args, *guard) for guard in entry.args.items())
+        return all(_admits_argument(scope, tool, args, *guard) for guard in entry.args.items())
     tested = closed or _guarded_paths(tool, args)
     return bool(tested) and all(_path_matches(scope, path, entry.globs) for path in tested)
+
+
+def _admits_argument(scope: Scope, tool: str, args: Arguments, name: str, globs: list[str]) -> bool:
+    name = tool_names.canonical(tool, name)
+    if access := PATH_ARGUMENTS.get(tool, {}).get(name):
+        found = _paths_in(tool, args, name)
+        verdicts = [_is_open(path, access) or _path_matches(scope, path, globs) for path in found]
+    else:
+        verdicts = [_matches(scope, as_text(value), globs) for value in _values(tool, args, name)]
+    return bool(verdicts) and all(verdicts)
 
 
 def _denies(scope: Scope, entry: ToolRule, tool: str, args: Arguments) -> bool:
@@ -193,39 +204,46 @@ def _denies(scope: Scope, entry: ToolRule, tool: str, args: Arguments) -> bool:
         return True
     if entry.args is None:
         return any(_path_matches(scope, path, entry.globs) for path in _guarded_paths(tool, args))
-    return all(
-        _argument_matches(scope, tool, args, name, globs)
-        or (
-            (value := _argument(tool, args, name)) is not None
-            and _path_matches(scope, as_text(value), globs)
-        )
-        for name, globs in entry.args.items()
+    return all(_denies_argument(scope, tool, args, *guard) for guard in entry.args.items())
+
+
+def _denies_argument(scope: Scope, tool: str, args: Arguments, name: str, globs: list[str]) -> bool:
+    name = tool_names.canonical(tool, name)
+    if name in PATH_ARGUMENTS.get(tool, ()):
+        return any(_path_matches(scope, path, globs) for path in _paths_in(tool, args, name))
+    patterns = (substitute(glob, scope.variables, paths.escape) for glob in globs)
+    texts = [as_text(value) for value in _values(tool, args, name)]
+    normalised = list(filter(None, map(paths.normalise, texts)))
+    return any(_matches(scope, text, globs) for text in texts) or (
+        bool(normalised)
+        and any(paths.matches_path(path, pattern) for pattern in patterns for path in normalised)
     )
 
 
-def _argument_matches(
-    scope: Scope, tool: str, args: Arguments, name: str, globs: list[str]
-) -> bool:
-    if (value := _argument(tool, args, name)) is None:
-        return False
-    if _canonical(tool, name) in PATH_ARGUMENTS.get(tool, ()):
-        return _path_matches(scope, as_text(value), globs)
-    return any(_matches(scope, as_text(value), glob) for glob in globs)
-
-
-def _matches(scope: Scope, value: str, glob: str) -> bool:
-    # The glob library is lenient about slashes, which an exact value must not be.
-    if not paths.has_magic(without_references(glob)):
-        return value == substitute(glob, scope.variables)
-    return paths.matches(value, substitute(glob, scope.variables, paths.escape))
+def _matches(scope: Scope, value: str, globs: list[str]) -> bool:
+    return any(
+        paths.matches(value, substitute(glob, scope.variables, paths.escape))
+        if paths.has_magic(without_references(glob))
+        else value == substitute(glob, scope.variables)
+        for glob in globs
+    )
 
 
 def _path_matches(scope: Scope, written: str, globs: list[str]) -> bool:
+    path = paths.normalise(written)
+    return path is not None and any(_path_matches_glob(scope, path, glob) for glob in globs)
+
+
+def _path_matches_glob(scope: Scope, path: str, glob: str) -> bool:
+    hollow = []
+
     def segment(text: str) -> str:
-        if scope.workflow.contract == 3 and text.strip() in ("", ".", "/"):
-            raise Unresolved(f"{text!r} cannot be part of a path")
+        if not paths.tidy(text.strip()):
+            hollow.append(text)
         return paths.escape(text)
 
-    path = paths.normalise(written)
-    patterns = (substitute(glob, scope.variables, segment) for glob in globs)
-    return path is not None and any(paths.matches_path(path, pattern) for pattern in patterns)
+    pattern = substitute(glob, scope.variables, segment)
+    if hollow and scope.workflow.contract == 3:
+        raise Unresolved(f"{excerpt(hollow[0])!r} cannot be part of a path")
+    # Tidying `users/${{id}}/**` around an empty id would open every user's folder.
+    return (paths.matches if hollow else paths.matches_path)(path, pattern)

@@ -30,7 +30,11 @@ def normalise(path: str) -> str | None:
 
 def is_plain(path: str) -> bool:
     """Whether `path` names a file without dots, doubled slashes or backslashes."""
-    return bool(path.strip("/")) and normalise(path) == path.removeprefix("/") and "\\" not in path
+    return (
+        bool(path.strip("/"))
+        and normalise(path) == path.removeprefix("/")
+        and not re.search(r"[\\\0]", path)
+    )
 
 
 def is_deceptive(path: str) -> bool:
@@ -47,33 +51,56 @@ def within(path: str, *folders: str) -> bool:
 
 
 def escape(text: str) -> str:
-    # Commas too, since a reference may stand inside braces.
-    return re.sub(r"[\\*?\[\]{}()!@+|,^-]", r"\\\g<0>", text)
+    # Commas and ranges too, since a reference may stand inside braces.
+    return re.sub(r"[\\*?\[\]{}()!@+|,^-]|(?<=\.)\.", r"\\\g<0>", text)
 
 
 def has_magic(pattern: str) -> bool:
     return pattern.startswith("!") or glob.is_magic(pattern, flags=_FLAGS)
 
 
+def tidy(pattern: str) -> str:
+    """A glob for normalised paths: without its empty and `.` segments."""
+    return "/".join(segment for segment in pattern.split("/") if segment not in ("", "."))
+
+
 def matches(value: str, pattern: str) -> bool:
-    if pattern.startswith("!") and not pattern.startswith("!("):
-        return not matches(value, pattern[1:])
-    return value == pattern == "" or glob.globmatch(value, pattern, flags=_FLAGS)
+    """Whether all of `value` matches. As in picomatch, `docs/**` covers `docs` itself."""
+    negated, pattern = _split_negation(pattern)
+    if not value or not pattern:
+        return (value == pattern) != negated
+    return glob.globmatch(_pin(value), _for_library(pattern), flags=_FLAGS) != negated
 
 
 def matches_path(path: str, pattern: str) -> bool:
-    """`matches` for a normalised path. As in picomatch, `docs/**` covers `docs` itself."""
-    if pattern.startswith("!") and not pattern.startswith("!("):
-        return not matches_path(path, pattern[1:])
-    pattern = re.sub(r"^(\.?/)+", "", pattern)
-    if not path:
-        return pattern in ("", ".", "**")
-    return matches(path, pattern) or (pattern.endswith("/**") and matches(path, pattern[:-3]))
+    """`matches` for a normalised path, however the pattern spells its slashes."""
+    negated, pattern = _split_negation(pattern)
+    pattern = tidy(pattern)
+    return ((not path and pattern == "**") or matches(path, pattern)) != negated
+
+
+def _split_negation(pattern: str) -> tuple[bool, str]:
+    rest = re.sub(r"^(!(?!\())+", "", pattern)
+    return (len(pattern) - len(rest)) % 2 == 1, rest
+
+
+def _for_library(pattern: str) -> list[str]:
+    """Patterns that mean to the library what `pattern` means to picomatch."""
+    pattern = re.sub(r"(?<![\\?*+@!])\((?=[^()|]*\|)", "@(", pattern)
+    pattern = re.sub(r"^\*\*(?=\.\w+$)", "**/*", pattern)
+    pattern = re.sub(r"/\*$", "/[!\0]*", _pin(pattern))
+    covers_folder = pattern.endswith("/**") and not pattern.endswith("*/**")
+    return [pattern, pattern[:-3]] if covers_folder else [pattern]
+
+
+def _pin(text: str) -> str:
+    """Fills each empty segment, because the library takes `a//b/` and `a/b` for the same."""
+    return "/".join(segment or "\0" for segment in text.split("/"))
 
 
 def check_glob(pattern: str) -> str:
     try:
-        glob.translate(pattern, flags=_FLAGS)
+        glob.translate(_for_library(pattern), flags=_FLAGS)
     except Exception as error:
         raise ValueError(f"not a usable glob: {error}") from None
     return pattern

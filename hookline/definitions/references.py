@@ -9,7 +9,8 @@ from pydantic import AfterValidator
 from hookline.core.values import as_text, excerpt
 from hookline.definitions.strict import VARIABLE
 
-_REFERENCE = re.compile(r"(\$?)\$\{\{([^}]*)\}\}")
+# An unclosed reference matches too, or a run of them would be scanned once from each.
+_REFERENCE = re.compile(r"(\$?)\$\{\{([^}]*)(\}\})?")
 _INDEX = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
 
@@ -47,17 +48,18 @@ def look_up(path: str, variables: Mapping[str, Any]) -> Any:
 
 
 def named_variables(template: str) -> list[str]:
-    return [parse_path(path)[0] for escaped, path in _REFERENCE.findall(template) if not escaped]
+    found = _REFERENCE.findall(template)
+    return [parse_path(path)[0] for escaped, path, closed in found if closed and not escaped]
 
 
 def sole_reference(template: str) -> str | None:
     """The path, when `template` is one reference and nothing else."""
     match = _REFERENCE.fullmatch(template)
-    return match[2] if match and not match[1] else None
+    return match[2] if match and match[3] and not match[1] else None
 
 
 def without_references(template: str) -> str:
-    return _REFERENCE.sub("", template)
+    return _REFERENCE.sub(lambda match: "" if match[3] else match[0], template)
 
 
 def substitute(
@@ -66,6 +68,8 @@ def substitute(
     """One pass, so that a reference inside a value stays text."""
 
     def replace(match: re.Match[str]) -> str:
+        if not match[3]:
+            return match[0]
         if match[1]:
             return quote(match[0][1:])
         value = look_up(match[2], variables)
@@ -87,7 +91,7 @@ def substitute_within(value: Any, variables: Mapping[str, Any]) -> Any:
 
 def check_template(template: str) -> str:
     named_variables(template)
-    if "${{" in without_references(template):
+    if not all(closed for _, _, closed in _REFERENCE.findall(template)):
         raise Unresolved("a reference is not closed. End it with }}")
     return template
 

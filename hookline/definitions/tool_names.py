@@ -49,6 +49,10 @@ CONTROLS: dict[str, tuple[str, ...]] = {
 ALL_CONTROLS = frozenset(name for names in CONTROLS.values() for name in names)
 
 
+def canonical(tool: str, argument: str) -> str:
+    return "file_path" if argument == "path" and tool in TAKES_PATH_ALIAS else argument
+
+
 def never_for(state_type: str) -> frozenset[str]:
     """The tools that no grant can give to such a state."""
     agents_only = () if state_type == "agent" else (WRITE_TODOS, EVAL, RUN)
