@@ -12,7 +12,7 @@ from hookline.definitions.signatures import is_email
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.workflow import Workflow
 from hookline_deployments.config import Config
-from hookline_deployments.deployment import Deployment, Route
+from hookline_deployments.deployment import Route
 
 Workflows = Mapping[str, Workflow | None]
 """None stands for one that has errors, against which nothing more is checked."""
@@ -50,7 +50,7 @@ def check_config(config: Config, workflows: Workflows, report: Report) -> None:
                 ("approvals", name), f"there is no such human state. {suggest(name, known)}"
             )
         for index, channel in enumerate(approval.notify or ()):
-            if channel not in config.channels and ("channels", channel) not in report.muted:
+            if channel not in config.channels and not report.doubts(("channels", channel)):
                 unknown = f"there is no channel {channel!r}. {suggest(channel, config.channels)}"
                 report.error(("approvals", name, "notify", index), unknown)
     if config.mounts:
@@ -75,12 +75,14 @@ def check_against_config(slug: str, workflow: Workflow, config: Config, report: 
         report.blocker(at, f"hookline.yaml has no {model!r} under `models`. {advice}")
 
 
-def check_routes(deployment: Deployment, workflows: Workflows, report: Report) -> None:
-    for index, route in enumerate(deployment.routes):
+def check_routes(routes: list[Route], workflows: Workflows, report: Report) -> None:
+    for index, route in enumerate(routes):
         at = ("routes", index)
         for name in route.inputs.keys() & RESERVED_VARIABLES:
             report.error((*at, "inputs", name), f"Hookline sets {name!r} itself. Use another name.")
-        if route.start and "hold" in route.model_fields_set:
+        # What a faulty `start` or `trigger` fell back to is not what the author meant.
+        guessed = report.doubts((*at, "start"), (*at, "trigger"))
+        if route.start and not guessed and "hold" in route.model_fields_set:
             report.error((*at, "hold"), "only a route with `start: false` holds its firings")
         if not route.start and route.on_finished:
             report.error(
@@ -91,7 +93,7 @@ def check_routes(deployment: Deployment, workflows: Workflows, report: Report) -
                 f"there is no workflow {route.workflow!r}. {suggest(route.workflow, workflows)}"
             )
             report.error((*at, "workflow"), unknown)
-        elif workflow := workflows[route.workflow]:
+        elif (workflow := workflows[route.workflow]) and not guessed:
             _check_route(route, workflow, at, report)
 
 

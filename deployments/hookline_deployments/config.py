@@ -5,31 +5,34 @@ from email.utils import parseaddr
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from hookline.definitions.grants import MountName
 from hookline.definitions.signatures import is_email, is_url
-from hookline.definitions.strict import NonBlank, Positive, Strict, nullable, rule
+from hookline.definitions.strict import NonBlank, Positive, Strict, not_built, nullable, rule
 from hookline.services.secrets import MissingSecret, Secrets
 
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+# How the providers' own keys begin, since one pasted in place of its name would pass for a name.
+_ISSUED = re.compile(r"(whsec_|[sr]k_(live|test)_|sk-|gh[ps]_|xox[bp]-)\S{20,}")
 
 
 class Secret(Strict):
     """A secret by name. Its value is never written in a file."""
 
-    secret: Annotated[
-        str, rule(_NAME.fullmatch, "is not a secret's name. Use letters, digits, - and _.")
-    ]
+    secret: str
 
     @model_validator(mode="before")
     @classmethod
     def _never_a_literal(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            # The value stays out of the message: it may be a real secret.
+        # Nothing found here is shown, a stray key included: it may be a real secret.
+        name = data.get("secret") if isinstance(data, dict) and len(data) == 1 else None
+        if not isinstance(name, str) or _ISSUED.fullmatch(name):
             raise ValueError("a secret is never written out. Name it, as in {secret: stripe}.")
+        if not _NAME.fullmatch(name):
+            raise ValueError("give the secret's name, in letters, digits, - and _, not its value")
         return data
 
 
@@ -40,11 +43,19 @@ class Price(Strict):
     output: Annotated[float, Field(ge=0)]
 
 
+def _base_url(url: str) -> str:
+    if not is_url(url):
+        raise ValueError("expected an http or https URL")
+    if urlsplit(url).password:
+        raise ValueError("a secret is never written out. Move the password to `api_key`.")
+    return url
+
+
 class Model(Strict):
     provider: Literal["openai", "anthropic"]
     """`openai` also serves any compatible server, with `base_url`."""
     name: NonBlank
-    base_url: Annotated[str, rule(is_url, "is not an http or https URL")] | None = None
+    base_url: Annotated[str, AfterValidator(_base_url)] | None = None
     api_key: Secret | None = None
     """With neither this nor `base_url`: the provider's usual variable."""
     price: Price | None = None
@@ -68,17 +79,20 @@ def _smtp_url_fault(url: str) -> str | None:
     return "expected an address like smtp://host:25, smtp+starttls://user:password@host or smtps://host"
 
 
-def _plain_url(value: Any) -> Any:
-    if isinstance(value, str) and (fault := _smtp_url_fault(value)):
+def _smtp_url(value: Any, info: ValidationInfo) -> Secret | str:
+    # Not a union, which would report one mistake once for each of its members.
+    if not isinstance(value, str):
+        return Secret.model_validate(value, context=info.context)
+    if fault := _smtp_url_fault(value):
         raise ValueError(fault)
-    if isinstance(value, str) and urlsplit(value).password:
+    if urlsplit(value).password:
         raise ValueError("an address with a password is a secret. Name it, as in {secret: smtp}.")
     return value
 
 
 class Channel(Strict):
     type: Literal["smtp"]
-    url: Annotated[Secret | str, BeforeValidator(_plain_url)]
+    url: Annotated[Secret | str, PlainValidator(_smtp_url, json_schema_input_type=Secret | str)]
     """smtp://, smtp+starttls:// or smtps://"""
     sender: Annotated[
         str,
@@ -109,16 +123,24 @@ class Mount(Strict):
     access: Literal["read", "read_write"] = "read"
 
 
+_Plain = Annotated[
+    Any,
+    rule(lambda value: not isinstance(value, dict | list), "expected text, a number or a boolean"),
+    Field(json_schema_extra={"type": ["string", "number", "boolean", "null"]}),
+]
+_Channel = Annotated[Channel, not_built("type", "channels", "webhook", "slack")]
+
+
 class Config(Strict):
     """An environment's models, channels and approval settings."""
 
     not_built = ("connections", "people", "spend")
 
-    vars: dict[str, str | bool | int | float | None] = {}
+    vars: dict[str, _Plain] = {}
     """Defaults for `{var: name}`. One with no default must be given when publishing."""
     models: dict[str, Model] = {}
     """`default`, and any name that a workflow gives as its `model`."""
-    channels: dict[str, Channel] = {}
+    channels: dict[str, _Channel] = {}
     approvals: dict[str, Annotated[Approval, nullable(Approval)]] = {}
     """`default`, overridden key by key by `<workflow>/<state>`."""
     mounts: dict[MountName, Mount] = {}

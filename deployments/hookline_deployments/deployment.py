@@ -1,12 +1,12 @@
 """The shape of `deployments/<name>.yaml`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from hookline.core import clock
 from hookline.core.deliveries import OnFinished
-from hookline.definitions.strict import Duration, NonBlank, Strict, VariableName, rule
+from hookline.definitions.strict import Duration, NonBlank, Strict, VariableName, not_built, rule
 from hookline.definitions.workflow import MANUAL
 from hookline_deployments.expressions import Cel
 from hookline_deployments.senders import AnySender
@@ -31,20 +31,25 @@ class Route(Strict):
     """With `start: false`: how long the firing is kept for its session to wait."""
 
 
-def _only_webhooks(source: Any) -> Any:
-    if isinstance(source, dict) and source.get("type") in (
-        "schedule",
-        "completion",
-        "chat",
-        "kafka",
-    ):
-        raise ValueError(f"this release has no {source['type']} sources, only `type: webhook`")
-    return source
+_PLANNED_SENDERS = (
+    *("jwt", "gitlab", "slack", "shopify", "twilio", "linear", "meta", "zoom", "graph", "teams"),
+    *("discord", "telegram", "pubsub", "cloudevents"),
+)
 
 
-class Deployment(Strict):
-    """One source of events, and the routes from it to workflows."""
+class Routes(Strict):
+    """The part of a deployment that can still be checked when its source is faulty."""
 
-    source: Annotated[AnySender, Field(discriminator="sender"), BeforeValidator(_only_webhooks)]
     routes: Annotated[list[Route], rule(bool, "declare one route or more")]
     """Every route whose `when` holds fires."""
+
+
+class Deployment(Routes):
+    """One source of events, and the routes from it to workflows."""
+
+    source: Annotated[
+        AnySender,
+        Field(discriminator="sender"),
+        not_built("sender", "senders", *_PLANNED_SENDERS),
+        not_built("type", "sources", "schedule", "completion", "chat", "kafka"),
+    ]

@@ -1,5 +1,6 @@
 """An environment's folder on disk."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def read_directory(directory: Path, skip: Path | None = None) -> dict[str, bytes
     root = directory.resolve()
     sizes: dict[str, int] = {}
     try:
-        for path in _walk(root, root, skip.resolve() if skip else None):
+        for path in _walk(root, (root,), skip.resolve() if skip else None):
             sizes[path.relative_to(root).as_posix()] = path.stat().st_size
             check_sizes(sizes)
         return {name: (root / name).read_bytes() for name in sizes}
@@ -42,15 +43,21 @@ def check_sizes(sizes: Mapping[str, int]) -> None:
         )
 
 
-def _walk(folder: Path, root: Path, skip: Path | None) -> Iterator[Path]:
+def _walk(folder: Path, above: tuple[Path, ...], skip: Path | None) -> Iterator[Path]:
+    """`above` has the real path of each folder from the root to this one."""
     for path in sorted(folder.iterdir()):
-        if not is_published(path.name) or path == skip:
+        real = Path(os.path.realpath(path))
+        if not is_published(path.name) or real == skip:
             continue
         if path.name != clean_text(path.name):
             raise Invalid(f"the name of {clean_text(str(path))} is not UTF-8. Rename it.")
-        if path.is_symlink() and not path.resolve().is_relative_to(root):
+        if not real.is_relative_to(above[0]):
             raise Invalid(f"{path} links to something outside the environment. Copy it in.")
+        if not all(map(is_published, real.relative_to(above[0]).parts)):
+            raise Invalid(f"{path} links to something that is never published. Remove the link.")
+        if real in above:
+            raise Invalid(f"{path} links to a folder that holds it. Remove the link.")
         if path.is_dir():
-            yield from _walk(path, root, skip)
+            yield from _walk(path, (*above, real), skip)
         elif path.is_file():
             yield path

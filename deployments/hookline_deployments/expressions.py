@@ -24,7 +24,9 @@ MAX_LENGTH = 10_000
 _PATH = rf"(?:{'|'.join(NAMES)})(?:\.[A-Za-z_]\w*)*"
 _MENTION = re.compile(rf"\b({_PATH})\b(\s*[(/])?", re.ASCII)
 _PLAIN = re.compile(_PATH, re.ASCII)
-_ABSENT = ("NOT_FOUND", "Index error", "Applying SELECT")
+_ABSENT = re.compile(
+    r"NOT_FOUND: |[A-Z_]+: (Index error|Applying SELECT|Invalid container type: 'null_type')"
+)
 
 
 class EvaluationError(Invalid):
@@ -55,7 +57,7 @@ class Expression:
         try:
             self._program = _environment().compile(source)
         except RuntimeError as error:
-            raise ValueError(_explain_syntax(str(error))) from None
+            raise ValueError(_explain_syntax(source, str(error))) from None
         self._plain = source.split(".") if _PLAIN.fullmatch(source) else None
         # A mention inside a string literal, or a division taken for a call, only hands over more.
         mentions = [(path.split("."), call) for path, call in _MENTION.findall(source)]
@@ -75,7 +77,7 @@ class Expression:
         except (RuntimeError, TypeError, ValueError, OverflowError, Unreadable) as error:
             raise EvaluationError(excerpt(str(error), 200)) from None
         message = excerpt(re.sub(r"^[A-Z_]+: ", "", str(value)), 200)
-        if any(sign in str(value) for sign in _ABSENT):
+        if _ABSENT.match(str(value)):
             raise MissingField(self._missing(scope) or f"a field is missing ({message})")
         raise EvaluationError(message)
 
@@ -102,12 +104,18 @@ def _only(value: Any, paths: list[list[str]]) -> Any:
     return {key: _only(value[key], [path[1:] for path in paths if path[0] == key]) for key in keys}
 
 
-def _explain_syntax(error: str) -> str:
+def _explain_syntax(source: str, error: str) -> str:
     first = re.search(r"<input>:\d+:(\d+): (.*)", error)
     message = re.sub(r" \(in container ''\)| \[[A-Z_]+\]", "", first[2] if first else error)
     if unknown := re.match(r"undeclared reference to '(\w+)", message):
+        if re.search(rf"\b{unknown[1]}\s*\(", source):
+            return f"CEL has no function {unknown[1]!r}"
         advice = did_you_mean(unknown[1], NAMES) or """ Text needs its own quotes: '"like this"'."""
         return f"{unknown[1]!r} is unknown; expressions see {', '.join(NAMES)}.{advice}"
+    if "unexpected token" in message:
+        message += ". Compare with ==, and join conditions with && or ||."
+    elif "unexpected character" in message and first:
+        message += f" {source[int(first[1]) - 1 :][:1]!r}" if "\n" not in source else ""
     return f"not valid CEL{f' at character {first[1]}' if first else ''}: {message}"
 
 

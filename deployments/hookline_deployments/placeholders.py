@@ -36,9 +36,13 @@ def resolve_values(defaults: Any, overrides: Mapping[str, str], report: Report) 
     return values
 
 
-def fill_in(document: dict[str, Any], values: Mapping[str, Any], report: Report) -> None:
+def fill_in(document: dict[str, Any], values: Mapping[str, Any] | None, report: Report) -> None:
+    """`values` is None when hookline.yaml is too faulty to say which there are."""
     for path, name in list(_find(document)):
         if not path or path[0] == "vars":
+            continue
+        if values is None or isinstance(values.get(name), dict | list):
+            report.mute(path)
             continue
         if values.get(name) is not None:
             parent: Any = document
@@ -52,4 +56,4 @@ def fill_in(document: dict[str, Any], values: Mapping[str, Any], report: Report)
             report.error(
                 path, f"hookline.yaml has no {name!r} under `vars`. {suggest(name, values)}"
             )
-        report.muted.append(path)
+        report.mute(path)

@@ -12,11 +12,11 @@ from hookline.definitions.checks.resources import check_delegations
 from hookline.definitions.documents import Keys, read_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.problems import Problem, Report
-from hookline.definitions.strict import Model, load
+from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
 from hookline_deployments import checks, placeholders
 from hookline_deployments.config import Config
-from hookline_deployments.deployment import Deployment
+from hookline_deployments.deployment import Deployment, Routes
 
 CONFIG = "hookline"
 
@@ -58,24 +58,22 @@ def draft(environment: str, files: Mapping[str, bytes], values: Mapping[str, str
 def read_version(stored: StoredVersion) -> Version:
     version = Version(stored, Folder(stored.files))
     folder, config_report = version.folder, version.config_report
-    document = read_document(stored.files.get(config_report.file, b""), config_report)
-    values = placeholders.resolve_values(
-        (document or Keys()).get("vars"), stored.vars, config_report
-    )
-    version.config = _load(Config, document, values, config_report) or version.config
-
+    values = _read_config(version)
     reports = _read_workflows(version)
     workflows = {
         slug: version.bundles[slug].workflow
-        if slug in version.bundles and not report.muted
+        if slug in version.bundles and _has_whole_outline(report)
         else None
         for slug, report in reports.items()
     }
     for name, report in _deployment_files(folder):
-        document = read_document(stored.files[report.file], report)
-        if deployment := _load(Deployment, document, values, report):
+        if (document := read_document(stored.files[report.file], report)) is None:
+            continue
+        placeholders.fill_in(document, values, report)
+        if deployment := load(Deployment, document, report):
             version.deployments[name] = deployment
-            checks.check_routes(deployment, workflows, report)
+        if routed := deployment or _routes_alone(document, report):
+            checks.check_routes(routed.routes, workflows, report)
 
     checks.check_config(version.config, workflows, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
@@ -88,13 +86,28 @@ def read_version(stored: StoredVersion) -> Version:
     return version
 
 
-def _load(
-    model: type[Model], document: Keys | None, values: Mapping[str, Any], report: Report
-) -> Model | None:
-    if document is None:
+def _read_config(version: Version) -> dict[str, Any] | None:
+    """Sets the version's config, and gives the values for `{var: name}` if they can be known."""
+    report = version.config_report
+    if (document := read_document(version.stored.files.get(report.file, b""), report)) is None:
+        report.mute(())
         return None
+    values = placeholders.resolve_values(document.get("vars"), version.stored.vars, report)
     placeholders.fill_in(document, values, report)
-    return load(model, document, report)
+    version.config = load(Config, document, report) or version.config
+    return None if ("vars",) in report.muted else values
+
+
+def _has_whole_outline(report: Report) -> bool:
+    """Whether every state and trigger was read, which is all that other files refer to."""
+    return not any(
+        path[0] == "states" and path[2:3] in ((), ("triggers",)) for path in report.muted
+    )
+
+
+def _routes_alone(document: Keys, report: Report) -> Routes | None:
+    document.pop("source", None)
+    return None if report.overwhelmed else load(Routes, document, report)
 
 
 def _read_workflows(version: Version) -> dict[str, Report]:
@@ -103,6 +116,7 @@ def _read_workflows(version: Version) -> dict[str, Report]:
     for skill in skills:
         checks.check_skill(folder, skill)
     mounts = {name: mount.access == "read_write" for name, mount in version.config.mounts.items()}
+    known_mounts = None if version.config_report.doubts(("mounts",)) else mounts
     reports = {}
     for slug in folder.subfolders("workflows"):
         file = folder.find_yaml(f"workflows/{slug}/workflow")
@@ -112,7 +126,7 @@ def _read_workflows(version: Version) -> dict[str, Report]:
             report.error(
                 (), "this file is missing. This release runs no workflow.json or workflow.mjs."
             )
-        elif bundle := read_bundle(folder, slug, file, skills, mounts):
+        elif bundle := read_bundle(folder, slug, file, skills, known_mounts):
             version.bundles[slug] = bundle
     for path in folder.files:
         if (
@@ -131,10 +145,13 @@ def _read_workflows(version: Version) -> dict[str, Report]:
 
 
 def _deployment_files(folder: Folder) -> Iterator[tuple[str, Report]]:
-    paths = (path for path in folder.files if path.startswith("deployments/"))
-    for stem in sorted(
-        {path.rpartition(".")[0] for path in paths if path.endswith((".yaml", ".yml"))}
-    ):
+    stems = set()
+    for path in folder.files:
+        if path.startswith("deployments/") and path.endswith((".yaml", ".yml")):
+            stems.add(path.rpartition(".")[0])
+        elif path.startswith("deployments/") and not path.endswith(".md"):
+            folder.report(path).warning((), "this is passed over: a deployment ends in .yaml")
+    for stem in sorted(stems):
         if file := folder.find_yaml(stem):
             name = stem.removeprefix("deployments/")
             checks.check_name(name, folder.report(file))

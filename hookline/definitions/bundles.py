@@ -30,7 +30,7 @@ class Bundle:
 
 
 def read_bundle(
-    folder: Folder, slug: str, file: str, skills: Collection[str], mounts: Mapping[str, bool]
+    folder: Folder, slug: str, file: str, skills: Collection[str], mounts: Mapping[str, bool] | None
 ) -> Bundle | None:
     report = folder.report(file)
     document = read_document(folder.files[file], report)

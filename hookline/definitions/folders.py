@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from hookline.core.values import clean_text
-from hookline.definitions.problems import Position, Problem, Report
+from hookline.definitions.documents import read_text
+from hookline.definitions.problems import Problem, Report
 
 
 class Folder:
@@ -34,9 +35,4 @@ class Folder:
     def text(self, path: str) -> str | None:
         if path not in self.files:
             return None
-        try:
-            return clean_text(self.files[path].decode("utf-8-sig").replace("\r\n", "\n"))
-        except UnicodeDecodeError as error:
-            line = self.files[path].count(b"\n", 0, error.start) + 1
-            self.report(path).add((), "error", "not UTF-8 text. Save it as UTF-8.", Position(line))
-            return ""
+        return clean_text(read_text(self.files[path], self.report(path)) or "")

@@ -10,7 +10,9 @@ from hookline.definitions.problems import Position
 MAX_SCRIPT_BYTES = 1_000_000
 
 _HARNESS_IMPORT = re.compile(
-    r"""^[ \t]*import\b[\w\s{},*$]*["']@archmax-ai/harness(/[^"'\n]*)?["'][ \t]*;?""", re.MULTILINE
+    r"^[ \t]*import\b((?!\bimport\b)[\w\s{},*$])*+"
+    r"""["']@archmax-ai/harness(/[^"'\n]*)?["'][ \t]*;?""",
+    re.MULTILINE,
 )
 _END = "<end of script>"
 
@@ -22,6 +24,7 @@ class ScriptFault(NamedTuple):
 
 def runnable(source: str) -> str:
     """`source` with its imports of the harness blanked, since those names are globals."""
+    source = re.sub(r"\A#!", "//", source)
     return _HARNESS_IMPORT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), source)
 
 
@@ -34,7 +37,8 @@ def find_fault(source: str) -> ScriptFault | None:
         if _END in message:
             return None
         name = message.partition("'")[2].rpartition("'")[0]
-        line = source[: max(source.find(name), 0)].count("\n") + 1
+        named = re.search(rf"""(from|import)\s*["']{re.escape(name)}["']""", source)
+        line = source.count("\n", 0, named.start() if named else 0) + 1
         return ScriptFault(
             Position(line), f"scripts cannot import {name!r}. Use the global `tools`."
         )

@@ -1,5 +1,6 @@
 """A trigger's `requires` and `returns`: named values, with types and rules."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
@@ -32,7 +33,7 @@ RULES: dict[str, tuple[str, ...]] = {
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _DATE_TIME = re.compile(
-    r"(\d{4}-\d\d-\d\dT\d\d:\d\d):([0-5]\d|60)(\.\d+)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII
+    r"(\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d):([0-5]\d|60)(\.\d+)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII
 )
 _EMAIL = re2.compile(r'[^\s@<>(),;:"\\\[\]]+@[^\s@<>(),;:"\\\[\].]+(\.[^\s@<>(),;:"\\\[\].]+)+')
 _PHONE = re2.compile(r"\+?([ ().-]*[0-9]){7,15}\)?")
@@ -52,7 +53,8 @@ def is_url(text: str) -> bool:
             url.scheme in ("http", "https")
             and bool(url.hostname)
             and url.port != 0
-            and text.split() == [text]
+            and text.isprintable()
+            and " " not in text
         )
     except ValueError:
         return False
@@ -65,7 +67,9 @@ def _pattern(pattern: str) -> str:
     try:
         re2.compile(pattern, _QUIET)
     except re2.error as error:
-        raise ValueError(f"not a valid RE2 pattern: {error.args[0].decode()}") from None
+        raise ValueError(
+            f"not a valid RE2 pattern: {error.args[0].decode(errors='replace')}"
+        ) from None
     if not is_regex(pattern):
         raise ValueError("the pattern is valid in RE2 but not in JavaScript. It must be in both.")
     return pattern
@@ -83,7 +87,9 @@ _Distinct = rule(
     lambda items: items and len(set(items)) == len(items), "list one value or more, each once"
 )
 _Extension = Annotated[
-    str, rule(re.compile(r"(\.[^./\s]+)+").fullmatch, "is not an extension like .csv")
+    str,
+    rule(re.compile(r"(\.[^./\s]+)+").fullmatch, "is not an extension like .csv"),
+    AfterValidator(lambda extension: extension.lower()),
 ]
 _Bound = Annotated[Any, Field(json_schema_extra={"type": ["number", "string"]})]
 
@@ -158,7 +164,7 @@ class Parameter(Strict):
             yield f"be at least {self.minimum}"
         if self.maximum is not None and self._rank(value) > self._bound(self.maximum, now):
             yield f"be at most {self.maximum}"
-        if self.accept and not value.lower().endswith(tuple(map(str.lower, self.accept))):
+        if self.accept and not value.lower().endswith(tuple(self.accept)):
             yield f"end in {' or '.join(self.accept)}"
         if self.type == "file" and files is not None:
             if (size := files.get(value.removeprefix("/"))) is None:
@@ -177,7 +183,7 @@ class Parameter(Strict):
     def _rank(self, value: Any) -> Any:
         """`value` in a form that can be compared, or None when it is not of this type."""
         if self.type in ("integer", "number"):
-            is_number = type(value) in (int, float)
+            is_number = type(value) is int or (type(value) is float and math.isfinite(value))
             return value if is_number and (self.type == "number" or value % 1 == 0) else None
         try:
             if self.type == "date" and isinstance(value, str) and _DATE.fullmatch(value):

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, TypeVar
+from functools import reduce
+from operator import getitem
+from typing import Annotated, Any, ClassVar, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +14,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 from pydantic_core import ErrorDetails
@@ -19,7 +22,14 @@ from pydantic_core import ErrorDetails
 from hookline.core import clock
 from hookline.core.values import excerpt, to_json
 from hookline.definitions.documents import Keys
-from hookline.definitions.problems import KeyPath, Report, closest, suggest
+from hookline.definitions.problems import (
+    MAX_FAULTS,
+    TOO_MANY_FAULTS,
+    KeyPath,
+    Report,
+    closest,
+    suggest,
+)
 
 SLUG = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 VARIABLE = re.compile(r"[a-z][a-z0-9_]*")
@@ -33,6 +43,10 @@ _EXPECTED = {
     "dict_type": "a mapping",
     "model_type": "a mapping",
     "model_attributes_type": "a mapping",
+    "greater_than": "a number above {gt}",
+    "greater_than_equal": "{ge:g} or more",
+    "less_than_equal": "{le} or less",
+    "string_too_long": "at most {max_length} characters",
 }
 
 
@@ -55,13 +69,15 @@ class Strict(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in [key for key in data if key not in known]:
             path, value = (*data.path, key), data.pop(key)
+            if report.overwhelmed:
+                continue
             if key in cls.not_built:
                 report.error(path, "this release does not support this key. Remove it.")
                 continue
             report.error(path, f"unknown key. {suggest(key, known)}")
             if (meant := closest(key, known)) and meant not in data:
                 data[meant] = value
-                report.muted.append((*data.path, meant))
+                report.mute((*data.path, meant))
         return data
 
 
@@ -71,22 +87,24 @@ Model = TypeVar("Model", bound=Strict)
 def load(model: type[Model], document: Keys, report: Report) -> Model | None:
     """`document` as a `model`, less the invalid values, which are reported."""
     while True:
+        loaded, errors = None, []
         try:
-            return model.model_validate(document, context=report)
+            loaded = model.model_validate(document, context=report)
         except ValidationError as failure:
-            errors = failure.errors()
-        paths = [_locate(document, error) for error in errors]
-        for path, error in zip(paths, errors, strict=True):
-            report.error(path, _explain(error))
-        for path, error in zip(paths, errors, strict=True):
-            faulty = path[:-1] if error["type"] == "missing" else path
-            # Leaving out a list's item would renumber the others, and a wrong `type` misleads.
-            while faulty and (isinstance(faulty[-1], int) or faulty[-1] == "type"):
-                faulty = faulty[:-1]
-            if not faulty:
-                return None
-            report.muted.append(faulty)
-            _blank(document, faulty)
+            errors = failure.errors()[: MAX_FAULTS + 1]
+        faulty: set[KeyPath] = set()
+        for error in errors:
+            report.error(path := _locate(document, error), _explain(error))
+            # A mapping is of no use without a required key, and misleads with the wrong `type`.
+            faulty.add(path[:-1] if error["type"] == "missing" or path[-1:] == ("type",) else path)
+        if report.overwhelmed or len(report.muted) > MAX_FAULTS:
+            report.give_up(TOO_MANY_FAULTS)
+            return None
+        # From the end, so that no removal moves one that is still to come.
+        for path in sorted(faulty - {()}, reverse=True):
+            _remove(document, path, report)
+        if loaded or () in faulty:
+            return loaded
 
 
 def _locate(document: Keys, error: ErrorDetails) -> KeyPath:
@@ -103,18 +121,18 @@ def _locate(document: Keys, error: ErrorDetails) -> KeyPath:
     return (*path, error["loc"][-1]) if error["type"] == "missing" else tuple(path)
 
 
-def _blank(document: Keys, path: KeyPath) -> None:
-    node: Any = document
-    for step in path[:-1]:
-        node = node.get(step, {}) if isinstance(node, dict) else node[step]
-    if isinstance(node, dict):
-        node.pop(path[-1], None)
+def _remove(document: Keys, path: KeyPath, report: Report) -> None:
+    parent = reduce(getitem, path[:-1], cast(Any, document))
+    report.mute(path)
+    if isinstance(parent, list):
+        report.removed.append(path)
+    del parent[path[-1]]
 
 
 def _explain(error: ErrorDetails) -> str:
     kind, found, context = error["type"], error["input"], error.get("ctx", {})
     if kind == "missing":
-        return "this key is required"
+        return "this key is required. Add it."
     if kind == "value_error":
         return str(context["error"])
     if kind == "union_tag_not_found":
@@ -123,8 +141,12 @@ def _explain(error: ErrorDetails) -> str:
         r"'([^']*)'", context.get("expected", context.get("expected_tags", ""))
     ):
         found = context.get("tag", found)
+        if found is None:
+            return f"this needs a value. {suggest('', choices)}"
         return f"{_show(found)} is not allowed here. {suggest(str(found), choices)}"
-    expected = _EXPECTED.get(kind) or error["msg"].removeprefix("Input should be ")
+    expected = _EXPECTED.get(kind, "").format_map(context) or context.get(
+        "expected", "another value"
+    )
     return f"expected {expected}, but found {_show(found)}"
 
 
@@ -143,6 +165,17 @@ def rule(holds: Callable[[Any], object], advice: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
+
+
+def not_built(key: str, noun: str, *kinds: str) -> BeforeValidator:
+    """Refuses a mapping whose `key` names a kind that is Hookline's, but not this release's."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, dict) and value.get(key) in kinds:
+            raise ValueError(f"this release does not support {value[key]} {noun}")
+        return value
+
+    return BeforeValidator(check)
 
 
 def one_or_many(item: Any) -> BeforeValidator:
@@ -180,4 +213,8 @@ VariableName = Annotated[
 ]
 Positive = Annotated[int, Field(gt=0, le=2**53)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
-Duration = Annotated[int, BeforeValidator(clock.parse_duration, json_schema_input_type=str)]
+Duration = Annotated[
+    int,
+    BeforeValidator(clock.parse_duration),
+    WithJsonSchema({"type": "string", "pattern": f"^{clock.DURATION.pattern}$"}),
+]

@@ -1,6 +1,7 @@
 """The shape of `workflow.yaml`, contracts "2" and "3". Rules that span keys are in `checks`."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -15,6 +16,7 @@ from hookline.definitions.grants import (
     WorkflowSkills,
     WorkflowTools,
 )
+from hookline.definitions.problems import did_you_mean
 from hookline.definitions.references import DottedPath, Template, check_path
 from hookline.definitions.signatures import Signature
 from hookline.definitions.strict import (
@@ -98,7 +100,8 @@ class Hook(Strict):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if bool(self.script) + bool(self.rubric) + len(self.host_kinds) != 1:
-            raise ValueError("a hook has exactly one of `script`, `rubric` or a declared hook kind")
+            advice = "".join(did_you_mean(key, Hook.model_fields) for key in self.host_kinds)
+            raise ValueError(f"a hook has one of `script`, `rubric` or a declared kind.{advice}")
         if self.max_iterations is not None and not self.script:
             raise ValueError(
                 "only a script has `max_iterations` beside it. A rubric's goes inside."
@@ -164,7 +167,10 @@ class Runtime(Strict):
     version: (
         Annotated[
             Literal["1", "2", "3"],
-            BeforeValidator(as_text, json_schema_input_type=Literal["1", "2", "3", 1, 2, 3]),
+            BeforeValidator(
+                lambda value: as_text(value) if isinstance(value, int | float) else value,
+                json_schema_input_type=Literal["1", "2", "3", 1, 2, 3],
+            ),
         ]
         | None
     ) = None
@@ -199,7 +205,7 @@ class Judge(Strict):
 
 
 class Cases(Strict):
-    maxConcurrency: Literal[1] = 1
+    maxConcurrency: Annotated[int, rule(lambda number: number == 1, "only 1 is accepted")] = 1
     caseTimeoutMs: Positive = 120_000
     judge: Judge | None = None
 
@@ -211,6 +217,17 @@ class WorkflowBudget(Strict):
 
 class Extensions(Strict):
     hooks: list[NonBlank] = []
+
+
+def _first_state(
+    states: dict[str, State], names: Callable[[State], Iterable[str]]
+) -> dict[str, str]:
+    """Of two states that claim a name the first keeps it, so the second is the one reported."""
+    found: dict[str, str] = {}
+    for slug, state in states.items():
+        for name in names(state):
+            found.setdefault(name, slug)
+    return found
 
 
 class Workflow(Strict):
@@ -244,12 +261,12 @@ class Workflow(Strict):
     @cached_property
     def starts(self) -> dict[str, str]:
         """Each trigger's state."""
-        return {id: slug for slug, state in self.states.items() for id in state.triggers}
+        return _first_state(self.states, lambda state: state.triggers)
 
     @cached_property
     def owners(self) -> dict[str, str]:
         """For each variable that a state `locks`, that state."""
-        return {name: slug for slug, state in self.states.items() for name in state.locks}
+        return _first_state(self.states, lambda state: state.locks)
 
     def trigger(self, id: str) -> Trigger | None:
         return self.states[self.starts[id]].triggers[id] if id in self.starts else None

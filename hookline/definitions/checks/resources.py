@@ -13,14 +13,15 @@ MAX_DELEGATION_DEPTH = 3
 
 
 def check_resources(
-    workflow: Workflow, skills: Collection[str], writable: Mapping[str, bool], report: Report
+    workflow: Workflow, skills: Collection[str], writable: Mapping[str, bool] | None, report: Report
 ) -> None:
-    """`writable` has each mount that the environment declares."""
+    """`writable` has each mount that the environment declares, or is None if that is unknown."""
     _check_lists(workflow, "skills", skills, report)
-    _check_lists(workflow, "mounts", writable, report)
+    if writable is not None:
+        _check_lists(workflow, "mounts", writable, report)
     for at, entries in granting_lists(workflow, "mounts"):
         for index, grant in enumerate(entries):
-            if grant.access == "read_write" and writable.get(grant.mount) is False:
+            if grant.access == "read_write" and (writable or {}).get(grant.mount) is False:
                 report.warning((*at, index), f"the mount {grant.mount!r} is read-only")
     for kind in ("tools", "skills", "mounts"):
         for slug, state in workflow.states.items():

@@ -1,17 +1,21 @@
 """Checks on states, their triggers and their transitions."""
 
 from collections import Counter
+from itertools import chain
 
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.definitions import paths
-from hookline.definitions.problems import KeyPath, Report, did_you_mean, suggest
+from hookline.definitions.problems import TOO_MANY_FAULTS, KeyPath, Report, did_you_mean, suggest
 from hookline.definitions.references import Unresolved, check_template
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.workflow import State, Trigger, Workflow
 
 _UNLOCKABLE = (*RESERVED_VARIABLES, "title")
 _NOT_RETURNED = ("trigger", "title", "note")
-_PLATFORM_KEYS = ("type", "piece", "trigger", "event", "cron", "timezone")
+_PLATFORM_KEYS = {
+    "ap": ("type", "piece", "trigger", "event"),
+    "schedule": ("type", "cron", "timezone"),
+}
 _REFUSED_KEYS = {
     "agent": ("script", "approvers"),
     "human": ("script", "before", "after", "locks"),
@@ -31,13 +35,17 @@ _ONLY_3 = (
 def check_states(workflow: Workflow, report: Report) -> None:
     _check_root(workflow, report)
     for slug, state in workflow.states.items():
+        if report.overwhelmed:
+            report.give_up(TOO_MANY_FAULTS)
+            return
         at = ("states", slug)
         if not SLUG.fullmatch(slug):
             report.error(at, f"{slug!r} {SLUG_ADVICE}")
         _check_keys(workflow, state, at, report)
         _check_transitions(workflow, slug, report)
         _check_variables(workflow, slug, report)
-        _check_hooks(workflow, state, at, report)
+        if workflow.contract == 2:
+            _check_hooks(workflow, state, at, report)
         if state.type == "human":
             _check_human(slug, state, report)
         for id, trigger in state.triggers.items():
@@ -114,13 +122,16 @@ def _check_transitions(workflow: Workflow, slug: str, report: Report) -> None:
         else:
             alone = len(state.transitions) == 1 and transition.to != slug
             implied = alone and bool(state.instructions) and target.type == "agent"
+        implied |= report.doubts((*at, "instructions"), ("states", transition.to, "instructions"))
         if not transition.description and not (state.type == "agent" and implied):
             report.error((*here, "description"), "say when this transition is to be taken")
 
 
 def _find_state(workflow: Workflow, slug: str, at: KeyPath, report: Report) -> State | None:
     if slug not in workflow.states and ("states", slug) not in report.muted:
-        report.error(at, f"there is no state {slug!r}. {suggest(slug, workflow.states)}")
+        faulty = (str(path[1]) for path in report.muted if path[:-1] == ("states",))
+        known = chain(faulty, workflow.states)
+        report.error(at, f"there is no state {slug!r}. {suggest(slug, known)}")
     return workflow.states.get(slug)
 
 
@@ -144,24 +155,28 @@ def _check_hooks(workflow: Workflow, state: State, at: KeyPath, report: Report) 
     for phase, hooks in (("before", state.before), ("after", state.after)):
         for index, hook in enumerate(hooks):
             for kind in hook.host_kinds.keys() - workflow.extensions.hooks:
+                if report.doubts(("extensions",)):
+                    continue
                 known = ["script", "rubric", *workflow.extensions.hooks]
                 undeclared = (
                     f"{kind!r} is not a hook kind in `extensions.hooks`. {suggest(kind, known)}"
                 )
                 report.error((*at, phase, index, kind), undeclared)
             if phase == "before" and (hook.rubric or hook).max_iterations is not None:
-                report.error((*at, phase, index), "a `before` hook cannot have `max_iterations`")
+                here = (*at, phase, index, *(["rubric"] if hook.rubric else []), "max_iterations")
+                report.error(here, "a `before` hook is never retried. Remove this key.")
 
 
 def _check_human(slug: str, state: State, report: Report) -> None:
     at = ("states", slug)
     types: Counter[str] = Counter()
+    targets = state.targets
     for index, transition in enumerate(state.transitions):
         here = (*at, "transitions", index)
         types[transition.type] += 1
         if transition.to == slug:
             report.error((*here, "to"), "a human state cannot lead to itself")
-        elif transition.to in state.targets[:index]:
+        elif transition.to in targets[:index]:
             report.error(
                 (*here, "to"), "a choice is named by its target, so each needs its own state"
             )
@@ -184,7 +199,7 @@ def _check_trigger(workflow: Workflow, trigger: Trigger, at: KeyPath, report: Re
             report.error(
                 (*at, key), "a trigger is named by its key and enters at its state. Remove it."
             )
-        elif key not in _PLATFORM_KEYS:
+        elif key not in _PLATFORM_KEYS.get(str(trigger.extra.get("type")), ()):
             advice = did_you_mean(key, Trigger.model_fields)
             report.warning((*at, key), f"unknown trigger key, which is passed over.{advice}")
     for key, signature in (("requires", trigger.requires), ("returns", trigger.returns)):

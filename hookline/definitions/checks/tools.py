@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from hookline.core.sessions import HOST_VARIABLES
 from hookline.definitions import paths, tool_names
-from hookline.definitions.governance import grants, skills_of
+from hookline.definitions.governance import denied_as, grants, skills_of
 from hookline.definitions.grants import ToolRule
 from hookline.definitions.problems import KeyPath, Report, did_you_mean
 from hookline.definitions.references import named_variables
+from hookline.definitions.strict import SLUG
 from hookline.definitions.tool_names import ADVANCE, DEFAULTS, EVERY_TOOL, PATH_ARGUMENTS
 from hookline.definitions.workflow import Workflow
 
@@ -68,7 +69,8 @@ def _check_grant(
     denials += [
         ("this state's `forbid`", denial) for denial in (state.tools.forbid if state else ())
     ]
-    cancelling = [name for name, d in denials if d.tool in (tool, EVERY_TOOL) and not d.guarded]
+    names = denied_as(workflow, tool)
+    cancelling = [name for name, denial in denials if denial.tool in names and not denial.guarded]
     if tool == EVERY_TOOL:
         report.error(at, "`*` can only be forbidden. Name each tool that is allowed.")
     elif tool in tool_names.ALWAYS_BLOCKED:
@@ -97,26 +99,22 @@ def _check_granted_paths(
 ) -> None:
     arguments = PATH_ARGUMENTS.get(entry.tool, {})
     if entry.args is None:
-        globs = entry.globs
+        guards = dict.fromkeys(arguments, entry.globs)
     else:
-        globs = [
-            g for name, each in entry.args.items() if name in (*arguments, "path") for g in each
-        ]
-    folders = [glob.removeprefix("/").split("/") for glob in globs]
-    if not arguments or not folders:
-        return
-    if "write" in arguments.values() and all(folder[0] == paths.SCRATCHPAD for folder in folders):
-        report.warning(at, "all of scratchpad/ is open to a granted tool, whatever this guard says")
+        guards = {tool_names.canonical(entry.tool, name): g for name, g in entry.args.items()}
     states = [workflow.states[slug]] if slug else workflow.states.values()
-    held = {skill for state in states for skill in skills_of(workflow, state)}
-    for folder in folders:
+    for name, access in arguments.items():
+        if not (folders := [paths.tidy(glob).split("/") for glob in guards.get(name, ())]):
+            continue
+        if access == "write" and all(folder[0] == paths.SCRATCHPAD for folder in folders):
+            report.warning(at, "all of scratchpad/ is open to a granted tool, whatever this says")
+        skills = [f[1] for f in folders if f[0] == "skills" and f[1:] and SLUG.fullmatch(f[1])]
         if (
-            folder[0] == "skills"
-            and folder[1:]
-            and not paths.has_magic(folder[1])
-            and folder[1] not in held
+            len(skills) == len(folders)
+            and all(skills_of(workflow, state).isdisjoint(skills) for state in states)
+            and not report.doubts(("skills",), ("states", slug, "skills") if slug else ("states",))
         ):
-            report.error(at, f"this path lies in the skill {folder[1]!r}. Grant it under `skills`.")
+            report.error(at, f"this path lies in the skill {skills[0]!r}. Grant it under `skills`.")
 
 
 def _check_denial(
