@@ -35,6 +35,8 @@ def json_schema(name: str) -> JsonSchemaValue:
     if name != "workflow":
         schema = _allowing_vars(schema)
         schema["$defs"]["Var"] = _VAR
+    if "required" not in schema:
+        schema["type"] = ["object", "null"]  # A file of comments alone is valid.
     return {"$schema": _Generator.schema_dialect, **schema}
 
 
@@ -43,7 +45,12 @@ def _allowing_vars(node: Any) -> Any:
         return [_allowing_vars(item) for item in node]
     if not isinstance(node, dict):
         return node
-    if node.get("type") in _SCALARS and "const" not in node:
+    if node.get("type") in _SCALARS:
         notes = {key: node.pop(key) for key in ("description", "default") if key in node}
         return {"anyOf": [node, {"$ref": "#/$defs/Var"}], **notes}
-    return {key: _allowing_vars(value) for key, value in node.items() if key != "discriminator"}
+    # A tag that is a variable fits several members of a union, so `oneOf` would refuse it.
+    return {
+        "anyOf" if key == "oneOf" else key: _allowing_vars(value)
+        for key, value in node.items()
+        if key != "discriminator"
+    }
