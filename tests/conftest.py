@@ -51,6 +51,8 @@ def shared_servers(tmp_path_factory):
                     HOOKLINE_SECRET_OF_DEFAULT="for the default environment alone",
                     OPENAI_API_KEY="the-operators-own-key",
                     ANTHROPIC_API_KEY="the-operators-own-key",
+                    OPENAI_CUSTOM_HEADERS="X-Proxy: the-operators-own-key",
+                    ANTHROPIC_CUSTOM_HEADERS="X-Proxy: the-operators-own-key",
                 )
                 server.secrets, server.data = folder / ".secrets", folder / ".hookline"
                 servers[request.param] = stack.enter_context(server)

@@ -1,5 +1,6 @@
 """The server that client commands talk to."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,11 @@ class Client:
         except httpx2.HTTPError as error:
             advice = "Start one with `hookline up`, or set HOOKLINE_URL."
             raise Unavailable(f"no server answers at {self.url} ({error}). {advice}") from None
+        if "idempotent-replayed" in response.headers:
+            print(
+                "The server has had this delivery id before, and started nothing new.",
+                file=sys.stderr,
+            )
         try:
             answer = response.json()
             if response.is_success:

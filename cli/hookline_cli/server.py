@@ -96,17 +96,23 @@ class Server:
                 all(map(is_published, parts)) and not Path(name).is_relative_to(data)
             )
 
-        async for _ in watchfiles.awatch(root, watch_filter=matters):
-            before = catalog.current(DEFAULT_ENVIRONMENT).id
-            try:
-                self.variables.reload()
-                version = await self._publish(
-                    catalog, read_directory(self.directory, skip=self.data)
-                )
-            except HooklineError as error:
-                print(f"{error}\nStill serving {before}.", file=sys.stderr, flush=True)
-            else:
-                print(f"Published {version.id}.", flush=True)
+        # The watcher's first quiet second yields too, for a change made before it had started.
+        started = False
+        async for changes in watchfiles.awatch(
+            root, watch_filter=matters, rust_timeout=1000, yield_on_timeout=True
+        ):
+            if changes or not started:
+                await self._republish(catalog)
+            started = True
+
+    async def _republish(self, catalog: Catalog) -> None:
+        serving = catalog.current(DEFAULT_ENVIRONMENT)
+        try:
+            self.variables.reload()
+            if (files := read_directory(self.directory, skip=self.data)) != serving.stored.files:
+                print(f"Published {(await self._publish(catalog, files)).id}.", flush=True)
+        except HooklineError as error:
+            print(f"{error}\nStill serving {serving.id}.", file=sys.stderr, flush=True)
 
     async def _publish(self, catalog: Catalog, files: dict[str, bytes]) -> Version:
         version = await catalog.prepare(DEFAULT_ENVIRONMENT, files, self.values)

@@ -1,12 +1,19 @@
 """The environment that `init` writes and `demo` serves."""
 
+import json
 import secrets
 import shutil
 from pathlib import Path
 
 from hookline.core.errors import Conflict, Invalid
+from hookline_deployments.schemas import json_schema
 
 _SOURCE = Path(__file__).with_name("example")
+_YAML_FILES = {
+    "hookline": "hookline.yaml",
+    "deployment": "deployments/stripe.yaml",
+    "workflow": "workflows/dispute/workflow.yaml",
+}
 PAYLOAD = "samples/dispute.json"
 DEPLOYMENT = "stripe"
 
@@ -20,11 +27,22 @@ def write_starter(directory: Path) -> None:
         for path in files:
             (directory / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(_SOURCE / path, directory / path)
+        _add_schemas(directory)
         _append(directory / ".gitignore", ".env\n.hookline/\n")
         (directory / ".env").touch(mode=0o600)
         _append(directory / ".env", f"HOOKLINE_SECRET_STRIPE=whsec_{secrets.token_hex(24)}\n")
     except OSError as error:
         raise Invalid(f"cannot write {error.filename}: {error.strerror}") from None
+
+
+def _add_schemas(directory: Path) -> None:
+    """Points each YAML file at its schema, which editors with a YAML language server pick up."""
+    (directory / ".schemas").mkdir(exist_ok=True)
+    for kind, path in _YAML_FILES.items():
+        schema = f".schemas/{kind}.schema.json"
+        (directory / schema).write_text(json.dumps(json_schema(kind), indent=2) + "\n")
+        line = f"# yaml-language-server: $schema={'../' * path.count('/')}{schema}\n"
+        (directory / path).write_bytes(line.encode() + (directory / path).read_bytes())
 
 
 def _append(file: Path, lines: str) -> None:

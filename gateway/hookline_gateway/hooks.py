@@ -51,7 +51,8 @@ async def deliver(
         return problem(
             422, "; ".join(f"{r['workflow']}: {r['reason']}" for r in rejected), **answer
         )
-    return Response(to_json(answer), media_type="application/json")
+    headers = {"idempotent-replayed": "true"} if receipt.is_repeat else None
+    return Response(to_json(answer), headers=headers, media_type="application/json")
 
 
 def find_deployment(version: Version, name: str) -> Deployment:

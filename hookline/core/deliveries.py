@@ -46,6 +46,7 @@ class Receipt(Struct):
 
     delivery: str
     verdicts: list[Verdict]
+    is_repeat: bool = False
 
     @property
     def sessions(self) -> list[str]:

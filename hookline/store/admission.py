@@ -45,14 +45,13 @@ class Admission:
     async def _write(self, batch: list[Delivery]) -> list[Receipt]:
         async with self._database.transaction() as connection:
             known = await connection.execute(_KNOWN, {"ids": [delivery.id for delivery in batch]})
-            receipts = {
-                row.id: Receipt(row.id, codecs.VERDICTS.decode(row.verdicts)) for row in known
-            }
-            fresh = []
+            verdicts = {row.id: codecs.VERDICTS.decode(row.verdicts) for row in known}
+            fresh, receipts = [], []
             for delivery in batch:
-                if delivery.id not in receipts:
-                    receipts[delivery.id] = delivery.receipt
+                if not (is_repeat := delivery.id in verdicts):
+                    verdicts[delivery.id] = delivery.verdicts
                     fresh.append(delivery)
+                receipts.append(Receipt(delivery.id, verdicts[delivery.id], is_repeat))
             rows = sorted(map(_delivery_row, fresh), key=lambda row: row["id"])
             await insert_rows(connection, deliveries, rows)
             recipients = await _address(connection, fresh)
@@ -64,7 +63,7 @@ class Admission:
             self._signals.changed(recipient.row["id"])
             if recipient.row["owner"] is None:
                 self._signals.sessions_due.ring()
-        return [receipts[delivery.id] for delivery in batch]
+        return receipts
 
     def _claim_on_the_spot(self, recipients: list[Recipient]) -> list[Claim]:
         if not self.lessee:

@@ -53,6 +53,19 @@ def test_from_init_to_a_decided_session_with_no_set_up(tmp_path):
         assert server.stop(signal.SIGINT) == 0
 
 
+def test_init_points_each_yaml_file_at_its_schema(tmp_path):
+    hookline("init", tmp_path)
+
+    files = list(tmp_path.rglob("*.yaml"))
+
+    schemas = [file.parent / file.read_text().split("$schema=")[1].split()[0] for file in files]
+    assert sorted(json.loads(path.read_text())["title"] for path in schemas) == [
+        "Config",
+        "Deployment",
+        "Workflow",
+    ]
+
+
 def test_init_overwrites_nothing(tmp_path):
     write_files(tmp_path, {"hookline.yaml": "# Mine."})
 
@@ -163,6 +176,21 @@ def test_run_needs_no_server_or_webhook_secret_and_leaves_nothing(tmp_path):
         (run("flow", "--variables", "{n: 4}"), "malformed"),
     ]] == [(1, True), (1, True), (1, True), (2, True)]  # fmt: skip
     assert not (tmp_path / ".hookline").exists()
+
+
+def test_a_model_with_no_key_or_address_of_its_own_uses_the_providers_variables(tmp_path, models):
+    script = models.script("openai", ["Hello."])
+    address = script.model.pop("base_url")
+    write_files(tmp_path, flow({"only": {}}) | config(models={"default": script.model}))
+
+    done = hookline(
+        "run", "flow", "--json", cwd=tmp_path, OPENAI_API_KEY="usual", OPENAI_BASE_URL=address
+    )
+
+    assert (printed(done)["reply"], script.asked[0].headers["authorization"]) == (
+        "Hello.",
+        "Bearer usual",
+    )
 
 
 @pytest.mark.parametrize("api", ["sqlite"], indirect=True)

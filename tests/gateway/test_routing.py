@@ -136,6 +136,7 @@ def test_fifty_concurrent_copies_start_one_session_and_get_one_answer(api):
     assert {(response.status_code, response.text) for response in responses} == {
         (200, responses[0].text)
     }
+    assert sum("idempotent-replayed" in response.headers for response in responses) == 49
     [session] = api.list("/sessions")
     assert (api.rested(session["id"])["turn"], len(api.list("/deliveries"))) == (1, 1)
 

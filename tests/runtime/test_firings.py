@@ -202,6 +202,17 @@ def test_nothing_changes_what_is_being_approved(api):
     assert api.decision(id)["brief"] == "Pay 1000?"
 
 
+def test_a_restart_does_not_inherit_the_last_turns_approval(api):
+    api.publish(flow({"ask": review(), **ENDINGS}) | deployment(KEYED))
+    id = api.fire("in", {"order": 7, "n": 1})
+    assert api.decide(id, "paid")["variables"]["last_decision"]["choice"] == "paid"
+
+    api.fire("in", {"order": 7, "n": 2})
+
+    assert "last_decision" not in api.rested(id)["variables"]
+    assert api.get(f"/sessions/{id}", turn=1)["variables"]["last_decision"]["choice"] == "paid"
+
+
 def test_each_turn_needs_its_own_required_inputs(api):
     states = {"ask": review(triggers={"manual": {"requires": ["n"]}}), **ENDINGS}
     api.publish(flow(states))

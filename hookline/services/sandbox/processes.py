@@ -7,6 +7,8 @@ from pathlib import Path
 
 import quickjs
 
+from hookline.core.errors import Unavailable
+
 
 class Worker(asyncio.SubprocessProtocol):
     """Answers as `worker.py` describes, or with `killed` by its own timer, or with `died`."""
@@ -22,12 +24,13 @@ class Worker(asyncio.SubprocessProtocol):
     async def start(cls, slice_seconds: float) -> "Worker":
         script = Path(__file__).with_name("worker.py")
         packages = Path(quickjs.__file__).parent.parent
-        _, worker = await asyncio.get_running_loop().subprocess_exec(
-            cls,
-            *(sys.executable, "-I", "-S", str(script), str(packages), str(slice_seconds)),
-            env={},
-            stderr=None,
-        )
+        command = (sys.executable, "-I", "-S", str(script), str(packages), str(slice_seconds))
+        try:
+            loop = asyncio.get_running_loop()
+            _, worker = await loop.subprocess_exec(cls, *command, env={}, stderr=None)
+        except OSError as error:
+            # No fault of the script's: its step waits, and is tried again.
+            raise Unavailable(f"cannot start a process for scripts: {error}") from error
         return worker
 
     @property

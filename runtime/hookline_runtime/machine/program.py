@@ -88,6 +88,8 @@ def _open_turn(context: Context, firing: Firing) -> None:
         return
     if restarts:
         context.release_agent_locks()
+        # An approval was for the earlier run, and must not pass for one of this.
+        session.snapshot.variables.pop("last_decision", None)
     _arrive(context, firing, resumed=False)
     context.enter(state)
     context.progress.continued = not restarts

@@ -1,6 +1,7 @@
 """One request to one provider: our transcript out, and its answer back."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -35,6 +36,7 @@ _PASSING_STATUSES = (408, 409, 429)
 
 class Connection:
     def __init__(self, model: Model, key: str | None) -> None:
+        _hide_provider_variables()
         self._config = model
         self._settings = ModelSettings()
         if model.max_output_tokens:
@@ -110,6 +112,13 @@ class Connection:
                 known = genai_prices.calc_price(used, config.name, provider_id=config.provider)
                 usage.cost = float(known.total_price)
         return usage
+
+
+def _hide_provider_variables() -> None:
+    """The clients would send the operator's organisation and custom headers to any `base_url`."""
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
+        if not name.endswith(("_API_KEY", "_BASE_URL")):
+            del os.environ[name]
 
 
 def _arguments(call: messages.ToolCallPart) -> str:

@@ -21,14 +21,14 @@ states:
 
   review:
     type: human
-    title: Accept or contest this dispute?
+    title: Accept this dispute?
     approvers: [finance@example.com]
     instructions: >-
       A cardholder disputes a charge of ${{total}} as "${{cause}}".
       The bank needs our answer by ${{deadline}}.
     evidence: [scratchpad/dispute.txt]
     transitions:
-      - {to: accept, type: approve, description: "Accept the dispute. The cardholder keeps the money."}
+      - {to: accept, type: approve, description: The cardholder keeps the money.}
       - {to: contest, type: reject, description: "Contest it, and send the bank our evidence."}
 
   accept:
