@@ -52,12 +52,10 @@ class Session:
         snapshot = self.snapshot
         if snapshot.turn == 0:
             return {}
-        values = {
-            name: self._written(held.seq).variables[name]
-            for name, held in snapshot.variables.items()
-        }
-        events = (self.log[seq] for seq in snapshot.firings)
-        payloads = [event.payload for event in events if isinstance(event, Triggered)]
+        # The snapshot points only at events of the right kinds.
+        log: dict[int, Any] = self.log
+        values = {name: log[held.seq].variables[name] for name, held in snapshot.variables.items()}
+        payloads = [log[seq].payload for seq in snapshot.firings]
         return values | {"trigger": snapshot.trigger, "triggers": payloads, "session": self.id}
 
     def returns(self) -> dict[str, Any] | None:
@@ -121,11 +119,6 @@ class Session:
         snapshot = self.snapshot
         snapshot.status, snapshot.error, snapshot.park = status, error, None
         self.record(Finished(snapshot.turn, status, error))
-
-    def _written(self, seq: int) -> Triggered | VariablesSet:
-        event = self.log[seq]
-        assert isinstance(event, Triggered | VariablesSet)
-        return event
 
 
 def spoken(event: Event) -> str:

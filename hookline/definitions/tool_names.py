@@ -1,5 +1,6 @@
 """The tools that the format itself names, and what governance must know of each."""
 
+from functools import cache
 from typing import Literal
 
 ADVANCE = "archmax_advance"
@@ -53,6 +54,7 @@ def canonical(tool: str, argument: str) -> str:
     return "file_path" if argument == "path" and tool in TAKES_PATH_ALIAS else argument
 
 
+@cache
 def never_for(state_type: str) -> frozenset[str]:
     """The tools that no grant can give to such a state."""
     agents_only = () if state_type == "agent" else (WRITE_TODOS, EVAL, RUN)

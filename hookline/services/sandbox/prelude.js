@@ -1,13 +1,14 @@
-// Compiled anew for each run, so every byte here costs. The engine cannot call Python while a time
-// limit is set, so a tool call is queued in `report`, which the worker collects between jobs.
+// The engine cannot call Python while a time limit is set, so a tool call is queued in `report`,
+// which the worker collects between jobs. This is compiled anew for each run, so it is kept plain:
+// every closure and destructuring pattern shows in the throughput.
 (input) => {
   const waiting = [];
   let report = [[], [], null];
   const tools = new Proxy({}, {
-    get: (_, name) => name === "then" ? undefined : (args) => new Promise((...settle) => {
+    get: (_, name) => name === "then" ? undefined : (args) => {
       report[0].push([name, JSON.parse(JSON.stringify(args ?? {}))]);
-      waiting.push(settle);
-    }),
+      return waiting[waiting.push(Promise.withResolvers()) - 1].promise;
+    },
   });
   delete globalThis.performance;
   delete globalThis.WeakRef;
@@ -20,7 +21,10 @@
         .then((script) => "default" in script && script.default({ ...input, tools }))
         .then(() => report[2] = [], (error) => report[2] = [`${error}`, `${error?.stack ?? ""}`]);
     } else if (action === "answer") {
-      value.forEach(([ok, text]) => waiting.shift()[ok ? 0 : 1](ok ? text : Error(text)));
+      for (let i = 0; i < value.length; i++) {
+        const call = waiting.shift(), ok = value[i][0], text = value[i][1];
+        if (ok) call.resolve(text); else call.reject(Error(text));
+      }
     } else if (action === "log") {
       report[1].push(value);
     } else {

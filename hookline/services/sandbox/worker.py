@@ -46,21 +46,26 @@ class Run:
         self.set_clock: Any = None
 
     def advance(self, header: dict[str, Any], data: str, seconds: float) -> str:
-        started = time.process_time()
+        context, started = self.context, time.process_time()
         self.deadline = started + seconds
+        if seconds <= 0:
+            raise Overrun
         self.memory += INPUT_ROOM * len(data)
-        self.context.set_memory_limit(self.memory + ENGINE_ROOM)
-        value = self.context.parse_json(data)
-        if "source" in header:
+        context.set_memory_limit(self.memory + ENGINE_ROOM)
+        context.set_time_limit(seconds)
+        value = context.parse_json(data)
+        if starting := self.host is None:
             self.prepare(header, value)
         if self.set_clock:
-            self.timed(self.set_clock, header["now"])
-        if "source" in header:
-            self.timed(self.context.module, self.source)
-        self.timed(self.host, "call" if "source" in header else "answer", value)
-        while self.timed(self.context.execute_pending_job):
-            pass
-        report = self.timed(self.host, "collect")
+            self.set_clock(header["now"])
+        if starting:
+            context.module(self.source)
+        self.host("call" if starting else "answer", value)
+        # The engine's limit starts anew with each job, so an endless `await` loop never trips it.
+        while context.execute_pending_job():
+            if time.process_time() >= self.deadline:
+                raise Overrun
+        report = self.host("collect")
         self.seconds_left -= time.process_time() - started
         # The script may have replaced `JSON.stringify`, and must not write another run's line.
         return str(report).replace("\n", " ")
@@ -77,13 +82,6 @@ class Run:
             evaluate(RANDOM)(header["seed"])
         if "Date" in source:
             self.set_clock = evaluate(CLOCK)
-
-    def timed(self, function: Any, *arguments: Any) -> Any:
-        # The engine's limit starts anew with each call, so an endless `await` loop never trips it.
-        if (left := self.deadline - time.process_time()) <= 0:
-            raise Overrun
-        self.context.set_time_limit(left)
-        return function(*arguments)
 
 
 def serve(engine: Any, slice_seconds: float) -> None:

@@ -81,8 +81,9 @@ class Context:
         self.workflow = bundle.workflow
         self.approvals = approvals
         self.effects = effects
-        self.progress = msgspec.convert(session.snapshot.program or {}, Progress)
-        session.snapshot.program = self.progress
+        if not isinstance(session.snapshot.program, Progress):
+            session.snapshot.program = msgspec.convert(session.snapshot.program or {}, Progress)
+        self.progress: Progress = session.snapshot.program
         self.exit: Exit | None = None
 
     @property
