@@ -1,5 +1,6 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,91 @@ def test_nothing_passes_from_one_run_to_the_next(api):
     api.publish(flow({"only": {"run": script}}))
 
     assert [api.run()["variables"]["seen"] for _ in range(3)] == [[None, None]] * 3
+
+
+def test_no_object_that_a_script_can_reach_keeps_a_mark_for_the_next_run(api):
+    # No error may be made on the way, for that would give the script a new interpreter.
+    script = """
+        const world = (() => {}).constructor("return this")();
+        const list = [1], pairs = [[1, 2]], steps = () => list.values();
+        const found = new Set([
+          world, tools, console, Date, Object.getPrototypeOf(new Date()), (strings => strings)`t`,
+          function* () {}, (function* () {})(), async () => {}, (async function* () {})(),
+          (function () { return arguments })(), class {}, /r/, "r".matchAll(/r/g), /r/d.exec("r"),
+          "s"[Symbol.iterator](), new Map(pairs).keys(), new Set(list).entries(), steps(),
+          new Uint8Array(1).keys(), steps().drop(1), steps().flatMap(steps), Iterator.concat(list),
+          Iterator.from({ next() {} }), Iterator.zip([list]), Iterator.zipKeyed({ list }),
+          Array.fromAsync(list), Proxy.revocable({}, {}), JSON.rawJSON("1"), new DisposableStack(),
+        ]);
+        const open = [];
+        for (const value of found) {
+          if (Object(value) !== value) continue;
+          if (Object.hasOwn(value, "mark")) throw "a mark was left";
+          if (Object.isExtensible(value) || !Object.isFrozen(value)) open.push(value);
+          found.add(Object.getPrototypeOf(value));
+          const properties = Object.getOwnPropertyDescriptors(value);
+          const symbols = Object.getOwnPropertySymbols(properties).map((key) => properties[key]);
+          for (const { value, get, set } of [...Object.values(properties), ...symbols])
+            found.add(value).add(get).add(set);
+        }
+        for (const value of open) Object.defineProperty(value, "mark", { value: 1 });
+    """ + store("{ found: found.size, open: open.length }")
+    api.publish(flow({"only": {"run": script}}))
+
+    sessions = [api.run() for _ in range(4)]
+
+    assert [session["error"] for session in sessions] == [None] * 4
+    # A worker that is busy may hand the script a new interpreter, in which everything is open.
+    assert min(s["variables"]["open"] / s["variables"]["found"] for s in sessions) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("script", "value"),
+    [
+        ("Array.prototype.last = function () { return this.at(-1) }; v = [1, 2].last();", 2),
+        ("const counts = {}; counts['constructor'] = 3; v = counts.constructor;", 3),
+        ("try { Math.tau = 6 } catch {} v = Math.tau;", 6),
+        ("await tools.ls(); const own = {}; own.toString = () => 'own'; v = `${own}`;", "own"),
+        ("Reflect.set(Math, 'tau', 6); v = Math.tau;", 6),
+        ("class Late extends Error { name = 'Late' } v = `${new Late('x')}`;", "Late: x"),
+    ],
+)
+def test_a_script_may_change_the_built_in_objects_for_itself(api, script, value):
+    api.publish(flow({"only": {"run": f"let v; console.log('once'); {script}" + store("{ v }")}}))
+
+    session = api.run()
+
+    assert session["variables"]["v"] == value
+    assert [event["text"] for event in api.events(session["id"], "console")] == ["once"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "export default async function main() { await set(main.name.length) }",
+        "export default function () { return set(4) }\n[1].map(String)",
+        "let n = 3; n++;\nexport default defineCodeState(() => set(n)) // the end",
+        "await set(`\nexport default 1`.split(' ').length + 1);",
+        "/*\nexport default set(1)\n*/\nexport default () => set(4)",
+        "const main = () => set(4); export { main as default };",
+        "let a = 5, b = 1; await set(a <!--b\n ? 1 : 4);",
+    ],
+)
+def test_each_way_to_write_a_module_means_the_same_on_every_run(api, source):
+    helper = "function set(v) { return tools.archmax_set_variables({ variables: { v } }) }\n"
+    api.publish(TRIVIAL | {"workflows/flow/scripts/only.js": helper + source})
+
+    assert [api.run()["variables"].get("v") for _ in range(2)] == [4, 4]
+
+
+def test_scripts_that_hold_much_memory_leave_others_all_of_theirs(api):
+    script = "let kept; try { kept = new ArrayBuffer(40e6) } catch {} await tools.ls();"
+    api.publish(flow({"only": {"run": script + store("{ size: kept?.byteLength }")}}))
+
+    with ThreadPoolExecutor(8) as pool:
+        sessions = list(pool.map(lambda _: api.run(), range(24)))
+
+    assert [session["variables"]["size"] for session in sessions] == [40e6] * 24
 
 
 def test_what_a_script_makes_is_stored_safely_and_its_output_is_bounded(api):

@@ -7,7 +7,15 @@ from pathlib import Path
 
 import quickjs
 
+import hookline
 from hookline.core.errors import Unavailable
+
+_BOOT = """
+import sys
+sys.path += sys.argv[2:]
+from hookline.services.sandbox.worker import main
+main(float(sys.argv[1]))
+"""
 
 
 class Worker(asyncio.SubprocessProtocol):
@@ -22,9 +30,8 @@ class Worker(asyncio.SubprocessProtocol):
 
     @classmethod
     async def start(cls, slice_seconds: float) -> "Worker":
-        script = Path(__file__).with_name("worker.py")
-        packages = Path(quickjs.__file__).parent.parent
-        command = (sys.executable, "-I", "-S", str(script), str(packages), str(slice_seconds))
+        roots = (str(Path(package.__file__).parent.parent) for package in (hookline, quickjs))
+        command = (sys.executable, "-I", "-S", "-c", _BOOT, str(slice_seconds), *roots)
         try:
             loop = asyncio.get_running_loop()
             _, worker = await loop.subprocess_exec(cls, *command, env={}, stderr=None)

@@ -87,9 +87,9 @@ class Sandbox:
             # Scripts that have begun go first, which keeps the number of live interpreters low.
             async with self._starts:
                 worker = await self._least_loaded()
-                answer = await worker.ask(run.id, run.request)
+                answer = await _ask(run, worker)
             while await _take(run, *answer, alone=False):
-                answer = await worker.ask(run.id, run.request)
+                answer = await _ask(run, worker)
         finally:
             if worker:
                 worker.forget(run.id)
@@ -98,9 +98,7 @@ class Sandbox:
         async with self._own:
             worker = await Worker.start(slice_seconds=float("inf"))
             try:
-                for request, recorded in run.record:
-                    if _report(run, *await worker.ask(run.id, request), alone=True) != recorded:
-                        raise _Stopped("the script did something else when it was replayed")
+                await _replay(run, worker, alone=True)
                 while await _take(run, *await worker.ask(run.id, run.request), alone=True):
                     pass
             finally:
@@ -112,6 +110,20 @@ class Sandbox:
             if len(self._shared) < SHARED_WORKERS and all(worker.load for worker in self._shared):
                 self._shared.append(await Worker.start(SLICE_SECONDS))
             return min(self._shared, key=lambda worker: worker.load)
+
+
+async def _ask(run: _Run, worker: Worker) -> tuple[str, str]:
+    answer = await worker.ask(run.id, run.request)
+    if answer[0] != "again":
+        return answer
+    await _replay(run, worker, alone=False)
+    return await worker.ask(run.id, run.request)
+
+
+async def _replay(run: _Run, worker: Worker, *, alone: bool) -> None:
+    for request, recorded in run.record:
+        if _report(run, *await worker.ask(run.id, request), alone=alone) != recorded:
+            raise _Stopped("the script did something else when it was replayed")
 
 
 def _request(data: object, waited: float, **header: object) -> str:

@@ -1,119 +1,99 @@
-"""The process that runs scripts. It is started by path, and imports nothing of Hookline's.
+"""The process that runs scripts. It imports only the engine, so that it starts quickly.
 
 Each request is a line `<run> <header JSON>\\t<data JSON>`, and each answer `<run> <kind> <data>`:
 
     report   the script is waiting or has ended: `[tool calls, console lines, result]`
     failed   the engine stopped it, or it could not start
+    again    it should be replayed here, and will then get an interpreter of its own
     slow     it used up its slice of this process, and should be replayed in one of its own
     timeout  it used up its whole time
 """
 
 import json
+import math
 import os
 import signal
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-PRELUDE, CONSOLE, CLOCK, RANDOM = (
-    Path(__file__).with_name(f"{name}.js").read_text("utf-8")
-    for name in ("prelude", "console", "clock", "random")
-)
-# Parsed JSON takes several times the room of its text, and neither input nor engine is the
-# script's doing.
-INPUT_ROOM = 16
-ENGINE_ROOM = 256_000
+from hookline.services.sandbox import interpreters
+
 GRACE_SECONDS = 0.5
 READ_BYTES = 1 << 20
 
 
-class Overrun(Exception):
-    pass
-
-
 class Run:
-    """One script in an interpreter of its own, which ends with it."""
-
-    def __init__(self, engine: Any, header: dict[str, Any]) -> None:
-        self.context = engine.Context()
+    def __init__(self, header: dict[str, Any]) -> None:
         self.source: str = header["source"]
         self.memory: int = header["memory"]
         self.seconds_left: float = header["seconds"]
-        self.deadline = 0.0
-        self.host: Any = None
-        self.set_clock: Any = None
-
-    def advance(self, header: dict[str, Any], data: str, seconds: float) -> str:
-        context, started = self.context, time.process_time()
-        self.deadline = started + seconds
-        if seconds <= 0:
-            raise Overrun
-        self.memory += INPUT_ROOM * len(data)
-        context.set_memory_limit(self.memory + ENGINE_ROOM)
-        context.set_time_limit(seconds)
-        value = context.parse_json(data)
-        if starting := self.host is None:
-            self.prepare(header, value)
-        if self.set_clock:
-            self.set_clock(header["now"])
-        if starting:
-            context.module(self.source)
-        self.host("call" if starting else "answer", value)
-        # The engine's limit starts anew with each job, so an endless `await` loop never trips it.
-        while context.execute_pending_job():
-            if time.process_time() >= self.deadline:
-                raise Overrun
-        report = self.host("collect")
-        self.seconds_left -= time.process_time() - started
-        # The script may have replaced `JSON.stringify`, and must not write another run's line.
-        return str(report).replace("\n", " ")
-
-    def prepare(self, header: dict[str, Any], input: Any) -> None:
-        evaluate, source = self.context.eval, self.source
-        self.host = evaluate(PRELUDE)(input)
-        # Compiling one of these costs as much as a short script, so only one that names it pays.
-        if "console" in source:
-            evaluate(CONSOLE)(self.host)
-        if "defineCodeState" in source:
-            evaluate("globalThis.defineCodeState = (run) => run")
-        if "random" in source:
-            evaluate(RANDOM)(header["seed"])
-        if "Date" in source:
-            self.set_clock = evaluate(CLOCK)
+        self.interpreter: interpreters.Interpreter | None = None
 
 
-def serve(engine: Any, slice_seconds: float) -> None:
-    runs: dict[str, Run] = {}
-    overstayed: set[str] = set()
+class Worker:
+    def __init__(self, slice_seconds: float) -> None:
+        self._slice = slice_seconds
+        self._runs: dict[str, Run] = {}
+        self._overstayed: set[str] = set()
+        self._shared: interpreters.SharedInterpreter | None = None
 
-    def answer(id: str, header: dict[str, Any], data: str) -> str:
-        run = runs[id] = Run(engine, header) if "source" in header else runs[id]
+    def answer(self, id: str, header: dict[str, Any], data: str) -> str:
+        is_replay = id in self._runs
+        if "source" in header:
+            self.forget(id)
+            self._runs[id] = Run(header)
+        run = self._runs[id]
         run.seconds_left -= header["waited"]
+        run.memory += interpreters.INPUT_ROOM * len(data)
         # A flood of one endless script must not cost the others a whole slice each.
-        seconds = min(slice_seconds / (10 if run.source in overstayed else 1), run.seconds_left)
+        overstayed = run.source in self._overstayed
+        seconds = min(self._slice / (10 if overstayed else 1), run.seconds_left)
         verdict = "slow" if seconds < run.seconds_left else "timeout"
+        may_share = not (is_replay or overstayed or self._slice == math.inf)
+        shared = self._shared_interpreter() if may_share else None
         # Some native loops never ask the engine's limit. This signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0) + GRACE_SECONDS)
+        started = time.process_time()
+        turn = interpreters.Turn(id, header["now"], data, run.memory, started + seconds)
         try:
-            return f"report {run.advance(header, data, seconds)}"
+            if run.interpreter:
+                return f"report {run.interpreter.resume(turn)}"
+            takes = shared and shared.takes(turn, run.source)
+            run.interpreter = shared if shared and takes else interpreters.Interpreter()
+            return f"report {run.interpreter.start(turn, run.source, header['seed'])}"
         except Exception as error:
-            if time.process_time() < run.deadline:
-                return f"failed {json.dumps(str(error))}"
-            overstayed.add(run.source)
-            return f"{verdict} null"
+            if time.process_time() >= turn.deadline:
+                self._overstayed.add(run.source)
+                return f"{verdict} null"
+            if isinstance(run.interpreter, interpreters.SharedInterpreter):
+                return "again null"
+            return f"failed {json.dumps(str(error))}"
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
+            run.seconds_left -= time.process_time() - started
 
+    def forget(self, id: str) -> None:
+        if (run := self._runs.pop(id, None)) and run.interpreter:
+            run.interpreter.forget(id)
+
+    def _shared_interpreter(self) -> interpreters.SharedInterpreter:
+        if self._shared is None or self._shared.spoiled:
+            self._shared = interpreters.SharedInterpreter()
+        return self._shared
+
+
+def serve(worker: Worker) -> None:
     for lines in batches():
         for line in lines:
             id, _, request = line.decode().partition(" ")
             if request:
                 header, _, data = request.partition("\t")
-                sys.stdout.buffer.write(f"{id} {answer(id, json.loads(header), data)}\n".encode())
+                answer = worker.answer(id, json.loads(header), data)
+                sys.stdout.buffer.write(f"{id} {answer}\n".encode())
             else:
-                runs.pop(id, None)
+                worker.forget(id)
         sys.stdout.buffer.flush()
 
 
@@ -127,15 +107,12 @@ def batches() -> Iterator[list[bytearray]]:
             yield lines
 
 
-if __name__ == "__main__":
+def main(slice_seconds: float) -> None:
     # These are meant for the server, which ends its workers once it has drained.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    sys.path.append(sys.argv[1])
-    import quickjs
-
-    if (seconds := float(sys.argv[2])) == float("inf"):
+    if slice_seconds == math.inf:
         os.nice(10)  # A script that needs a process of its own yields to everything else.
-    serve(quickjs, seconds)
+    serve(Worker(slice_seconds))
     os._exit(0)

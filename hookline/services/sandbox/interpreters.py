@@ -1,0 +1,148 @@
+"""Where a worker runs scripts.
+
+Making an interpreter costs ten times what a short script does, so scripts start in a shared one that
+is frozen. One that might notice the difference is replayed in an interpreter of its own.
+"""
+
+import re
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import quickjs
+
+PRELUDE, FREEZE = (
+    Path(__file__).with_name(f"{name}.js").read_text("utf-8") for name in ("prelude", "freeze")
+)
+# Parsed JSON takes several times the room of its text, and neither input nor engine is the
+# script's doing.
+INPUT_ROOM = 16
+ENGINE_ROOM = 256_000
+SHARED_ROOM = 8_000_000
+"""What a shared interpreter may hold between turns, and so what a script may get above its limit."""
+SHARED_INPUT = 100_000
+
+_EXPORT = re.compile(
+    r"^[ \t]*export\s+default\s+((async[ \t]+)?function\b[\s*]*(?P<name>[\w$]*))?", re.MULTILINE
+)
+# With these a write to a frozen object fails silently, or the text means something else outside
+# a module.
+_UNSHAREABLE = re.compile(r"\b(Reflect|Function|eval|globalThis)\b|<!--|-->")
+
+
+class Overrun(Exception):
+    pass
+
+
+class Unshareable(Exception):
+    """The run has to start again in an interpreter of its own."""
+
+
+class Turn(NamedTuple):
+    """What a run is given to go on with: its input at first, then the answers to its calls."""
+
+    run: str
+    now: int
+    data: str
+    memory: int
+    deadline: float
+
+
+class Interpreter:
+    def __init__(self) -> None:
+        self._context = quickjs.Context()
+        actions = self._context.eval(PRELUDE)
+        self._open, self._call, self._answer, self._collect, self._close = map(
+            actions, ("open", "call", "answer", "collect", "close")
+        )
+
+    def start(self, turn: Turn, source: str, seed: str) -> str:
+        self._open(turn.run, turn.now, self._admit(turn), seed)
+        self._load(source)
+        return self._finish(turn)
+
+    def resume(self, turn: Turn) -> str:
+        self._answer(turn.run, turn.now, self._admit(turn))
+        return self._finish(turn)
+
+    def forget(self, run: str) -> None:
+        """Nothing to do: the interpreter ends with its run."""
+
+    def _admit(self, turn: Turn) -> Any:
+        self._limit(turn, ENGINE_ROOM)
+        return self._context.parse_json(turn.data)
+
+    def _limit(self, turn: Turn, room: int) -> None:
+        if (seconds := turn.deadline - time.process_time()) <= 0:
+            raise Overrun
+        self._context.set_time_limit(seconds)
+        self._context.set_memory_limit(turn.memory + room)
+
+    def _load(self, source: str) -> None:
+        self._context.module(source)
+        self._call()
+
+    def _finish(self, turn: Turn) -> str:
+        # The engine's limit starts anew with each job, so an endless `await` loop never trips it.
+        while self._context.execute_pending_job():
+            if time.process_time() >= turn.deadline:
+                raise Overrun
+        # The script may have replaced `JSON.stringify`, and must not write another run's line.
+        return str(self._collect()).replace("\n", " ")
+
+
+class SharedInterpreter(Interpreter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._erred = self._context.eval(FREEZE)
+        self._functions: dict[str, Any] = {}
+        self.spoiled = False
+        """Set while a turn is unfinished, for its jobs must never run in another script's turn."""
+
+    def takes(self, turn: Turn, source: str) -> bool:
+        if source not in self._functions:
+            self._functions[source] = self._compile(source)
+        return self._functions[source] is not None and turn.memory >= 4 * SHARED_ROOM
+
+    def forget(self, run: str) -> None:
+        if not self.spoiled:
+            self._context.set_memory_limit(-1)
+            self._close(run)
+
+    def _admit(self, turn: Turn) -> Any:
+        if self.spoiled or len(turn.data) > SHARED_INPUT:
+            raise Unshareable
+        self.spoiled = True
+        # This fails once others hold too much, which a script must not meet as its own shortage.
+        self._context.set_memory_limit(SHARED_ROOM)
+        value = self._context.parse_json(turn.data)
+        self._limit(turn, SHARED_ROOM)
+        return value
+
+    def _load(self, source: str) -> None:
+        self._call(self._functions[source])
+
+    def _finish(self, turn: Turn) -> str:
+        report = super()._finish(turn)
+        self.spoiled = False
+        if self._erred():
+            raise Unshareable
+        return report
+
+    def _compile(self, source: str) -> Any:
+        """A function that evaluates the module afresh, since the engine never frees a real one."""
+        if _UNSHAREABLE.search(source) or len(source) > SHARED_INPUT:
+            return None
+        # As it stands first: if that compiles, what looks like an export is in a string or comment.
+        bodies = [f"{source}\n;return {{}}"]
+        if export := _EXPORT.search(source):
+            name = export["name"] or "$default"
+            head = export[1].removesuffix(name) + f" {name}" if export[1] else f"const {name} = "
+            rest = f"{source[export.end() :]}\n;return {{ default: {name} }}"
+            bodies.append(source[: export.start()] + head + rest)
+        for body in bodies:
+            try:
+                return self._context.eval(f'(async function () {{ "use strict"; {body} }})')
+            except quickjs.JSException:
+                self._erred()
+        return None
