@@ -1,7 +1,7 @@
 """Where a worker runs scripts.
 
-Making an interpreter costs ten times what a short script does, so scripts start in a shared one that
-is frozen. One that might notice the difference is replayed in an interpreter of its own.
+Making an interpreter costs ten times what a short script does, so scripts start in a shared one
+that is frozen. One that might notice the difference is replayed in an interpreter of its own.
 """
 
 import re
@@ -19,7 +19,7 @@ PRELUDE, FREEZE = (
 INPUT_ROOM = 16
 ENGINE_ROOM = 256_000
 SHARED_ROOM = 8_000_000
-"""What a shared interpreter may hold between turns, and so what a script may get above its limit."""
+"""What a shared interpreter may hold between turns, and so how far a script may pass its limit."""
 SHARED_INPUT = 100_000
 
 _EXPORT = re.compile(
