@@ -30,7 +30,7 @@ class Worker(asyncio.SubprocessProtocol):
 
     @classmethod
     async def start(cls, slice_seconds: float) -> "Worker":
-        roots = (str(Path(package.__file__).parent.parent) for package in (hookline, quickjs))
+        roots = (str(Path(package.__path__[0]).parent) for package in (hookline, quickjs))
         command = (sys.executable, "-I", "-S", "-c", _BOOT, str(slice_seconds), *roots)
         try:
             loop = asyncio.get_running_loop()
