@@ -1,4 +1,4 @@
-"""Most tests share one server for each database, and each publishes an environment of its own."""
+"""Most tests share one server for each backend, and each publishes an environment of its own."""
 
 import uuid
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.api import SECRET, Api
 from tests.support.files import TRIVIAL
+from tests.support.kafka import Kafka, find_jars
 from tests.support.mail import Mailbox
 from tests.support.models import ModelServer
 from tests.support.postgres import Postgres, find_binaries
@@ -14,6 +15,8 @@ from tests.support.processes import API_KEY, Process, write_files
 from tests.support.waiting import require
 
 DATABASES = ["sqlite", "postgres"]
+BACKENDS = [*DATABASES, "kafka"]
+"""`kafka` is PostgreSQL with the stream through Kafka."""
 
 
 @pytest.fixture(scope="session")
@@ -22,16 +25,31 @@ def postgres():
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def kafka():
+    with Kafka(require(find_jars(), "Java or Maven, which Kafka needs,")) as broker:
+        yield broker
+
+
 def new_database(request):
     """A URL, or None for SQLite."""
-    return (
-        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
-    )
+    return None if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+def new_backend(request):
+    """The variables that give a server empty storage of the requested kind."""
+    topics = request.getfixturevalue("kafka").new_topics() if request.param == "kafka" else {}
+    return {"HOOKLINE_DATABASE_URL": new_database(request)} | topics
 
 
 @pytest.fixture(params=DATABASES)
 def database(request):
     return new_database(request)
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    return new_backend(request)
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +64,7 @@ def shared_servers(tmp_path_factory):
                 server = Process(
                     *("up", folder, "--port", 0),
                     HOOKLINE_API_KEY=API_KEY,
-                    HOOKLINE_DATABASE_URL=new_database(request),
+                    **new_backend(request),
                     HOOKLINE_SECRETS_DIR=folder / ".secrets",
                     HOOKLINE_SECRET_OF_DEFAULT="for the default environment alone",
                     OPENAI_API_KEY="the-operators-own-key",
@@ -61,10 +79,10 @@ def shared_servers(tmp_path_factory):
         yield get
 
 
-@pytest.fixture(params=DATABASES)
+@pytest.fixture(params=BACKENDS)
 def api(request, shared_servers):
     server = shared_servers(request)
-    api = Api(server, f"env-{uuid.uuid4().hex[:12]}")
+    api = Api(server, f"env-{uuid.uuid4().hex[:12]}", lags=request.param == "kafka")
     api.set_secrets = lambda **secrets: write_files(server.secrets / api.name, secrets)
     api.set_secrets(hook=SECRET)
     with api.http:

@@ -22,17 +22,17 @@ async def run_demo(port: int) -> None:
         # The demo must not publish itself over whatever HOOKLINE_DATABASE_URL names.
         variables = local.Variables(directory, inherit=False)
         server = Server(directory, directory / local.DATA, port, variables)
-        async with server.running() as gateway:
-            print(f"Hookline is serving its example at {server.url}. Ctrl-C ends it.")
-            async with in_background(_play(server, gateway)):
-                await server.stopped()
+        async with server.running() as node:
+            print(f"Hookline is serving its example at {node.url}. Ctrl-C ends it.")
+            async with in_background(_play(directory, node.gateway)):
+                await node.stopped()
 
 
-async def _play(server: Server, gateway: Gateway) -> None:
+async def _play(directory: Path, gateway: Gateway) -> None:
     source = gateway.catalog.current(DEFAULT_ENVIRONMENT).deployments[starter.DEPLOYMENT].source
-    body = (server.directory / starter.PAYLOAD).read_bytes()
+    body = (directory / starter.PAYLOAD).read_bytes()
     headers = signed_headers(source, gateway.catalog.secrets, DEFAULT_ENVIRONMENT, body, None, {})
-    hook = f"{server.url}/hooks/{DEFAULT_ENVIRONMENT}/{starter.DEPLOYMENT}"
+    hook = f"{gateway.public_url}/hooks/{DEFAULT_ENVIRONMENT}/{starter.DEPLOYMENT}"
     print(f"Sending a signed Stripe event, charge.dispute.created, to {hook}")
     print("Open the link below to decide what happens to it.", flush=True)
     async with httpx2.AsyncClient(trust_env=False) as client:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import typer
 
 from hookline.core.errors import HooklineError
-from hookline_cli.commands import decisions, deliveries, folders, send, serving, sessions
+from hookline_cli.commands import cluster, decisions, deliveries, folders, send, serving, sessions
 
 app = typer.Typer(
     help="Turn webhooks into durable agent workflows, with human approval by link.",
@@ -24,6 +24,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         folders.schema,
     ],
     "With a server": [send.send, folders.publish],
+    "For a cluster": [cluster.serve, cluster.migrate, cluster.readmit],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

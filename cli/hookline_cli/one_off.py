@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from hookline.core.snapshots import AT_REST
-from hookline.services.logs import configure_logs
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
-from hookline.store.store import StoreSettings
+from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.local import Variables
 from hookline_cli.wiring import in_background, open_store
 from hookline_deployments.calls import Call
@@ -21,10 +20,10 @@ from hookline_runtime.runtime import Runtime
 async def run_session(
     directory: Path, values: dict[str, str], slug: str, call: Call
 ) -> dict[str, Any]:
-    configure_logs()
+    configure_logs(LogSettings())
     files, secrets = read_directory(directory), Secrets(Variables(directory))
     with tempfile.TemporaryDirectory(prefix="hookline-run-") as scratch:
-        async with open_store(StoreSettings(), Path(scratch)) as store:
+        async with open_store({}, Path(scratch), migrate=True) as store:
             catalog = Catalog(store.versions, secrets)
             version = await catalog.prepare(DEFAULT_ENVIRONMENT, files, values)
             # Nothing is received or sent here, so only this workflow's models need their secrets.

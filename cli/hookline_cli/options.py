@@ -11,6 +11,10 @@ Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The environment's
 FolderOption = Annotated[
     Path, typer.Option("--dir", metavar="DIR", help="The environment's folder.")
 ]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="A folder for SQLite, in place of HOOKLINE_DATABASE_URL."),
+]
 Values = Annotated[
     list[str] | None,
     typer.Option("--var", metavar="NAME=VALUE", help="Overrides a value under `vars`."),

@@ -1,7 +1,6 @@
 """The parts of a process, put together and taken down in order."""
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,20 +11,20 @@ from pydantic import BaseModel, ValidationError
 import hookline_migrations
 from hookline.core.errors import Invalid
 from hookline.store.store import Store, StoreSettings
-from hookline_deployments.version import Version
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def refuse_unsupported(variables: Mapping[str, str]) -> None:
-    """An operator who sets one of these relies on it."""
-    for name in ("HOOKLINE_KAFKA_BROKERS", "HOOKLINE_PII_POLICY"):
-        if name in variables:
-            raise Invalid(f"this release does not support {name}. Unset it.")
+    """An operator who sets this relies on it."""
+    if "HOOKLINE_PII_POLICY" in variables:
+        raise Invalid("this release does not support HOOKLINE_PII_POLICY. Unset it.")
 
 
-def read_settings(kind: type[Settings], variables: Mapping[str, str]) -> Settings:
-    names = {field: f"HOOKLINE_{field.upper()}" for field in kind.model_fields}
+def read_settings(
+    kind: type[Settings], variables: Mapping[str, str], prefix: str = "HOOKLINE_"
+) -> Settings:
+    names = {field: prefix + field.upper() for field in kind.model_fields}
     given: dict[str, Any] = {
         field: variables[name] for field, name in names.items() if name in variables
     }
@@ -38,16 +37,16 @@ def read_settings(kind: type[Settings], variables: Mapping[str, str]) -> Setting
 
 
 @asynccontextmanager
-async def open_store(settings: StoreSettings, data: Path) -> AsyncIterator[Store]:
-    store = Store(settings, data)
+async def open_store(
+    variables: Mapping[str, str], data: Path, *, migrate: bool = False
+) -> AsyncIterator[Store]:
+    """For a command's own work, which may take long and does not wait through an outage."""
+    store = Store(read_settings(StoreSettings, variables), data, statement_seconds=None)
     try:
-        try:
+        if migrate:
             await store.database.migrate(hookline_migrations.upgrade)
-        except ValueError:
-            # The driver's own message may quote the password.
-            raise Invalid(
-                "HOOKLINE_DATABASE_URL is not like postgresql://user:password@host:5432/name"
-            ) from None
+        else:
+            await store.database.inspect(hookline_migrations.check)
         yield store
     finally:
         await store.close()
@@ -64,8 +63,3 @@ async def in_background(*services: Coroutine[Any, Any, None]) -> AsyncIterator[N
                 task.cancel()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
-
-
-def print_warnings(version: Version) -> None:
-    for problem in version.problems:
-        print(problem, file=sys.stderr)

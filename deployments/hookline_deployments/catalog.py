@@ -10,9 +10,10 @@ from hookline.definitions.problems import NotPublishable
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.services.secrets import Secrets
 from hookline.store.versions import Versions
+from hookline_deployments.secret_checks import check_secrets
 from hookline_deployments.version import Version, draft, read_version
 
-REFRESH_SECONDS = 1
+REFRESH_SECONDS = 0.5
 KEPT_VERSIONS = 32
 
 
@@ -25,12 +26,8 @@ class Catalog:
         self._loading = asyncio.Lock()
         self._switching = asyncio.Lock()
 
-    @property
-    def ready(self) -> bool:
-        return bool(self._current)
-
     def current(self, environment: str) -> Version:
-        if not self.ready:
+        if not self._current:
             raise Unavailable("no version is loaded yet")
         if environment not in self._current:
             raise NotFound(f"there is no environment {environment!r}")
@@ -59,6 +56,15 @@ class Catalog:
         async with self._switching:
             await self._versions.publish(version.stored)
             self._current[version.environment] = self._keep(version)
+
+    async def publish_checked(
+        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
+    ) -> Version:
+        """Publishes files whose secrets this process can all read."""
+        version = await self.prepare(environment, files, values)
+        check_secrets(version, self.secrets)
+        await self.publish(version)
+        return version
 
     async def refresh(self) -> None:
         """Picks up what other processes have published."""

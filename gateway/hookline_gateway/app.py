@@ -4,7 +4,7 @@ from functools import partial
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Mount, Route
 
 from hookline_gateway import decide, hooks, problems
@@ -12,17 +12,7 @@ from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 
 
-def create_app(gateway: Gateway) -> Starlette:
-    async def alive(request: Request) -> Response:
-        return JSONResponse({"status": "ok"})
-
-    async def ready(request: Request) -> Response:
-        return (
-            await alive(request)
-            if gateway.catalog.ready
-            else problems.problem(503, "no version is loaded yet")
-        )
-
+def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
     async def only_post(request: Request) -> Response:
         response = problems.problem(405, "a hook takes POST requests only")
         response.headers["allow"] = "POST"
@@ -35,8 +25,7 @@ def create_app(gateway: Gateway) -> Starlette:
         Route(hook, only_post, methods=["GET", "PUT", "PATCH", "DELETE"]),
         Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
         Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
-        Route("/healthz", alive),
-        Route("/readyz", ready),
+        *probes,
         Mount("", create_api(gateway)),
     ]
     return Starlette(routes=routes, exception_handlers=problems.HANDLERS)

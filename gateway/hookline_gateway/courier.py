@@ -9,6 +9,7 @@ from hookline.core import clock
 from hookline.core.errors import Invalid, Unavailable
 from hookline.core.values import clean_text, excerpt
 from hookline.store.outbox import Letter, OutboxStatus
+from hookline.telemetry import metrics
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.mail import send_mail
 from hookline_gateway.rendering import one_line
@@ -55,10 +56,16 @@ class Courier:
         except Exception as error:
             cause = excerpt(clean_text(str(error)), 500) or f"no answer in {SEND_SECONDS} s"
             expected = isinstance(error, Invalid | Unavailable | TimeoutError)
-            details = {"decision": letter.notice.decision, "cause": cause, "exc_info": not expected}
+            details: dict[str, object] = {
+                "session": letter.session,
+                "decision": letter.notice.decision,
+            }
+            details |= {"cause": cause, "exc_info": not expected}
             if isinstance(error, Invalid) or clock.now() - letter.created_at > GIVE_UP_AFTER:
+                metrics.OUTBOX_FAILURES.labels("notice", "abandoned").inc()
                 log.error("notice failed for good", **details)
                 return "failed", cause, None
+            metrics.OUTBOX_FAILURES.labels("notice", "retried").inc()
             log.warning("notice will be retried", **details)
             pause = clock.backoff(letter.attempts + 1, first=clock.SECOND, longest=LONGEST_PAUSE)
             return "pending", cause, clock.now() + pause

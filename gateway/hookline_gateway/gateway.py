@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, BeforeValidator, SecretStr
 
+from hookline.core import clock
 from hookline.definitions.signatures import is_url
 from hookline.definitions.strict import rule
 from hookline.store.store import Store
@@ -17,6 +18,7 @@ class GatewaySettings(BaseModel):
 
     public_url: Annotated[str, rule(is_url, "is not an http or https URL")] | None = None
     api_key: SecretStr | None = None
+    drain: Annotated[int, BeforeValidator(clock.parse_duration)] = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,4 +27,4 @@ class Gateway:
     catalog: Catalog
     stream: Stream
     public_url: str
-    api_key: SecretStr
+    api_key: SecretStr | None

@@ -1,16 +1,19 @@
 """`POST /hooks/{env}/{deployment}`: verify, route, publish, and only then answer."""
 
 import asyncio
+import time
 from functools import partial
 
+import structlog
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
 from hookline.core import clock
 from hookline.core.deliveries import Request
-from hookline.core.errors import NotFound
+from hookline.core.errors import HooklineError, NotFound
 from hookline.core.values import clean_text, excerpt, to_json
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline.telemetry import metrics, traces
 from hookline_deployments.deployment import Deployment
 from hookline_deployments.routing import route_request
 from hookline_deployments.senders.base import Sender
@@ -20,12 +23,33 @@ from hookline_gateway.gateway import Gateway
 from hookline_gateway.problems import problem, status_of
 
 _CREDENTIALS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
+_REFUSALS = {401: "unauthorized", 404: "not_found", 413: "too_large", 503: "unavailable"}
+
+log = structlog.get_logger()
 
 
 async def receive(gateway: Gateway, http: HttpRequest) -> Response:
-    version = gateway.catalog.current(http.path_params["env"])
-    name = http.path_params["deployment"]
-    source = find_deployment(version, name).source
+    started, published = time.perf_counter(), ("", "")
+    try:
+        version = gateway.catalog.current(http.path_params["env"])
+        name = http.path_params["deployment"]
+        source = find_deployment(version, name).source
+        published = version.environment, name
+        parent = http.headers.get("traceparent")
+        with traces.span(
+            "hook", "SERVER", parent=parent, environment=published[0], deployment=name
+        ):
+            return await _verify(gateway, version, name, source, http)
+    except HooklineError as refusal:
+        metrics.INTAKE.labels(*published, _REFUSALS.get(status_of(refusal), "rejected")).inc()
+        raise
+    finally:
+        metrics.INTAKE_SECONDS.observe(time.perf_counter() - started)
+
+
+async def _verify(
+    gateway: Gateway, version: Version, name: str, source: Sender, http: HttpRequest
+) -> Response:
     secrets = _secrets(source, gateway.catalog.secrets, version.environment)
     request = await _read(http)
     if (proof := source.answer_challenge(request, secrets)) is not None:
@@ -43,6 +67,16 @@ async def deliver(
         await asyncio.to_thread(route) if len(request.body) > OFF_THE_LOOP else route()
     )
     receipt = await gateway.stream.publish(delivery)
+    outcome = "repeat" if receipt.is_repeat else delivery.outcome
+    metrics.INTAKE.labels(version.environment, name, outcome).inc()
+    log.info(
+        "delivery accepted",
+        environment=version.environment,
+        deployment=name,
+        delivery=receipt.delivery,
+        sessions=receipt.sessions,
+        outcome=outcome,
+    )
     rejected = [{"workflow": v.workflow, "reason": v.reason} for v in receipt.rejections]
     answer = {"delivery": receipt.delivery, "sessions": receipt.sessions, "rejected": rejected}
     if fault and (status_of(fault) == 400 or not is_provider):

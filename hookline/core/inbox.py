@@ -59,7 +59,7 @@ class Input(NamedTuple):
     item: Item | None = None
 
 
-_DROPS = (Act.EXPIRE, Act.IGNORE, Act.DISCARD)
+DROPS = (Act.EXPIRE, Act.IGNORE, Act.DISCARD)
 
 
 def envelope(item: Item, position: int, now: int) -> Envelope:
@@ -80,7 +80,7 @@ def plan(snapshot: Snapshot, inbox: Sequence[Envelope], now: int) -> list[Input]
     drops: list[Input] = []
     first: dict[Act, Input] = {}
     for entry in inbox:
-        if (act := _act_on(snapshot, entry, now)) in _DROPS:
+        if (act := _act_on(snapshot, entry, now)) in DROPS:
             drops.append(Input(act, entry.position))
         elif act:
             first.setdefault(act, Input(act, entry.position))
@@ -95,7 +95,7 @@ def plan(snapshot: Snapshot, inbox: Sequence[Envelope], now: int) -> list[Input]
 
 
 def moves(inputs: Sequence[Input]) -> bool:
-    return any(taken.act not in _DROPS for taken in inputs)
+    return any(taken.act not in DROPS for taken in inputs)
 
 
 def next_due(snapshot: Snapshot, inbox: Sequence[Envelope]) -> int | None:

@@ -40,6 +40,7 @@ class Session:
     id: str
     environment: str
     workflow: str
+    key: str | None
     incarnation: str
     """Random, because a keyed id comes back once its session has been purged."""
     snapshot: Snapshot
@@ -57,6 +58,12 @@ class Session:
         values = {name: log[held.seq].variables[name] for name, held in snapshot.variables.items()}
         payloads = [log[seq].payload for seq in snapshot.firings]
         return values | {"trigger": snapshot.trigger, "triggers": payloads, "session": self.id}
+
+    @property
+    def delivery(self) -> str | None:
+        """The delivery of the last firing that it took."""
+        arrival = self.log[self.snapshot.firings[-1]] if self.snapshot.firings else None
+        return arrival.delivery if isinstance(arrival, Triggered) else None
 
     def returns(self) -> dict[str, Any] | None:
         if self.snapshot.returns is None:

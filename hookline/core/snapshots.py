@@ -66,6 +66,8 @@ class Snapshot(Struct, omit_defaults=True):
     park: Park | None = None
     error: Failure | None = None
     usage: Usage = field(default_factory=Usage)
+    trace: str | None = None
+    """The `traceparent` of the last firing that it took, under which its steps are traced."""
     program: Any = None
     """The program's own bookkeeping, which nothing else reads."""
 

@@ -12,8 +12,8 @@ from hookline.core.inbox import plan
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Snapshot, Status
 from hookline.core.values import to_json
-from hookline.store import codecs, inboxes
-from hookline.store.bulk import insert_rows
+from hookline.store import awaited, codecs, inboxes
+from hookline.store.bulk import insert_new
 from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.group_commit import GroupCommit
@@ -21,9 +21,8 @@ from hookline.store.inboxes import Recipient
 from hookline.store.leases import Claim, Lessee
 from hookline.store.signals import Signals
 from hookline.store.tables import deliveries
+from hookline.telemetry import traces
 
-# The primary key holds the rule. When another process inserts the same id between this query and
-# our insert, the transaction fails, and its repeat finds the row here.
 _KNOWN = select(deliveries.c.id, deliveries.c.verdicts).where(among(deliveries.c.id, "ids"))
 
 
@@ -35,26 +34,21 @@ class Admission:
         self.lessee: Lessee | None = None
         """A runtime in this process, which gets new sessions without having to claim them."""
 
-    async def admit(self, delivery: Delivery) -> Receipt:
+    async def admit(self, delivery: Delivery, only: str | None = None) -> Receipt:
+        """With `only`, firings for other sessions than that one wait for a call of their own."""
         body = len(delivery.request.body) if delivery.request else 0
-        return await self._group.submit(delivery, body * (1 + len(delivery.firings)))
+        with traces.span("admit", delivery=delivery.id):
+            for firing in delivery.firings:
+                firing.trace = traces.traceparent()
+            return await self._group.submit((delivery, only), body * (1 + len(delivery.firings)))
 
     async def close(self) -> None:
         await self._group.close()
 
-    async def _write(self, batch: list[Delivery]) -> list[Receipt]:
+    async def _write(self, batch: list[tuple[Delivery, str | None]]) -> list[Receipt]:
         async with self._database.transaction() as connection:
-            known = await connection.execute(_KNOWN, {"ids": [delivery.id for delivery in batch]})
-            verdicts = {row.id: codecs.VERDICTS.decode(row.verdicts) for row in known}
-            fresh, receipts = [], []
-            for delivery in batch:
-                if not (is_repeat := delivery.id in verdicts):
-                    verdicts[delivery.id] = delivery.verdicts
-                    fresh.append(delivery)
-                receipts.append(Receipt(delivery.id, verdicts[delivery.id], is_repeat))
-            rows = sorted(map(_delivery_row, fresh), key=lambda row: row["id"])
-            await insert_rows(connection, deliveries, rows)
-            recipients = await _address(connection, fresh)
+            fresh, receipts = await _store(connection, [delivery for delivery, _ in batch])
+            recipients = await _address(connection, await awaited.release(connection, batch, fresh))
             claims = self._claim_on_the_spot(recipients)
             await inboxes.deliver(connection, recipients)
         if self.lessee:
@@ -82,6 +76,7 @@ class Admission:
                 row["id"],
                 row["environment"],
                 row["workflow"],
+                row["key"],
                 row["incarnation"],
                 recipient.snapshot,
             )
@@ -89,9 +84,22 @@ class Admission:
         return claims
 
 
-async def _address(connection: AsyncConnection, batch: list[Delivery]) -> list[Recipient]:
+async def _store(
+    connection: AsyncConnection, batch: list[Delivery]
+) -> tuple[dict[str, Delivery], list[Receipt]]:
+    """The new deliveries, and a receipt for each. The primary key settles which is first."""
+    firsts = {delivery.id: delivery for delivery in reversed(batch)}
+    rows = [_delivery_row(firsts[id]) for id in sorted(firsts)]
+    fresh = {id: firsts[id] for id in await insert_new(connection, deliveries, rows)}
+    verdicts = {id: delivery.verdicts for id, delivery in fresh.items()}
+    if repeats := list(firsts.keys() - fresh):
+        for row in await connection.execute(_KNOWN, {"ids": repeats}):
+            verdicts[row.id] = codecs.VERDICTS.decode(row.verdicts)
+    return fresh, [Receipt(d.id, verdicts[d.id], fresh.get(d.id) is not d) for d in batch]
+
+
+async def _address(connection: AsyncConnection, firings: list[Firing]) -> list[Recipient]:
     """Appends each firing to its session, which is locked if it exists and made up if not."""
-    firings = [firing for delivery in batch for firing in delivery.firings]
     if not firings:
         return []
     locked = await inboxes.lock(connection, [firing.session for firing in firings])

@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ARRAY, Executable, Table, bindparam, func, select
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import ARRAY, Executable, Table, TableValuedAlias, bindparam, func, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 Rows = list[dict[str, Any]]
@@ -13,6 +13,18 @@ Rows = list[dict[str, Any]]
 
 async def insert_rows(connection: AsyncConnection, table: Table, rows: Rows) -> None:
     await _write(connection, table, rows, update=False)
+
+
+async def insert_new(connection: AsyncConnection, table: Table, rows: Rows) -> set[str]:
+    """Inserts the rows whose `id` is free, and returns those ids."""
+    if connection.dialect.name == "postgresql":
+        # This waits for a transaction that is inserting the same id, and then leaves that row out.
+        names = tuple(rows[0])
+        return set(await connection.scalars(_unless_taken(table, names), _arrays(names, rows)))
+    ids = [row["id"] for row in rows]
+    taken = set(await connection.scalars(select(table.c.id).where(table.c.id.in_(ids))))
+    await insert_rows(connection, table, [row for row in rows if row["id"] not in taken])
+    return set(ids) - taken
 
 
 async def update_rows(connection: AsyncConnection, table: Table, rows: Rows) -> None:
@@ -25,19 +37,32 @@ async def _write(connection: AsyncConnection, table: Table, rows: Rows, *, updat
         return
     names = tuple(rows[0])
     if connection.dialect.name == "postgresql":
-        arrays = {f"{name}_list": [row[name] for row in rows] for name in names}
-        await connection.execute(_from_arrays(table, names, update), arrays)
+        await connection.execute(_from_arrays(table, names, update), _arrays(names, rows))
     else:
         sql, order = _per_row(table, names, update)
         await connection.exec_driver_sql(sql, [tuple([row[n] for n in order]) for row in rows])
 
 
-@cache
-def _from_arrays(table: Table, names: tuple[str, ...], update: bool) -> Executable:
+def _arrays(names: tuple[str, ...], rows: Rows) -> dict[str, list[Any]]:
+    return {f"{name}_list": [row[name] for row in rows] for name in names}
+
+
+def _given(table: Table, names: tuple[str, ...]) -> TableValuedAlias:
     arrays = (
         bindparam(f"{name}_list", type_=ARRAY(table.c[name].type, dimensions=1)) for name in names
     )
-    given = func.unnest(*arrays).table_valued(*names).render_derived("given")
+    return func.unnest(*arrays).table_valued(*names).render_derived("given")
+
+
+@cache
+def _unless_taken(table: Table, names: tuple[str, ...]) -> Executable:
+    insert = postgresql.insert(table).from_select(names, select(_given(table, names)))
+    return insert.on_conflict_do_nothing().returning(table.c.id)
+
+
+@cache
+def _from_arrays(table: Table, names: tuple[str, ...], update: bool) -> Executable:
+    given = _given(table, names)
     if not update:
         return table.insert().from_select(names, select(given))
     changes = {name: given.c[name] for name in names if name != "id"}

@@ -3,12 +3,13 @@
 from msgspec.json import Decoder
 
 from hookline.core.decisions import Notice, Question, Vote
-from hookline.core.deliveries import Verdict
+from hookline.core.deliveries import Firing, Verdict
 from hookline.core.events import Event
 from hookline.core.inbox import Item
 from hookline.core.snapshots import Snapshot
 
 EVENT: Decoder[Event] = Decoder(Event)
+FIRING = Decoder(Firing)
 ITEM: Decoder[Item] = Decoder(Item)
 NOTICE = Decoder(Notice)
 QUESTION = Decoder(Question)

@@ -31,6 +31,10 @@ class Database:
             await dialects.lock_for_migration(connection)
             await connection.run_sync(upgrade)
 
+    async def inspect(self, check: Callable[[Connection], None]) -> None:
+        async with self.reading() as connection:
+            await connection.run_sync(check)
+
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
@@ -46,5 +50,7 @@ async def _naming_outages(
     except Exception as error:
         if dialects.is_outage(error):
             cause = getattr(error, "orig", error)
-            raise Unavailable(f"the database is unavailable: {cause!s}") from error
+            raise Unavailable(
+                f"the database is unavailable: {str(cause) or 'no answer'}"
+            ) from error
         raise

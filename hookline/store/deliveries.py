@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from sqlalchemy import Row, bindparam, select
 
-from hookline.core.deliveries import Delivery, Request
+from hookline.core.deliveries import Delivery, Receipt, Request
 from hookline.core.errors import NotFound
 from hookline.core.events import Dropped
 from hookline.store import codecs
 from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.pages import Page, Window, newest_first
-from hookline.store.tables import deliveries, events, inbox
+from hookline.store.tables import awaited, deliveries, events, inbox
 
 Fate = Literal["waiting", "delivered", "expired", "ignored"]
 
@@ -23,6 +23,8 @@ _WITHOUT_REQUESTS = select(
 _ONE = select(deliveries).where(
     _LISTED, deliveries.c.id == bindparam("id"), deliveries.c.environment == bindparam("env")
 )
+_VERDICTS = select(deliveries.c.verdicts).where(deliveries.c.id == bindparam("id"))
+_AWAITED = select(awaited.c.firing).where(among(awaited.c.delivery, "ids"))
 _WAITING = select(inbox.c.delivery, inbox.c.session, inbox.c.subject).where(
     among(inbox.c.session, "ids")
 )
@@ -42,6 +44,10 @@ class Deliveries:
         headers, query = codecs.STRINGS.decode(row.headers), codecs.STRINGS.decode(row.query)
         return _delivery(row), Request(headers, query, row.body)
 
+    async def receipt(self, id: str) -> Receipt | None:
+        rows = await self._database.fetch(_VERDICTS, id=id)
+        return Receipt(id, codecs.VERDICTS.decode(rows[0].verdicts)) if rows else None
+
     async def page(self, environment: str, window: Window, **filters: str | None) -> Page[Delivery]:
         time = deliveries.c.received_at
         rows, cursor = await newest_first(
@@ -53,6 +59,9 @@ class Deliveries:
         """The fate of each firing that was not acted on, by delivery, session and trigger."""
         ids = [session for delivery in batch for session in delivery.receipt.sessions]
         fates: dict[tuple[str, str, str], Fate] = {}
+        for (stored,) in await self._database.fetch(_AWAITED, ids=[each.id for each in batch]):
+            firing = codecs.FIRING.decode(stored)
+            fates[firing.delivery, firing.session, firing.trigger] = "waiting"
         for delivery, session, trigger in await self._database.fetch(_WAITING, ids=ids):
             fates[delivery, session, trigger] = "waiting"
         for session, data in await self._database.fetch(_DROPPED, ids=ids):

@@ -29,6 +29,13 @@ from sqlalchemy.sql.functions import FunctionElement
 from hookline.core.errors import Invalid
 from hookline.core.values import to_json
 
+DRIVER_ERRORS = (
+    OSError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
+
 _WAIT_SECONDS = 10
 _MIGRATION_LOCK = 0x686F6F6B
 # Bad data, a broken constraint, a value past a limit: retrying cannot help.
@@ -58,7 +65,9 @@ def sqlite_engines(path: Path) -> tuple[AsyncEngine, AsyncEngine]:
     return writer, create_async_engine(url, pool_size=4, **options)
 
 
-def postgres_engines(address: str, lease: int) -> tuple[AsyncEngine, AsyncEngine]:
+def postgres_engines(
+    address: str, lease: int, statement_seconds: float | None
+) -> tuple[AsyncEngine, AsyncEngine]:
     """A writer and a reader, with a pool each so that a busy API cannot hold up commits."""
     if not address.startswith(("postgresql://", "postgres://")):
         raise Invalid("HOOKLINE_DATABASE_URL must start with postgresql://")
@@ -66,21 +75,40 @@ def postgres_engines(address: str, lease: int) -> tuple[AsyncEngine, AsyncEngine
     # Every query has an index to use, but a plan cached while its table was empty would not.
     settings = {
         "idle_in_transaction_session_timeout": str(lease * 4 // 5),
+        "tcp_user_timeout": str(lease * 4 // 5),
         "enable_seqscan": "off",
         "jit": "off",
     }
     options: dict[str, Any] = {
         # asyncpg reads the address itself, and so understands `sslmode` and its kin.
-        "connect_args": {"dsn": address, "timeout": _WAIT_SECONDS, "server_settings": settings},
+        "connect_args": {
+            "dsn": address,
+            "timeout": _WAIT_SECONDS,
+            "command_timeout": statement_seconds,
+            "server_settings": settings,
+        },
         "pool_size": 5,
         "max_overflow": 0,
         "hide_parameters": True,
     }
     url = make_url("postgresql+asyncpg://")
-    return (
+    engines = (
         create_async_engine(url, **options),
         create_async_engine(url, isolation_level="AUTOCOMMIT", **options),
     )
+    for engine in engines:
+        event.listen(engine.sync_engine, "do_connect", _connect)
+    return engines
+
+
+def _connect(dialect: Dialect, _record: object, arguments: list[Any], options: Any) -> Any:
+    try:
+        return dialect.connect(*arguments, **options)
+    except ValueError:
+        # The driver's own message may quote the password.
+        raise Invalid(
+            "HOOKLINE_DATABASE_URL is not like postgresql://user:password@host:5432/name"
+        ) from None
 
 
 def is_outage(error: BaseException) -> bool:
@@ -89,14 +117,7 @@ def is_outage(error: BaseException) -> bool:
         if isinstance(error.orig, sqlite3.Error):
             return type(error.orig) in (sqlite3.OperationalError, sqlite3.DatabaseError)
         return not str(getattr(error.orig, "sqlstate", "")).startswith(_DATA_ERROR_CLASSES)
-    return isinstance(
-        error,
-        OSError
-        | exc.TimeoutError
-        | asyncpg.PostgresError
-        | asyncpg.InterfaceError
-        | asyncpg.InternalClientError,
-    )
+    return isinstance(error, (exc.TimeoutError, *DRIVER_ERRORS))
 
 
 def insert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:

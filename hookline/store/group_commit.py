@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
@@ -44,7 +45,8 @@ class GroupCommit(Generic[Item, Result]):
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append(_Waiter(item, size, future))
         if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._drain())
+            # It works for many callers, so its log lines must not carry the first one's ids.
+            self._writer = asyncio.create_task(self._drain(), context=Context())
         return await future
 
     async def close(self) -> None:

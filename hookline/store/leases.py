@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from hookline.core import clock
 from hookline.core.ids import random_id
 from hookline.core.inbox import Input, moves, next_due, plan
+from hookline.core.lifecycle import lifecycle_events
 from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
@@ -38,6 +39,14 @@ _FENCES = (
     .order_by(sessions.c.id)
     .with_for_update()
 )
+_OWNED = (
+    select(sessions.c.id)
+    .where(sessions.c.due_at <= bindparam("latest"), sessions.c.owner == bindparam("lessee"))
+    .order_by(sessions.c.id)
+    .with_for_update()
+)
+# A session that has come to rest meanwhile has no owner, and a due time of its own.
+_LEASED = sessions.update().where(among(sessions.c.id, "ids"), sessions.c.owner.is_not(None))
 _TAKE = inbox.delete().where(among_pairs(inbox.c.session, inbox.c.position, "taken"))
 
 
@@ -48,6 +57,7 @@ class Claim:
     steps: int
     inputs: list[Input]
     """What the next step takes from the inbox."""
+    is_lost: bool = False
 
 
 class Lessee(Protocol):
@@ -63,6 +73,7 @@ class _Step(NamedTuple):
     claim: Claim
     snapshot: str
     events: Rows
+    announcements: Rows
 
 
 class Leases:
@@ -70,6 +81,8 @@ class Leases:
         self._database = database
         self._signals = signals
         self._group = GroupCommit(self._write)
+        self.announces = False
+        """Whether steps put their lifecycle events in the outbox."""
 
     async def next_due(self) -> int | None:
         due: int | None = (await self._database.fetch(_NEXT_DUE))[0][0]
@@ -107,7 +120,11 @@ class Leases:
             events.append({"session": session.id, "seq": seq, "type": kind, "data": to_json(event)})
         size = sum(len(row["data"]) for row in events)
         size += sum(map(len, session.changes.contents.values()))
-        step = _Step(lessee, claim, to_json(session.snapshot), events)
+        announcements = [
+            {"session": session.id, "seq": seq, "event": to_json(event)}
+            for seq, event in (lifecycle_events(session) if self.announces else ())
+        ]
+        step = _Step(lessee, claim, to_json(session.snapshot), events, announcements)
         inputs = await self._group.submit(step, size)
         if session.changes.notices:
             self._signals.outbox_due.ring()
@@ -119,20 +136,22 @@ class Leases:
 
     async def renew(self, lessee: Lessee, claims: list[Claim]) -> list[Claim]:
         """Extends the leases, and returns those that turn out to be lost."""
-        return await self._update_held(claims, due_at=clock.now() + lessee.lease)
-
-    async def hand_back(self, claims: list[Claim]) -> None:
-        await self._group.close()
-        await self._update_held(claims, owner=None, due_at=clock.now())
-
-    async def _update_held(self, claims: list[Claim], **values: object) -> list[Claim]:
         async with self._database.transaction() as connection:
             fences = await _lock(connection, claims)
             held = {claim.session.id for claim in claims if _holds(claim, fences)}
-            # A session that has come to rest meanwhile has no owner, and a due time of its own.
-            leased = among(sessions.c.id, "ids") & sessions.c.owner.is_not(None)
-            await connection.execute(sessions.update().where(leased), {"ids": [*held], **values})
+            await connection.execute(
+                _LEASED, {"ids": [*held], "due_at": clock.now() + lessee.lease}
+            )
         return [claim for claim in claims if claim.session.id not in held]
+
+    async def hand_back(self, lessee: Lessee) -> None:
+        """Makes all its sessions due, also those of a claim whose answer it did not wait for."""
+        await self._group.close()
+        async with self._database.transaction() as connection:
+            wanted = {"lessee": lessee.name, "latest": clock.now() + 2 * lessee.lease}
+            ids = list(await connection.scalars(_OWNED, wanted))
+            await connection.execute(_LEASED, {"ids": ids, "owner": None, "due_at": clock.now()})
+        self._signals.sessions_due.ring()
 
     async def _write(self, batch: list[_Step]) -> list[list[Input] | None]:
         now = clock.now()
@@ -162,8 +181,10 @@ class Leases:
             await update_rows(connection, sessions, handed_back)
         if any(row["due_at"] for row in handed_back):
             self._signals.sessions_due.ring()
+        for step in batch:
+            step.claim.is_lost = not _holds(step.claim, fences)
         kept = {row["id"]: plans.get(row["id"], []) for row in going_on}
-        return [kept.get(s.claim.session.id) if _holds(s.claim, fences) else None for s in batch]
+        return [None if s.claim.is_lost else kept.get(s.claim.session.id) for s in batch]
 
 
 async def _lock(connection: AsyncConnection, claims: list[Claim]) -> dict[str, Row[Any]]:
@@ -221,3 +242,4 @@ async def _write_changes(connection: AsyncConnection, steps: list[_Step], now: i
     await insert_rows(connection, tables.past_turns, turns)
     await insert_rows(connection, tables.decisions, decisions)
     await insert_rows(connection, tables.outbox, outbox)
+    await insert_rows(connection, tables.announcements, [r for s in steps for r in s.announcements])

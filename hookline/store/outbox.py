@@ -27,6 +27,7 @@ _OF_SESSIONS = select(outbox).where(among(outbox.c.session, "ids")).order_by(out
 
 class Letter(NamedTuple):
     id: str
+    session: str
     notice: Notice
     status: OutboxStatus
     attempts: int
@@ -73,4 +74,4 @@ class Outbox:
 
 def _letter(row: Row[Any]) -> Letter:
     notice = codecs.NOTICE.decode(row.message)
-    return Letter(row.id, notice, row.status, row.attempts, row.error, row.created_at)
+    return Letter(row.id, row.session, notice, row.status, row.attempts, row.error, row.created_at)

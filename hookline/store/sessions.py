@@ -51,7 +51,6 @@ _CANCEL_DECISIONS = (
 class SessionRecord(NamedTuple):
     session: Session
     status: Status
-    key: str | None
     parent: str | None
     started_by: str
     created_at: int
@@ -140,7 +139,7 @@ class Sessions:
             loaded = await load(connection, rows)
         return [
             SessionRecord(
-                session, Status(r.status), r.key, r.parent, r.started_by, r.created_at, r.updated_at
+                session, Status(r.status), r.parent, r.started_by, r.created_at, r.updated_at
             )
             for r, session in zip(rows, loaded, strict=True)
         ]
@@ -148,7 +147,14 @@ class Sessions:
 
 async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:
     loaded = [
-        Session(r.id, r.environment, r.workflow, r.incarnation, codecs.SNAPSHOT.decode(r.snapshot))
+        Session(
+            r.id,
+            r.environment,
+            r.workflow,
+            r.key,
+            r.incarnation,
+            codecs.SNAPSHOT.decode(r.snapshot),
+        )
         for r in rows
     ]
     await _follow_pointers(connection, loaded)

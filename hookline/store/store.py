@@ -8,12 +8,14 @@ from pydantic import BaseModel, BeforeValidator, SecretStr
 from hookline.core import clock
 from hookline.store import dialects
 from hookline.store.admission import Admission
+from hookline.store.announcements import Announcements
 from hookline.store.database import Database
 from hookline.store.decisions import Decisions
 from hookline.store.deliveries import Deliveries
 from hookline.store.leases import Leases
 from hookline.store.outbox import Outbox
 from hookline.store.sessions import Sessions
+from hookline.store.set_aside import SetAside
 from hookline.store.signals import Signals
 from hookline.store.versions import Versions
 
@@ -26,11 +28,15 @@ class StoreSettings(BaseModel):
 
 
 class Store:
-    def __init__(self, settings: StoreSettings, data: Path) -> None:
+    def __init__(
+        self, settings: StoreSettings, data: Path, statement_seconds: float | None = 30
+    ) -> None:
+        """A statement that takes longer than `statement_seconds` counts as an outage."""
         self.lease = settings.lease
+        self.address = settings.database_url.get_secret_value() if settings.database_url else None
         self.database = database = Database(
-            *dialects.postgres_engines(settings.database_url.get_secret_value(), settings.lease)
-            if settings.database_url
+            *dialects.postgres_engines(self.address, settings.lease, statement_seconds)
+            if self.address
             else dialects.sqlite_engines(data / "hookline.db")
         )
         self.signals = signals = Signals()
@@ -40,6 +46,8 @@ class Store:
         self.decisions = Decisions(database, signals)
         self.deliveries = Deliveries(database)
         self.outbox = Outbox(database)
+        self.announcements = Announcements(database)
+        self.set_aside = SetAside(database)
         self.versions = Versions(database)
 
     async def close(self) -> None:

@@ -18,6 +18,9 @@ class Stream(Protocol):
     async def publish(self, delivery: Delivery) -> Receipt:
         """Returns only once no crash can lose the delivery. Raises `Unavailable` otherwise."""
 
+    async def admitted(self, receipt: Receipt) -> Receipt | None:
+        """The receipt as stored, after a short wait. None if the delivery is still on its way."""
+
 
 class DirectStream:
     """Calls `admit` itself, so that the database's commit is the acknowledgement."""
@@ -33,3 +36,6 @@ class DirectStream:
             if not isinstance(error, TimeoutError):
                 log.exception("delivery could not be stored", delivery=delivery.id)
             raise Unavailable("the event is not known to be stored; send it again") from error
+
+    async def admitted(self, receipt: Receipt) -> Receipt:
+        return receipt

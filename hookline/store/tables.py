@@ -60,6 +60,25 @@ deliveries = Table(
     Index("deliveries_by_deployment", "environment", "deployment", "received_at", "id"),
 )
 
+awaited = Table(
+    "awaited",
+    metadata,
+    Column("delivery", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("firing", Text, nullable=False),
+)
+
+set_aside = Table(
+    "set_aside",
+    metadata,
+    # The record's topic, partition and offset.
+    Column("place", Text, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("value", LargeBinary, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+)
+
 sessions = Table(
     "sessions",
     metadata,
@@ -166,4 +185,12 @@ outbox = Table(
     Column("created_at", BigInteger, nullable=False),
     Index("outbox_by_session", "session"),
     _partial("outbox_due", "due_at", present="due_at"),
+)
+
+announcements = Table(
+    "announcements",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("event", Text, nullable=False),
 )

@@ -1,23 +1,27 @@
 """Drives one leased session: a step, a commit, and again, until the session rests."""
 
+import asyncio
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import structlog
+from structlog.contextvars import bind_contextvars
 
 from hookline.core import clock
 from hookline.core.deliveries import Firing
 from hookline.core.errors import Unavailable
-from hookline.core.events import Dropped, Event, Failure
-from hookline.core.inbox import Act, Cancel, Input
+from hookline.core.events import DecisionOpened, Dropped, Event, Failure, Finished, Waiting
+from hookline.core.inbox import DROPS, Act, Cancel, Input
 from hookline.core.scripts import Host, Limits, Outcome
 from hookline.core.sessions import Changes
 from hookline.core.snapshots import File, Snapshot, Status
 from hookline.services.sandbox.runs import Sandbox
 from hookline.store.leases import Claim, Lessee
 from hookline.store.store import Store
+from hookline.telemetry import metrics, traces
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.version import Version
 from hookline_runtime.effects import ModelAnswer, ModelRequest
@@ -34,6 +38,8 @@ class Services:
     catalog: Catalog
     sandbox: Sandbox
     models: Models
+    stopping: asyncio.Event
+    """Once this is set, no further step is begun."""
 
 
 class Driver:
@@ -46,19 +52,47 @@ class Driver:
 
     async def drive(self) -> None:
         """An outage ends this with nothing written, and the session is claimed again later."""
+        session, held = self._session, True
+        while held and not self._services.stopping.is_set():
+            delivery = session.delivery
+            for act, _, item in self._claim.inputs:
+                if isinstance(item, Firing) and act not in DROPS:
+                    delivery, session.snapshot.trace = item.delivery, item.trace
+            ids = {"session": session.id, "delivery": delivery, "workflow": session.workflow}
+            bind_contextvars(**ids)
+            started = time.perf_counter()
+            with traces.span("step", "INTERNAL", parent=session.snapshot.trace, **ids):
+                held = await self._step_and_commit()
+            metrics.STEP_SECONDS.observe(time.perf_counter() - started)
+
+    async def _step_and_commit(self) -> bool:
         session, leases = self._session, self._services.store.leases
-        held = True
-        while held:
-            committed = msgspec.json.encode(session.snapshot)
-            try:
-                await self._step()
-                held = await leases.commit(self._lessee, self._claim)
-            except Unavailable:
-                raise
-            except Exception as error:
-                log.exception("step crashed", session=session.id)
-                self._give_up(msgspec.json.decode(committed, type=Snapshot), error)
-                held = await leases.commit(self._lessee, self._claim)
+        committed = msgspec.json.encode(session.snapshot)
+        try:
+            await self._step()
+            changes, held = session.changes, await leases.commit(self._lessee, self._claim)
+        except Unavailable:
+            raise
+        except Exception as error:
+            log.exception("step crashed")
+            self._give_up(msgspec.json.decode(committed, type=Snapshot), error)
+            changes, held = session.changes, await leases.commit(self._lessee, self._claim)
+        if self._claim.is_lost:
+            log.warning("step dropped: the session was cancelled or taken over")
+        else:
+            self._report(changes)
+        return held
+
+    def _report(self, changes: Changes) -> None:
+        session = self._session
+        for event in map(session.log.get, changes.events):
+            if isinstance(event, Finished):
+                metrics.TURNS.labels(session.environment, session.workflow, event.status).inc()
+                log.info(
+                    "turn finished", status=event.status, error=event.error and event.error.code
+                )
+            elif isinstance(event, Waiting | DecisionOpened):
+                log.info("session parked", status=session.snapshot.status, state=event.state)
 
     async def _step(self) -> None:
         session = self._session
@@ -77,7 +111,7 @@ class Driver:
             if session.snapshot.in_turn:
                 session.finish(Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}"))
         elif isinstance(item, Firing) and act is Act.EXPIRE:
-            log.warning("firing expired", session=session.id, delivery=item.delivery)
+            log.warning("firing expired", delivery=item.delivery)
             session.record(Dropped(item.trigger, item.delivery, "expired"))
         elif isinstance(item, Firing) and act is Act.IGNORE:
             session.record(Dropped(item.trigger, item.delivery, "ignored"))

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from contextvars import Context
 
 import structlog
 
@@ -11,6 +12,7 @@ from hookline.core.ids import random_id
 from hookline.services.sandbox.runs import Sandbox
 from hookline.store.leases import Claim
 from hookline.store.store import Store
+from hookline.telemetry import metrics
 from hookline_deployments.catalog import Catalog
 from hookline_runtime.driver import Driver, Services
 from hookline_runtime.models.client import Models
@@ -18,6 +20,7 @@ from hookline_runtime.models.client import Models
 CAPACITY = 2500
 CLAIM_AT_ONCE = 250
 POLL_SECONDS = 0.5
+FINISH_SECONDS = 5
 
 log = structlog.get_logger()
 
@@ -27,21 +30,28 @@ class Runtime:
         self.name = random_id("run")
         self.lease = store.lease
         self._store = store
-        self._services = Services(store, catalog, Sandbox(), Models(catalog.secrets))
+        self._services = Services(
+            store, catalog, Sandbox(), Models(catalog.secrets), asyncio.Event()
+        )
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
         self._backlog = False
-        self._stopped = False
         self._take_over_from = 0
 
     async def serve(self) -> None:
         """Runs until it is cancelled."""
         self._store.admission.lessee = self
+        metrics.SESSIONS_RUNNING.set_function(self._running.__len__)
+        renewing = asyncio.create_task(self._keep_leases())
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._keep_claiming())
-                tasks.create_task(self._keep_leases())
+            await asyncio.gather(self._keep_claiming(), asyncio.shield(renewing))
         finally:
+            await self._finish_steps()
+            renewing.cancel()
             await self._stop()
+
+    @property
+    def _stopped(self) -> bool:
+        return self._services.stopping.is_set()
 
     def room(self) -> int:
         """How many new sessions may skip the queue: none while older ones are in it."""
@@ -53,16 +63,16 @@ class Runtime:
             if id in self._running:
                 # Its lease was revoked by a cancel, or ran out while this process stalled.
                 self._running[id][1].cancel()
-            self._running[id] = claim, asyncio.create_task(self._drive(claim))
+            self._running[id] = claim, asyncio.create_task(self._drive(claim), context=Context())
 
     async def _drive(self, claim: Claim) -> None:
         id = claim.session.id
         try:
             await Driver(self._services, self, claim).drive()
         except Unavailable as outage:
-            log.warning("session waits for its lease to end", session=id, cause=str(outage))
+            log.warning("session waits for its lease to end", cause=str(outage))
         except Exception:
-            log.exception("session waits for its lease to end", session=id)
+            log.exception("session waits for its lease to end")
         finally:
             if id in self._running and self._running[id][0] is claim:
                 del self._running[id]
@@ -106,13 +116,22 @@ class Runtime:
                 for lost in await self._store.leases.renew(self, claims):
                     running[lost.session.id][1].cancel()
 
+    async def _finish_steps(self) -> None:
+        """A step that ends in time need not be made again by another runtime."""
+        self._services.stopping.set()
+        if self._running:
+            await asyncio.wait([task for _, task in self._running.values()], timeout=FINISH_SECONDS)
+
     async def _stop(self) -> None:
-        self._stopped = True
         running = list(self._running.values())
         for _, task in running:
             task.cancel()
         await asyncio.gather(*(task for _, task in running), return_exceptions=True)
         await self._services.sandbox.close()
         await self._services.models.close()
-        with suppress(Unavailable):
-            await self._store.leases.hand_back([claim for claim, _ in running])
+        try:
+            async with asyncio.timeout(FINISH_SECONDS):
+                await self._store.admission.close()
+                await self._store.leases.hand_back(self)
+        except (Unavailable, TimeoutError):
+            log.warning("leases could not be handed back, and are left to run out")

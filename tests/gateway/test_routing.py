@@ -136,7 +136,9 @@ def test_fifty_concurrent_copies_start_one_session_and_get_one_answer(api):
     assert {(response.status_code, response.text) for response in responses} == {
         (200, responses[0].text)
     }
-    assert sum("idempotent-replayed" in response.headers for response in responses) == 49
+    # A gateway that writes to Kafka asks no database, and so cannot tell a repeat.
+    marked = sum("idempotent-replayed" in response.headers for response in responses)
+    assert marked == (0 if api.lags else 49)
     [session] = api.list("/sessions")
     assert (api.rested(session["id"])["turn"], len(api.list("/deliveries"))) == (1, 1)
 
@@ -146,8 +148,13 @@ def test_a_redelivery_after_a_publish_starts_nothing(api):
     first = api.hook("in", {"n": 1}, key="once").json()
     api.publish(TRIVIAL | deployment({"key": "body.n"}, {}))
 
-    assert api.hook("in", {"n": 1}, key="once").json() == first
-    assert len(api.list("/sessions")) == 1
+    again = api.hook("in", {"n": 1}, key="once").json()
+    # This follows the repeat to its keyed session, and so is admitted after it.
+    later = api.hook("in", {"n": 1}, key="later").json()["sessions"]
+
+    assert again["delivery"] == first["delivery"] if api.lags else again == first
+    assert [api.finished(id)["turn"] for id in later] == [1, 1]
+    assert {session["id"] for session in api.list("/sessions")} == {*first["sessions"], *later}
 
 
 def test_a_delivery_that_fired_nothing_leaves_its_id_free(api):

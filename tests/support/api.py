@@ -18,7 +18,9 @@ def signed(body, secret=SECRET):
 
 
 class Api:
-    def __init__(self, server, name="default"):
+    def __init__(self, server, name="default", *, lags=False):
+        """With `lags`, a hook's answer comes before its admission, and `hook` waits for that."""
+        self.lags = lags
         self.server = server
         self.name = name
         self.http = httpx2.Client(timeout=90, trust_env=False, verify=False)
@@ -56,7 +58,10 @@ class Api:
         sent = {"content-type": "application/json"} | (signed(content) if sign else {})
         sent |= ({} if key is None else {"idempotency-key": key}) | (headers or {})
         url = f"{self.server.url}/hooks/{self.name}/{deployment}"
-        return self.http.post(url, content=content, headers=sent, **options)
+        response = self.http.post(url, content=content, headers=sent, **options)
+        if self.lags and response.content and (id := response.json().get("delivery")):
+            until(lambda: self.request("GET", f"/deliveries/{id}").status_code != 404)
+        return response
 
     def fire(self, deployment, body, **options):
         """The id of the one session that a webhook reaches."""

@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookline_cli import options
+from hookline_cli import loop, options
 from hookline_cli.client import Client
+from hookline_cli.local import Variables
 from hookline_cli.output import print_json
 
 
@@ -68,16 +69,26 @@ def publish(
     directory: options.Folder = options.HERE,
     environment: options.Environment = options.DEFAULT,
     values: options.Values = None,
+    data: options.Data = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Make a folder the current version of an environment, whole or not at all."""
+    """Make a folder the current version of an environment, whole or not at all.
+
+    This goes straight to the database with --data, or if HOOKLINE_DATABASE_URL is set and
+    HOOKLINE_URL is not. Otherwise it goes through the server.
+    """
     from hookline_deployments.directories import read_directory
 
     overrides = options.pairs(values, "=", "--var")
-    files = {
-        path: base64.b64encode(data).decode() for path, data in read_directory(directory).items()
-    }
-    published = Client(environment, directory).post("versions", files=files, vars=overrides)
+    files, variables = read_directory(directory, skip=data), Variables(directory)
+    if data or ("HOOKLINE_DATABASE_URL" in variables and "HOOKLINE_URL" not in variables):
+        from hookline_cli import cluster
+
+        work = cluster.publish(variables, data or options.HERE, environment, files, overrides)
+        published = loop.run(work)
+    else:
+        encoded = {path: base64.b64encode(content).decode() for path, content in files.items()}
+        published = Client(environment, directory).post("versions", files=encoded, vars=overrides)
     if as_json:
         print_json(published)
         return

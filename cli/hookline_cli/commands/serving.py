@@ -1,26 +1,23 @@
 """Commands that run workflows on this machine."""
 
 import shlex
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hookline_cli import options
+from hookline_cli import loop, options
 from hookline_cli.commands.sessions import print_session
 
 if TYPE_CHECKING:
     from hookline_cli.server import Server
-
-Result = TypeVar("Result")
 
 
 def demo(port: options.Port = options.PORT) -> None:
     """Serve the example, send it a signed webhook, and print the approval link."""
     from hookline_cli.demo import run_demo
 
-    _run(run_demo(port))
+    loop.run(run_demo(port))
 
 
 def up(
@@ -44,16 +41,17 @@ def up(
     server = Server(
         directory, data or directory / local.DATA, port, variables, overrides, bool(notify)
     )
-    _run(_serve(server, watch))
+    loop.run(_serve(server, watch))
 
 
 async def _serve(server: "Server", watch: bool) -> None:
     from hookline_cli.local import KEY_FILE
     from hookline_cli.wiring import in_background
 
-    async with server.running() as gateway:
+    async with server.running() as node:
+        gateway = node.gateway
         version = gateway.catalog.current(options.DEFAULT)
-        lines = [f"Hookline is ready at {server.url}, with version {version.id}."]
+        lines = [f"Hookline is ready at {node.url}, with version {version.id}."]
         lines += (
             f"  POST {gateway.public_url}/hooks/default/{name}" for name in version.deployments
         )
@@ -61,7 +59,7 @@ async def _serve(server: "Server", watch: bool) -> None:
             lines.append(f"The API key is in {shlex.quote(str(server.data / KEY_FILE))}.")
         async with in_background(*([server.watch(gateway.catalog)] if watch else [])):
             print("\n".join(lines), flush=True)
-            await server.stopped()
+            await node.stopped()
 
 
 def run(
@@ -81,12 +79,6 @@ def run(
     call = Call(
         "command line", trigger, options.json_object(variables), message and clean_text(message)
     )
-    session = _run(run_session(directory, options.pairs(values, "=", "--var"), slug, call))
+    session = loop.run(run_session(directory, options.pairs(values, "=", "--var"), slug, call))
     print_session(session, as_json)
     raise typer.Exit(1 if session["error"] else 0)
-
-
-def _run(work: Coroutine[Any, Any, Result]) -> Result:
-    import uvloop
-
-    return uvloop.run(work)

@@ -71,8 +71,10 @@ def _parse(body: bytes) -> Any:
 
 def _has_key(request: Request) -> bool:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    wanted = request.app.state.gateway.api_key.get_secret_value()
-    return scheme.lower() == "bearer" and hmac.compare_digest(key.strip().encode(), wanted.encode())
+    wanted = request.app.state.gateway.api_key
+    if scheme.lower() != "bearer" or not key.strip() or not wanted:
+        return False
+    return hmac.compare_digest(key.strip().encode(), wanted.get_secret_value().strip().encode())
 
 
 def api_router(tag: str) -> APIRouter:

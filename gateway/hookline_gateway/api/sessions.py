@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
+import structlog
 from fastapi import Header, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from hookline.core.deliveries import Delivery
-from hookline.core.errors import Invalid
+from hookline.core.errors import Invalid, Unavailable
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
+from hookline.telemetry import traces
 from hookline_deployments.calls import Call
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
@@ -30,6 +33,7 @@ KEEP_ALIVE_SECONDS = 15
 _MAX_SEQ = 2**53
 
 router = api_router("sessions")
+log = structlog.get_logger()
 
 
 class Message(views.Body):
@@ -79,8 +83,15 @@ async def send_message(
 
 
 async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
-    [id] = (await gateway.stream.publish(delivery)).sessions
-    return views.Session.of(await gateway.store.sessions.get(delivery.environment, id))
+    with traces.span("call", "SERVER", environment=delivery.environment):
+        receipt = await gateway.stream.publish(delivery)
+    log.info("call accepted", delivery=receipt.delivery, sessions=receipt.sessions)
+    # The firing is safe from here on, so a slow or absent database must not turn it into a 503.
+    with suppress(Unavailable):
+        if admitted := await gateway.stream.admitted(receipt):
+            [id] = admitted.sessions
+            return views.Session.of(await gateway.store.sessions.get(delivery.environment, id))
+    return views.Session.expected(delivery.firings[0])
 
 
 @router.post("/sessions/{id}/cancel")

@@ -7,7 +7,6 @@ from hookline.core.errors import Invalid
 from hookline.core.values import excerpt
 from hookline.definitions import paths
 from hookline_deployments import directories
-from hookline_deployments.secret_checks import check_secrets
 from hookline_gateway import hooks
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, TheGateway, api_router
@@ -33,9 +32,7 @@ async def publish(env: str, body: Folder, gateway: TheGateway) -> views.Publishe
     """Makes the folder the environment's current version, or changes nothing."""
     files = {_checked(path): _decoded(path, content) for path, content in body.files.items()}
     directories.check_sizes({path: len(content) for path, content in files.items()})
-    version = await gateway.catalog.prepare(env, files, body.vars)
-    check_secrets(version, gateway.catalog.secrets)
-    await gateway.catalog.publish(version)
+    version = await gateway.catalog.publish_checked(env, files, body.vars)
     return views.Published(
         environment=env, version=version.id, warnings=[*map(str, version.problems)]
     )

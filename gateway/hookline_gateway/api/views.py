@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
 from hookline.core import clock
 from hookline.core.decisions import DecisionStatus
-from hookline.core.deliveries import Outcome
+from hookline.core.deliveries import Firing, Outcome
 from hookline.core.events import Event
 from hookline.core.snapshots import Status
 from hookline.store.deliveries import Fate
@@ -82,9 +82,21 @@ class Session(View):
                 name: getattr(snapshot, name)
                 for name in ("version", "turn", "state", "error", "usage")
             }
-            | {"id": session.id, "workflow": session.workflow, "reply": session.reply()}
+            | {"id": session.id, "workflow": session.workflow, "key": session.key}
+            | {"reply": session.reply()}
             | {"variables": session.variables(), "returns": session.returns()}
         )
+
+    @classmethod
+    def expected(cls, firing: Firing) -> "Session":
+        """As much as is known of a session whose firing is still on the stream."""
+        return cls(
+            id=firing.session, workflow=firing.workflow, version=firing.version, key=firing.key,
+            parent=None, started_by=firing.source, turn=0, status=Status.QUEUED, state=None,
+            variables={}, returns=None, reply="", error=None,
+            usage=Usage(input_tokens=0, output_tokens=0, cost=0),
+            created_at=firing.at, updated_at=firing.at,
+        )  # fmt: skip
 
 
 class SessionEvent(View):

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import random
+import time
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import structlog
 from hookline.core import clock
 from hookline.core.values import clean_text, excerpt
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline.telemetry import metrics, traces
 from hookline_deployments.config import Model
 from hookline_deployments.version import Version
 from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelRequest, ModelTimedOut
@@ -69,10 +71,21 @@ class Models:
         return self._connections[model, key]
 
 
+async def _ask_once(connection: "Connection", request: ModelRequest) -> ModelAnswer:
+    started, outcome = time.perf_counter(), "failed"
+    try:
+        with traces.span("model", "CLIENT", model=request.model):
+            answer = await connection.ask(request)
+        outcome = "answered"
+        return answer
+    finally:
+        metrics.MODEL_SECONDS.labels(request.model, outcome).observe(time.perf_counter() - started)
+
+
 async def _persist(connection: "Connection", request: ModelRequest) -> ModelAnswer:
     for attempt in count(1):
         try:
-            return await connection.ask(request)
+            return await _ask_once(connection, request)
         except Busy as busy:
             if attempt >= request.attempts:
                 raise ModelFailed(f"{busy} (attempt {attempt} of {request.attempts})") from None

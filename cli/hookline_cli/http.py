@@ -1,0 +1,98 @@
+"""The HTTP server, and how it stops without dropping a request."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from hookline.core.errors import Conflict
+from hookline.store.signals import Signals
+
+LAST_CALL_SECONDS = 1
+FINISH_SECONDS = 10
+
+
+class Http(uvicorn.Server):
+    """On SIGINT or SIGTERM it serves on for `drain` ms, ending each connection with its answer."""
+
+    def __init__(self, app: ASGIApp, signals: Signals, drain: int) -> None:
+        config = uvicorn.Config(
+            app,
+            http=HttpToolsProtocol,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            # An access log would hold approvers' links.
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            # Longer than proxies keep an idle connection, so that none is closed under a request.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=FINISH_SECONDS,
+        )
+        super().__init__(config)
+        self._signals = signals
+        self._drain = drain
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self.stop)
+
+    def stop(self) -> None:
+        self.should_exit = self._signals.stopping = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.server_state.lame_duck = True
+        for connection in list(self.server_state.connections):
+            connection.retire(within=0)
+        await asyncio.sleep(self._drain / 1000)
+        for listener in sockets or ():
+            await self._close(listener)
+        # uvicorn would close a connection whose request is on its way but not yet read.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_CALL_SECONDS):
+                while self.server_state.connections:  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
+        await super().shutdown(sockets)
+
+    async def _close(self, listener: socket.socket) -> None:
+        """Serves the connections that the kernel has queued, which closing would reset."""
+        queued = []
+        with listener.dup() as last, suppress(OSError):
+            for server in self.servers:
+                server.close()
+            listener.close()
+            while True:
+                queued.append(last.accept()[0])
+        protocol = partial(
+            HttpToolsProtocol,
+            config=self.config,
+            server_state=self.server_state,
+            app_state=self.lifespan.state,
+        )
+        for connection in queued:
+            await asyncio.get_running_loop().connect_accepted_socket(protocol, connection)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # uvicorn would raise the signal again, and end the process before its leases are returned.
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server(
+            (host, port), family=family, backlog=2048, dualstack_ipv6=host == "::"
+        )
+    except (OSError, ValueError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (")[0].lower()
+        raise Conflict(
+            f"cannot listen on port {port} of {host}: {cause}. Choose another with --port."
+        ) from None
+    listener.setblocking(False)
+    return listener

@@ -1,0 +1,157 @@
+"""One serving process: a gateway, a runtime, or both."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import asynccontextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+import structlog
+from starlette.applications import Starlette
+
+import hookline_migrations
+from hookline.core.errors import Unavailable
+from hookline.services.secrets import Secrets
+from hookline.store.kafka.announcer import announce
+from hookline.store.kafka.consumer import Consumer
+from hookline.store.kafka.producer import Producer
+from hookline.store.kafka.settings import KafkaSettings
+from hookline.store.kafka.stream import KafkaStream
+from hookline.store.relay import relay
+from hookline.store.store import Store, StoreSettings
+from hookline.store.stream import DirectStream, Stream
+from hookline.telemetry.logs import LogSettings, configure_logs
+from hookline.telemetry.traces import configure_traces
+from hookline_cli.http import Http, listen
+from hookline_cli.probes import probe_routes
+from hookline_cli.wiring import in_background, read_settings, refuse_unsupported
+from hookline_deployments.catalog import Catalog
+from hookline_gateway.app import create_app
+from hookline_gateway.courier import Courier
+from hookline_gateway.gateway import Gateway, GatewaySettings
+from hookline_runtime.runtime import Runtime
+
+Role = Literal["gateway", "runtime", "both"]
+
+log = structlog.get_logger()
+
+
+class Node:
+    def __init__(
+        self,
+        role: Role,
+        variables: Mapping[str, str],
+        data: Path,
+        host: str,
+        port: int,
+        *,
+        terminal_only: bool = False,
+    ) -> None:
+        refuse_unsupported(variables)
+        configure_logs(read_settings(LogSettings, variables))
+        configure_traces("hookline" if role == "both" else f"hookline-{role}", variables)
+        self._is_gateway, self._is_runtime = role != "runtime", role != "gateway"
+        self._terminal_only = terminal_only
+        self._settings = read_settings(GatewaySettings, variables)
+        self._kafka = kafka = read_settings(KafkaSettings, variables, "HOOKLINE_KAFKA_")
+        self._store = store = Store(read_settings(StoreSettings, variables), data)
+        self.catalog = Catalog(store.versions, Secrets(variables))
+
+        stream: Stream = DirectStream(store.admission)
+        self._producer: Producer | None = None
+        self._consumer: Consumer | None = None
+        if kafka.brokers:
+            kafka.client_options()  # A certificate that cannot be read stops the start.
+            self._producer = Producer(kafka)
+            self._consumer = Consumer(kafka, store) if self._is_runtime else None
+            stream = KafkaStream(self._producer, kafka.firings_topic, store.deliveries)
+            store.leases.announces = True
+
+        self._listener = listen(host, port)
+        self.url = (
+            f"http://{f'[{host}]' if ':' in host else host}:{self._listener.getsockname()[1]}"
+        )
+        public_url = (self._settings.public_url or self.url).rstrip("/")
+        self.gateway = Gateway(store, self.catalog, stream, public_url, self._settings.api_key)
+        self._has_database = False
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            self._listener.close()
+            await self._store.close()
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Serves during the block. `stopped` tells it when SIGINT or SIGTERM has come."""
+        probes = probe_routes(self._store.database, self.why_not_ready)
+        app = create_app(self.gateway, probes) if self._is_gateway else Starlette(routes=probes)
+        http = Http(app, self._store.signals, self._settings.drain if self._is_gateway else 0)
+        async with in_background(
+            self._work(), *([self._producer.serve()] if self._producer else [])
+        ):
+            self._serving = asyncio.create_task(http.serve([self._listener]))
+            # What start-up built lives for good, and need not be traced again.
+            gc.freeze()
+            gc.set_threshold(20_000, 20, 20)
+            try:
+                yield
+            finally:
+                http.stop()
+                await self._serving
+
+    async def ready(self) -> None:
+        """Returns once it is ready, or stopping."""
+        while self.why_not_ready() and not self._store.signals.stopping:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+    async def stopped(self) -> None:
+        await asyncio.shield(self._serving)
+
+    def why_not_ready(self) -> str | None:
+        """An outage after the start is no reason: it strikes all replicas, which then say so."""
+        if self._store.signals.stopping:
+            return "the server is stopping"
+        if not self._has_database:
+            return "the database has not been reached yet"
+        if self._producer and not self._producer.has_connected:
+            return "Kafka has not been reached yet"
+        if self._consumer and not self._consumer.has_joined:
+            return "the consumer group has not been joined yet"
+        return None
+
+    async def _work(self) -> None:
+        await self._reach_database()
+        store, services = self._store, list[Coroutine[Any, Any, None]]()
+        if self._is_gateway:
+            courier = Courier(self.gateway, terminal_only=self._terminal_only)
+            services += courier.serve(), self.catalog.keep_fresh()
+        if self._is_runtime:
+            services.append(Runtime(store, self.catalog).serve())
+        if store.address and self._is_gateway != self._is_runtime:
+            services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
+        if self._producer and self._consumer:
+            topic = self._kafka.sessions_topic
+            services += (
+                self._consumer.serve(),
+                announce(store, self._producer, self._consumer, topic),
+            )
+        async with in_background(*services):
+            await asyncio.Future()
+
+    async def _reach_database(self) -> None:
+        for attempt in count():
+            try:
+                await self._store.database.inspect(hookline_migrations.check)
+                await self.catalog.refresh()
+            except Unavailable as outage:
+                if attempt % 30 == 0:
+                    log.warning("waiting for the database", cause=str(outage))
+                await asyncio.sleep(1)
+            else:
+                self._has_database = True
+                return
