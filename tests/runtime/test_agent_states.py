@@ -59,6 +59,7 @@ def test_the_prompt_has_the_current_state_and_names_but_no_values_or_other_state
         assert text in first.system
     for text in ("A private remark", "Carry it out.", "4242-4242"):
         assert text not in str(first.body)
+    assert first.system.index("Some prose.") < first.system.index("Make a plan.")
     assert "Carry it out." in second.system and "Make a plan." not in second.system
     assert set(first.tools) - set(second.tools) == {"archmax_advance"}
 

@@ -16,6 +16,42 @@ def test_a_busy_or_garbled_provider_is_asked_again(api, agent):
     assert (api.run()["reply"], len(script.asked)) == ("Done.", 3)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"{}",
+        b'{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}',
+        b"[1]",
+        b'{"choices": null, "content": null}',
+        b'{"choices": [null], "content": [null]}',
+        b'{"choices": 5, "content": [{"type": "text", "text": 5}], "usage": {}}',
+        pytest.param(b"[" * 5000, id="deep"),
+    ],
+)
+def test_a_success_that_holds_no_answer_is_asked_again(api, agent, body):
+    script = agent(ONLY, Reply(raw=body), "Done.")
+
+    assert (api.run()["reply"], len(script.asked)) == ("Done.", 2)
+
+
+@pytest.mark.parametrize("provider", ["openai"])
+def test_an_answer_with_no_usage_counts(api, agent):
+    choice = (
+        b'{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "Hi"}}'
+    )
+    head = b'"id": "a", "object": "chat.completion", "created": 1, "model": "m"'
+    agent(ONLY, Reply(raw=b'{%s, "choices": [%s], "usage": null}' % (head, choice)))
+
+    assert api.run()["reply"] == "Hi"
+
+
+def test_an_empty_result_is_sent_as_a_placeholder(api, agent):
+    script = agent(ONLY, call("ls"), "Done.")
+
+    assert api.run()["reply"] == "Done."
+    assert script.asked[1].results_of("ls") == ["(empty)"]
+
+
 def test_retry_after_is_obeyed(api, agent):
     agent(ONLY, Reply(status=429, headers={"retry-after": "2"}), "Done.")
 

@@ -134,6 +134,8 @@ def _text(content):
 
 def _read_openai(body):
     system, users, calls, results = [], [], {}, {}
+    later = {message["role"] for message in body["messages"][1:]}
+    assert not later & {"system", "developer"}, "many chat templates take one system message, first"
     for message in body["messages"]:
         if message["role"] == "tool":
             results[message["tool_call_id"]] = message["content"]
@@ -155,6 +157,8 @@ def _read_anthropic(body):
     for message in messages:
         assert message["content"], "a message is empty"
         for block in message["content"]:
+            for part in [block, *block.get("content", [])]:
+                assert part["type"] != "text" or part["text"].strip(), "a text block is empty"
             if block["type"] == "tool_use":
                 assert block["id"] not in calls, "a call's id is used twice"
                 calls[block["id"]] = block["name"], block["input"]

@@ -45,10 +45,16 @@ class Connection:
         if model.provider == "openai":
             from openai import AsyncOpenAI
             from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.profiles.openai import OpenAIModelProfile
             from pydantic_ai.providers.openai import OpenAIProvider
 
             openai = AsyncOpenAI(base_url=model.base_url, api_key=key or _NO_KEY, max_retries=0)
-            self._model = OpenAIChatModel(model.name, provider=OpenAIProvider(openai_client=openai))
+            self._model = OpenAIChatModel(
+                model.name,
+                provider=OpenAIProvider(openai_client=openai),
+                # The chat templates of many compatible servers take only one.
+                profile=OpenAIModelProfile(openai_chat_supports_multiple_system_messages=False),
+            )
             self.close = openai.close
         else:
             from anthropic import AsyncAnthropic
@@ -78,13 +84,12 @@ class Connection:
         settings = self._settings.copy()
         if request.cache and self._config.provider == "anthropic":
             settings["cache"] = request.cache
+        history = list(_history(request.messages))
         try:
             response = await model_request(
-                self._model,
-                list(_history(request.messages)),
-                model_settings=settings,
-                model_request_parameters=parameters,
+                self._model, history, model_settings=settings, model_request_parameters=parameters
             )
+            return self._answer(response)
         except exceptions.ContentFilterError:
             return ModelAnswer("", [], "refused", Usage())
         except exceptions.ModelHTTPError as error:
@@ -93,8 +98,11 @@ class Connection:
             if passing and not isinstance(error, exceptions.ModelQuotaExceededError):
                 raise Busy(message, error.retry_after) from None
             raise ModelFailed(message) from None
-        except (exceptions.AgentRunError, ValueError) as error:
+        except Exception as error:
+            # The clients do not check a body's shape, so a garbled one can raise anything.
             raise Busy(f"the model's server gave no usable answer: {error}") from None
+
+    def _answer(self, response: messages.ModelResponse) -> ModelAnswer:
         calls = [
             RawCall(clean_text(call.tool_call_id), clean_text(call.tool_name), _arguments(call))
             for call in response.tool_calls
@@ -145,20 +153,27 @@ def _history(transcript: Sequence[Message]) -> Iterator[messages.ModelMessage]:
         )
     for message in transcript:
         if isinstance(message, Heard):
-            parts.append(messages.UserPromptPart(message.text))
+            parts.append(messages.UserPromptPart(_filled(message.text)))
         elif isinstance(message, Said):
             if parts:
                 yield messages.ModelRequest(parts)
                 parts = []
             said: list[messages.ModelResponsePart] = (
-                [messages.TextPart(message.text)] if message.text else []
+                [messages.TextPart(_filled(message.text))] if message.text else []
             )
             said += (messages.ToolCallPart(_name(c.name), c.args, c.id) for c in message.calls)
             yield messages.ModelResponse(said)
         else:
-            parts.append(messages.ToolReturnPart(_name(message.name), message.text, message.id))
+            parts.append(
+                messages.ToolReturnPart(_name(message.name), _filled(message.text), message.id)
+            )
     if parts:
         yield messages.ModelRequest(parts)
+
+
+def _filled(text: str) -> str:
+    # Anthropic refuses a text block that is empty, or only white space.
+    return text if text.strip() else "(empty)"
 
 
 def _name(name: str) -> str:
