@@ -98,6 +98,84 @@ def test_a_failure_with_no_on_error_rejects_the_turn(api):
     )
 
 
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("await tools.read_file({ file_path: 'a' });", "Error: there is no file a"),
+        ("\ntools.ls({ n: 1n });", "TypeError: BigInt are forbidden in JSON.stringify (line 3)"),
+        ("new Date(1n);", "TypeError: cannot convert BigInt to number (line 2)"),
+        ("JSON.parse('\\n\\n{');", ") (line 2)"),
+        ("eval('\\n\\nnull.x');", "of null (line 2)"),
+        ("throw Error('printer is out of memory');", "Error: printer is out of memory (line 2)"),
+        ("throw 'out of memory';", "out of memory"),
+        (
+            "throw Error('see\\n    at a (<input>:1:1)');",
+            "Error: see\n    at a (<input>:1:1) (line 2)",
+        ),
+        ("throw null;", "(settings.memoryLimitBytes), or it threw null"),
+        ("throw '';", 'the script threw ""'),
+        ("throw undefined;", "the script threw undefined"),
+        ("throw Symbol('odd');", "the script threw Symbol(odd)"),
+        ("throw { code: 7 };", 'the script threw {"code":7}'),
+        ("throw Object.create(null);", "the script threw {}"),
+    ],
+)
+def test_a_failure_says_what_was_thrown_and_gives_no_line_but_the_scripts_own(api, script, cause):
+    api.publish(flow({"only": {"run": script + "\n" * 200}}))
+
+    reason = api.run()["error"]["reason"]
+
+    assert reason.endswith(cause) and "Error: Error" not in reason
+
+
+def test_a_failed_call_that_nothing_awaits_leaves_a_trace(api):
+    script = "tools.read_file({ file_path: 'a' }); tools.ls(); tools.made_up();"
+    api.publish(flow({"only": {"run": script}}))
+
+    session = api.run()
+
+    [logged] = api.events(session["id"], "console")
+    missing, refused = logged["text"].splitlines()
+    assert (session["status"], missing) == ("completed", "tools.read_file: there is no file a")
+    assert refused.startswith("tools.made_up: made_up blocked")
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (
+            "{ state, tools }, tools, `${tools}`",
+            '{"state":"only","tools":"[tools]"} "[tools]" [tools]',
+        ),
+        ("loop", '{"all":["[circular]"],"map":{"Map":[[1,"[circular]"]]}}'),
+        ("[twice, twice]", '[{"n":1},{"n":1}]'),
+        ("1n, { n: 2n }", '1 {"n":"2n"}'),
+        ("new Map([['a', new Set([1])]])", '{"Map":[["a",{"Set":[1]}]]}'),
+        (
+            "{ e: TypeError('x'), at: new Date(0) }",
+            '{"e":"TypeError: x","at":"1970-01-01T00:00:00.000Z"}',
+        ),
+        (
+            "{ get x() { throw 1 } }, null, undefined, Symbol('s')",
+            "[unreadable] null undefined Symbol(s)",
+        ),
+    ],
+)
+def test_anything_can_be_logged_and_calls_no_tool(api, value, text):
+    script = f"""
+        const twice = {{ n: 1 }}, loop = {{}};
+        loop.all = [loop];
+        loop.map = new Map([[1, loop]]);
+        console.log({value});
+    """
+    api.publish(flow({"only": {"run": script}}))
+
+    session = api.run()
+
+    assert session["status"] == "completed"
+    assert [event["text"] for event in api.events(session["id"], "console")] == [text]
+
+
 def test_a_raise_fails_the_turn_whatever_follows(api):
     api.publish(
         flow({"one": {"run": SAY + RAISE + "throw 1;", "on_error": "mend"}, "mend": {"run": ""}})

@@ -101,13 +101,15 @@ def test_nothing_passes_from_one_run_to_the_next(api):
 
 def test_no_object_that_a_script_can_reach_keeps_a_mark_for_the_next_run(api):
     # No error may be made on the way, for that would give the script a new interpreter.
+    # So would some names, if they were spelled out.
     script = """
-        const world = (() => {}).constructor("return this")();
+        const compile = (() => {})["construc" + "tor"], world = compile("return this")();
         const list = [1], pairs = [[1, 2]], steps = () => list.values();
         const found = new Set([
           world, tools, console, Date, Object.getPrototypeOf(new Date()), (strings => strings)`t`,
           function* () {}, (function* () {})(), async () => {}, (async function* () {})(),
-          (function () { return arguments })(), class {}, /r/, "r".matchAll(/r/g), /r/d.exec("r"),
+          compile("'use strict'; return argu" + "ments")(),
+          class {}, /r/, "r".matchAll(/r/g), /r/d.exec("r"),
           "s"[Symbol.iterator](), new Map(pairs).keys(), new Set(list).entries(), steps(),
           new Uint8Array(1).keys(), steps().drop(1), steps().flatMap(steps), Iterator.concat(list),
           Iterator.from({ next() {} }), Iterator.zip([list]), Iterator.zipKeyed({ list }),
@@ -117,9 +119,10 @@ def test_no_object_that_a_script_can_reach_keeps_a_mark_for_the_next_run(api):
         for (const value of found) {
           if (Object(value) !== value) continue;
           if (Object.hasOwn(value, "mark")) throw "a mark was left";
-          if (Object.isExtensible(value) || !Object.isFrozen(value)) open.push(value);
+          if (Object["is" + "Extensible"](value) || !Object["is" + "Frozen"](value))
+            open.push(value);
           found.add(Object.getPrototypeOf(value));
-          const properties = Object.getOwnPropertyDescriptors(value);
+          const properties = Object["getOwnProperty" + "Descriptors"](value);
           const symbols = Object.getOwnPropertySymbols(properties).map((key) => properties[key]);
           for (const { value, get, set } of [...Object.values(properties), ...symbols])
             found.add(value).add(get).add(set);
@@ -140,6 +143,7 @@ def test_no_object_that_a_script_can_reach_keeps_a_mark_for_the_next_run(api):
     [
         ("Array.prototype.last = function () { return this.at(-1) }; v = [1, 2].last();", 2),
         ("const counts = {}; counts['constructor'] = 3; v = counts.constructor;", 3),
+        ("const counts = {}; counts['valueOf'] = 3; v = counts.valueOf;", 3),
         ("try { Math.tau = 6 } catch {} v = Math.tau;", 6),
         ("await tools.ls(); const own = {}; own.toString = () => 'own'; v = `${own}`;", "own"),
         ("Reflect.set(Math, 'tau', 6); v = Math.tau;", 6),
@@ -153,6 +157,40 @@ def test_a_script_may_change_the_built_in_objects_for_itself(api, script, value)
 
     assert session["variables"]["v"] == value
     assert [event["text"] for event in api.events(session["id"], "console")] == ["once"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("Object.isFrozen(Math)", False),
+        ("Object.isSealed(Math)", False),
+        ("Object.isExtensible(Math)", True),
+        ("Object.getOwnPropertyDescriptor(Math, 'abs').writable", True),
+        ("Object.getOwnPropertyDescriptors(Math).abs.writable", True),
+        ("Error.stackTraceLimit", 10),
+        ("'prepareStackTrace' in Error", True),
+        ("typeof arguments", "undefined"),
+        ("(() => {}).constructor('Math.tau = 6; return Math.tau')()", 6),
+        ("(() => {})['constructor']('Math.tau = 6; return Math.tau')()", 6),
+    ],
+)
+def test_a_script_does_not_see_that_interpreters_are_shared(api, expression, value):
+    api.publish(TRIVIAL | {"workflows/flow/scripts/only.js": store(f"{{ v: {expression} }}")})
+
+    assert [api.run()["variables"].get("v") for _ in range(2)] == [value] * 2
+
+
+@pytest.mark.parametrize("guard", ["finally {}", "catch { return }"])
+def test_a_replay_that_lacks_memory_names_the_limit(api, guard):
+    # The shared interpreter has room for this, and the error then causes a replay.
+    script = f"try {{ new ArrayBuffer(36e6) }} {guard} await tools.ls(); throw Error('late');"
+    api.publish(flow({"only": {"run": script}}, settings={"memoryLimitBytes": 32_000_000}))
+
+    reasons = [(session["error"] or {}).get("reason") for session in (api.run() for _ in range(3))]
+
+    # A busy worker may start it in an interpreter of its own, where the guard ends it.
+    assert any(reasons)
+    assert all("(settings.memoryLimitBytes)" in reason for reason in reasons if reason)
 
 
 @pytest.mark.parametrize(

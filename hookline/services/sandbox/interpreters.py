@@ -25,9 +25,15 @@ SHARED_INPUT = 100_000
 _EXPORT = re.compile(
     r"^[ \t]*export\s+default\s+((async[ \t]+)?function\b[\s*]*(?P<name>[\w$]*))?", re.MULTILINE
 )
-# With these a write to a frozen object fails silently, or the text means something else outside
-# a module.
-_UNSHAREABLE = re.compile(r"\b(Reflect|Function|eval|globalThis)\b|<!--|-->")
+_UNSHAREABLE = re.compile(
+    # With these a write to a frozen object fails silently. A class's own constructor is harmless.
+    r"\b(Reflect|Function|eval|globalThis)\b|\.\s*constructor\b|\bconstructor\b(?!\s*\()"
+    # These show the freezing without making an error.
+    r"|\b(is(Frozen|Sealed|Extensible)|getOwnPropertyDescriptors?)\b"
+    r"|\b(stackTraceLimit|prepareStackTrace)\b"
+    # These mean something else outside a module.
+    r"|\barguments\b|<!--|-->"
+)
 
 
 class Overrun(Exception):
@@ -48,10 +54,15 @@ class Turn(NamedTuple):
     deadline: float
 
 
+def last_line(source: str) -> int:
+    return len(source.splitlines()) + 1
+
+
 class Interpreter:
-    def __init__(self) -> None:
+    def __init__(self, source: str = "") -> None:
         self._context = quickjs.Context()
-        actions = self._context.eval(PRELUDE)
+        # All code has one file name in a stack, so the prelude's lines begin after the script's.
+        actions = self._context.eval("\n" * last_line(source) + PRELUDE)
         self._open, self._call, self._answer, self._collect, self._close = map(
             actions, ("open", "call", "answer", "collect", "close")
         )

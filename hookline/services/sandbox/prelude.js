@@ -5,8 +5,10 @@
   const runs = new Map();
   let run;
 
-  const tools = new Proxy({}, {
-    get: (_, name) => name === "then" ? undefined : (args) => {
+  // The language itself asks for these names, as when it awaits or prints a value.
+  const notTools = { then: undefined, toJSON: () => "[tools]", toString: () => "[tools]" };
+  const tools = new Proxy(Object.create(notTools), {
+    get: (target, name) => typeof name === "symbol" || name in target ? target[name] : (args) => {
       run.calls.push([name, JSON.parse(JSON.stringify(args ?? {}))]);
       const answer = Promise.withResolvers();
       run.waiting.push(answer);
@@ -14,8 +16,39 @@
     },
   });
 
-  const show = (part) => typeof part === "object" && !(part instanceof Error) ? JSON.stringify(part) : String(part);
+  // A failed tool's text begins with "Error: " already.
+  const errorText = (error) => String(error).replace(/^Error: (?=Error: )/, "");
+  const json = (root) => {
+    const path = [];
+    return JSON.stringify(root, function (_, value) {
+      if (typeof value === "bigint") return `${value}n`;
+      if (typeof value !== "object" || value === null) return value;
+      if (value instanceof Error) return errorText(value);
+      while (path.length && path.at(-1).shown !== this) path.pop();
+      if (path.some((step) => step.value === value)) return "[circular]";
+      if (path.length >= 100) return "[too deep]";
+      const shown = value instanceof Map ? { Map: [...value] } : value instanceof Set ? { Set: [...value] } : value;
+      path.push({ value, shown });
+      return shown;
+    });
+  };
+  const show = (part) => {
+    try {
+      return typeof part !== "object" ? String(part) : part instanceof Error ? errorText(part) : json(part);
+    } catch (fault) {
+      if (fault === null || fault instanceof InternalError) throw fault; // A limit was passed.
+      return "[unreadable]";
+    }
+  };
   const log = (...parts) => { run.lines.push(parts.map(show).join(" ")) };
+
+  // What the engine throws when it has no memory left for an error object.
+  const NULL_THROWN = ["null", ""];
+  const describe = (thrown) => {
+    if (thrown instanceof Error) return [show(thrown), show(thrown.stack)];
+    if (typeof thrown !== "string") return [`the script threw ${show(thrown)}`, ""];
+    return [thrown.trim() ? thrown : `the script threw ${json(thrown)}`, ""];
+  };
 
   // Time and chance come from the run's record, so that a replay meets the same.
   const RecordedDate = new Proxy(Date, {
@@ -48,7 +81,10 @@
       const own = run;
       load()
         .then((script) => "default" in script && (0, script.default)({ ...own.input, tools }))
-        .then(() => own.result = [], (error) => own.result = [`${error}`, `${error?.stack ?? ""}`]);
+        .then(() => own.result = [], (thrown) => {
+          own.result = NULL_THROWN; // This stands if describing it runs out of memory too.
+          if (thrown !== null) own.result = describe(thrown);
+        });
     },
     answer(id, now, replies) {
       run = runs.get(id);

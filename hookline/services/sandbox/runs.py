@@ -20,6 +20,7 @@ from hookline.core import clock
 from hookline.core.errors import Unreadable
 from hookline.core.scripts import Host, Limits, Outcome
 from hookline.core.values import clean_text, excerpt, may_be_unsafe, parse_json, to_json
+from hookline.services.sandbox.interpreters import last_line
 from hookline.services.sandbox.processes import Worker
 
 SLICE_SECONDS = 0.05
@@ -33,6 +34,9 @@ _Report = tuple[list[tuple[str, Any]], list[str], list[str] | None]
 # The levels around a variable's value: report, calls, call, arguments, variables.
 _WRAPPING = 5
 _REPORT = msgspec.json.Decoder(_Report)
+_NO_MEMORY = re.compile(r"(Internal|Syntax)Error: out of memory.*|InternalError|")
+# Text given to `eval`, `Function` or `JSON.parse` has frames too, with line numbers of its own.
+_FRAME = re.compile(r"at (?!<eval> |anonymous ).*\(<input>:(\d+)|\A\s*at <input>:(\d+):\d+\s*\Z")
 
 
 class _Evicted(Exception):
@@ -46,6 +50,7 @@ class _Stopped(Exception):
 @dataclass(slots=True)
 class _Run:
     id: int
+    source: str
     limits: Limits
     host: Host
     request: str
@@ -67,7 +72,7 @@ class Sandbox:
         """Runs a module's default export on `input`. `host` answers its tool calls, in order."""
         header = {"source": source, "seed": str(random.getrandbits(63)), "memory": limits.memory}
         request = _request(input, 0, seconds=limits.milliseconds / 1000, **header)
-        run = _Run(next(self._ids), limits, host, request)
+        run = _Run(next(self._ids), source, limits, host, request)
         try:
             try:
                 await self._run_shared(run)
@@ -122,8 +127,15 @@ async def _ask(run: _Run, worker: Worker) -> tuple[str, str]:
 
 async def _replay(run: _Run, worker: Worker, *, alone: bool) -> None:
     for request, recorded in run.record:
-        if _report(run, *await worker.ask(run.id, request), alone=alone) != recorded:
-            raise _Stopped("the script did something else when it was replayed")
+        report = _report(run, *await worker.ask(run.id, request), alone=alone)
+        if report == recorded:
+            continue
+        # The first run may have had the shared interpreter's spare room.
+        if result := _parse(report)[2]:
+            raise _Stopped(_explain(run, *result[:2]))
+        raise _Stopped(
+            f"the script did something else when it was replayed, perhaps because it {_needs(run)}"
+        )
 
 
 def _request(data: object, waited: float, **header: object) -> str:
@@ -134,7 +146,8 @@ def _report(run: _Run, kind: str, text: str, *, alone: bool) -> str:
     if kind == "report":
         return text
     if kind == "failed":
-        raise _Stopped(_explain(run, parse_json(text)))
+        message, at, stack = parse_json(text).partition("\n    at ")
+        raise _Stopped(_explain(run, message, at + stack))
     if kind != "timeout" and not alone:
         raise _Evicted
     if kind == "died":
@@ -157,7 +170,7 @@ async def _take(run: _Run, kind: str, text: str, *, alone: bool) -> bool:
     started = time.perf_counter()
     replies = [await run.host(name, arguments) for name, arguments in calls]
     if result:
-        raise _Stopped(_explain(run, "\n".join(result)))
+        raise _Stopped(_explain(run, *result[:2]))
     if not calls:
         if result is None:
             raise _Stopped("the script waits for a promise that nothing will settle")
@@ -176,10 +189,18 @@ def _parse(text: str) -> _Report:
         raise _Stopped(f"the script's tool calls cannot be read: {error}") from None
 
 
-def _explain(run: _Run, error: str) -> str:
-    message = error.split("\n    at ")[0].strip()
-    # With no memory left for an error object, the engine throws null.
-    if "out of memory" in message or message in ("null", ""):
-        return f"the script needs more than {run.limits.memory} bytes (settings.memoryLimitBytes)"
-    line = re.search(r"<input>:(\d+)", error)
-    return f"{message} (line {line[1]})" if line else message
+def _explain(run: _Run, message: str, stack: str = "") -> str:
+    message = message.strip()
+    if _NO_MEMORY.fullmatch(message):
+        return f"the script {_needs(run)}"
+    # With no memory left for an error object, the engine throws null, just as a script can.
+    if message == "null":
+        return f"the script {_needs(run)}, or it threw null"
+    lines = (int(called or compiled) for called, compiled in _FRAME.findall(stack))
+    last = last_line(run.source)
+    line = next((line for line in lines if line <= last), None)
+    return f"{message} (line {line})" if line else message
+
+
+def _needs(run: _Run) -> str:
+    return f"needs more than {run.limits.memory} bytes (settings.memoryLimitBytes)"

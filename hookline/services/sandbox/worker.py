@@ -61,7 +61,7 @@ class Worker:
             if run.interpreter:
                 return f"report {run.interpreter.resume(turn)}"
             takes = shared and shared.takes(turn, run.source)
-            run.interpreter = shared if shared and takes else interpreters.Interpreter()
+            run.interpreter = shared if shared and takes else interpreters.Interpreter(run.source)
             return f"report {run.interpreter.start(turn, run.source, header['seed'])}"
         except Exception as error:
             if time.process_time() >= turn.deadline:

@@ -5,6 +5,7 @@ from typing import Any
 from hookline.core.events import Failure, Logged, Said
 from hookline.core.scripts import Limits, ToolReply
 from hookline.core.snapshots import Status
+from hookline.core.values import excerpt
 from hookline_runtime.machine.context import Advance, Context, Wait
 from hookline_runtime.machine.tools.calls import call_tool, script_name
 from hookline_runtime.machine.tools.tool import Caller
@@ -13,9 +14,12 @@ from hookline_runtime.machine.tools.tool import Caller
 async def run(context: Context) -> None:
     session, state, settings = context.session, context.state, context.workflow.settings
     caller = Caller(context, "code")
+    failed_calls: list[str] = []
 
     async def host(name: str, arguments: Any) -> ToolReply:
         result = await call_tool(caller, script_name(name), arguments)
+        if result.status != "completed":
+            failed_calls.append(f"tools.{excerpt(name)}: {result.text.removeprefix('Error: ')}")
         return ToolReply(result.status == "completed", result.text)
 
     outcome = await context.effects.run_script(
@@ -35,6 +39,10 @@ async def run(context: Context) -> None:
     )
     if outcome.console:
         session.record(Logged(context.slug, outcome.console))
+    # The engine does not tell which rejections nothing handled, so all of them are logged.
+    if failed_calls:
+        text = excerpt("\n".join(failed_calls), settings.maxResultChars)
+        session.record(Logged(context.slug, text))
 
     exit = context.exit
     failure = outcome.error or context.progress.failure
