@@ -27,6 +27,7 @@ _PLAIN = re.compile(_PATH, re.ASCII)
 _ABSENT = re.compile(
     r"NOT_FOUND: |[A-Z_]+: (Index error|Applying SELECT|Invalid container type: 'null_type')"
 )
+_MIXED = re.compile(r"_[-+*/]_.*\((double, u?int(64)?|u?int(64)?, double)\)")
 
 
 class EvaluationError(Invalid):
@@ -79,7 +80,7 @@ class Expression:
         message = excerpt(re.sub(r"^[A-Z_]+: ", "", str(value)), 200)
         if _ABSENT.match(str(value)):
             raise MissingField(self._missing(scope) or f"a field is missing ({message})")
-        raise EvaluationError(message)
+        raise EvaluationError(_with_hint(message))
 
     def _missing(self, scope: dict[str, Any]) -> str | None:
         for path in self._mentioned:
@@ -104,6 +105,12 @@ def _only(value: Any, paths: list[list[str]]) -> Any:
     return {key: _only(value[key], [path[1:] for path in paths if path[0] == key]) for key in keys}
 
 
+def _with_hint(message: str) -> str:
+    if _MIXED.search(message):
+        return f"{message}. Make both sides doubles, as in double(body.amount) * 100.0"
+    return message
+
+
 def _explain_syntax(source: str, error: str) -> str:
     first = re.search(r"<input>:\d+:(\d+): (.*)", error)
     message = re.sub(r" \(in container ''\)| \[[A-Z_]+\]", "", first[2] if first else error)
@@ -116,7 +123,7 @@ def _explain_syntax(source: str, error: str) -> str:
         message += ". Compare with ==, and join conditions with && or ||."
     elif "unexpected character" in message and first:
         message += f" {source[int(first[1]) - 1 :][:1]!r}" if "\n" not in source else ""
-    return f"not valid CEL{f' at character {first[1]}' if first else ''}: {message}"
+    return f"not valid CEL{f' at character {first[1]}' if first else ''}: {_with_hint(message)}"
 
 
 def _compile(value: Any) -> Expression:

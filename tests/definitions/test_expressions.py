@@ -61,6 +61,12 @@ def test_any_other_failure_is_no_missing_field(source):
     assert not isinstance(caught.value, MissingField)
 
 
+@pytest.mark.parametrize("source", ["body.rows[1].n * 100", "body.total + 0.5", "1.5 * 2"])
+def test_arithmetic_that_mixes_kinds_of_number_says_what_to_write(source):
+    with pytest.raises((EvaluationError, ValueError), match=r"double\(body.amount\) \* 100.0"):
+        Expression(source).evaluate(SCOPE)
+
+
 @pytest.mark.parametrize("source", ["", "body.", "(" * 500, "1 + " * 2000 + "1", "1" * 20_000])
 def test_a_malformed_or_outsize_expression_is_refused_when_read(source):
     with pytest.raises(ValueError, match=r"not valid CEL|at most"):
