@@ -41,6 +41,8 @@ class Client:
     def request(self, method: str, root: str, path: tuple[str, ...], **options: Any) -> Any:
         import httpx2  # Slow to import, and `--help` has no need of it.
 
+        if not all(part.strip(".") for part in (self.environment, *path)):
+            raise Invalid("an id or a name is empty")
         tail = "/".join(
             quote(part, safe="", errors="replace") for part in (self.environment, *path)
         )

@@ -110,6 +110,13 @@ def _check_route(route: Route, workflow: Workflow, at: KeyPath, report: Report) 
         unknown = f"{route.workflow} has no trigger {route.trigger!r}."
         report.error((*at, "trigger"), f"{unknown} {suggest(route.trigger, workflow.starts)}")
         return
+    continues_unasked = trigger.session and not (route.key or route.on_finished)
+    if continues_unasked and any(state.type == "human" for state in workflow.states.values()):
+        report.warning(
+            (*at, "on_finished"),
+            "a later firing goes on where the last turn ended, which may be past an approval. "
+            "Write `restart`, `ignore` or `continue` here.",
+        )
     for entry in trigger.requires:
         if entry.name not in (*route.inputs, *RESERVED_VARIABLES):
             unmapped = f"{route.workflow} requires this input. Map it, as in `body.{entry.name}`."

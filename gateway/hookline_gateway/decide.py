@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qs, quote
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -64,11 +64,11 @@ async def download(gateway: Gateway, request: Request) -> Response:
 
 async def _answer(gateway: Gateway, request: Request, link: Link) -> Response:
     body = await read_limited(request, MAX_FORM)
-    form = dict(parse_qsl(body.decode(errors="replace")))
-    comment = clean_text(form.get("comment", "")).replace("\r\n", "\n").strip()
-    vote = Vote(
-        link.approver or ANYONE, form.get("choice", ""), comment or None, clock.now(), "link"
-    )
+    form = parse_qs(body.decode(errors="replace"))
+    # Two choices at once are no choice.
+    choice = " ".join(form.get("choice", ()))
+    comment = clean_text(form.get("comment", [""])[0]).replace("\r\n", "\n").strip()
+    vote = Vote(link.approver or ANYONE, choice, comment or None, clock.now(), "link")
     try:
         return _closed(await gateway.store.decisions.vote(link.decision, vote), link, 200)
     except AlreadyClosed as late:

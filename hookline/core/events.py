@@ -46,6 +46,8 @@ class Triggered(_Event, tag="triggered"):
     delivery: str | None = None
     payload: dict[str, Any] | None = None
     variables: dict[str, Any] = {}
+    unapplied: dict[str, Any] = {}
+    """Variables that came with it, but whose values people have approved."""
 
 
 class Dropped(_Event, tag="dropped"):

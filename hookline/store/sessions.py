@@ -117,22 +117,24 @@ class Sessions:
         rows = await self._database.fetch(_CONTENT, id=id, digest=digest)
         return bytes(rows[0].content)
 
-    async def cancel(self, environment: str, id: str, by: str) -> None:
-        """Once this returns, the turn commits no further step and its decisions take no answer."""
+    async def cancel(self, environment: str, id: str, by: str) -> int:
+        """Returns the turn, which then commits no further step and takes no answer."""
         async with self._database.transaction() as connection:
             row = (await inboxes.lock(connection, [id])).get(id)
             if row is None or row.environment != environment or row.status is None:
                 raise _unknown(id)
             if row.status in FINISHED:
                 raise Conflict(f"session {id} has already finished as {row.status}")
-            if any(e.kind == "cancel" for e in (await inboxes.envelopes(connection, [id]))[id]):
-                return
             recipient = Recipient.locked(row)
+            turn = recipient.snapshot.turn + (not recipient.snapshot.in_turn)
+            if any(e.kind == "cancel" for e in (await inboxes.envelopes(connection, [id]))[id]):
+                return turn
             recipient.row.update(owner=None, epoch=row.epoch + 1)
             recipient.append(Cancel(by), clock.now())
             await inboxes.deliver(connection, [recipient])
             await connection.execute(_CANCEL_DECISIONS, {"cancelled": id})
         self._signals.sessions_due.ring()
+        return turn
 
     async def _records(self, rows: Sequence[Row[Any]]) -> list[SessionRecord]:
         async with self._database.reading() as connection:

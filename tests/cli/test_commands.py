@@ -261,6 +261,7 @@ class TestWithAServer:
             nowhere = f"http://127.0.0.1:{closed.getsockname()[1]}"
             mistakes = {
                 "there is no session nope": client("sessions", "show", "nope"),
+                "an id or a name is empty": client("sessions", "show", ""),
                 "valid API key": client("sessions", "list", HOOKLINE_API_KEY="wrong"),
                 "no API key": client("sessions", "list", HOOKLINE_API_KEY=None),
                 "no server answers": client("sessions", "list", HOOKLINE_URL=nowhere),
@@ -270,3 +271,4 @@ class TestWithAServer:
         for message, done in mistakes.items():
             assert (done.returncode, message in done.stderr) == (1, True), done.stderr
         assert client("send", "in", "absent.json").returncode == 2
+        assert client("sessions", "list", "--status", "nope").returncode == 2

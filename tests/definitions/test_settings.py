@@ -134,6 +134,16 @@ def test_a_route_that_only_delivers_may_name_an_undeclared_trigger():
     assert found(route("start: false, trigger: paid, key: body.id")) == []
 
 
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [("when: 'true'", ["warning routes.0.on_finished"]), ("on_finished: continue", [])],
+)
+def test_a_route_that_would_continue_past_an_approval_has_to_say_so(keys, expected):
+    keyed = machine(f"{REVIEW}, triggers: {{manual: {{session: triggers.-1.body.id}}}}")
+
+    assert found(route(keys) | {WORKFLOW: keyed}) == expected
+
+
 def test_on_finished_without_a_key_draws_a_warning():
     assert found(route("on_finished: ignore")) == ["warning routes.0.on_finished"]
 

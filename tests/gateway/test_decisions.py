@@ -58,6 +58,14 @@ def test_each_approver_gets_an_own_link_and_the_first_answer_wins(api, mailbox, 
     ]
 
 
+def test_a_form_with_two_choices_decides_nothing(api, mailbox, ask):
+    id = ask()
+
+    response = api.http.post(mailbox.link(LEAD), data={"choice": ["declined", "paid"]})
+
+    assert (response.status_code, api.decision(id)["votes"]) == (422, [])
+
+
 def test_fetching_a_link_decides_nothing(api, mailbox, ask):
     id = ask()
     link = mailbox.link(LEAD)
@@ -211,6 +219,7 @@ def test_approvers_come_from_a_firing_or_from_a_scripts_lock(api, ask):
         ("", {}, "who is not set"),
         ("", {"who": []}, "there are 0"),
         ("", {"who": f"{LEAD}\nBcc: x@example.com"}, "is not an approver's name"),
+        ("", {"who": "The lead"}, "is not a mail address"),
     ],
 )
 def test_without_a_sound_approver_the_state_fails_and_nobody_is_asked(

@@ -202,6 +202,43 @@ def test_nothing_changes_what_is_being_approved(api):
     assert api.decision(id)["brief"] == "Pay 1000?"
 
 
+@pytest.mark.parametrize(("choice", "n"), [("paid", 10), ("declined", 9999)])
+def test_a_firing_that_ends_a_later_wait_cannot_replace_what_was_approved(api, choice, n):
+    wait = "if (variables.triggers.length < 2) await tools.archmax_wait({ reason: 'For funds.' });"
+    states = {"ask": review(instructions="Pay ${{n}}?")} | {end: {"run": wait} for end in ENDINGS}
+    api.publish(flow(states) | deployment(KEYED | {"inputs": {"n": "body.n", "other": "body.n"}}))
+    id = api.rested(api.fire("in", {"order": 7, "n": 10}))["id"]
+    api.fire("in", {"order": 7, "n": 9999})
+
+    variables = api.decide(id, choice)["variables"]
+
+    assert (variables["n"], variables["other"]) == (n, 9999)
+    assert api.events(id, "triggered")[1]["unapplied"] == ({"n": 9999} if n == 10 else {})
+
+
+def test_a_turn_that_continues_past_an_approval_keeps_what_was_approved(api):
+    fails = {"run": NOTE + "throw Error('The bank is down.');"}
+    states = {"ask": review(instructions="Pay ${{n}}?"), **ENDINGS, "paid": fails}
+    api.publish(flow(states) | deployment(KEYED | {"on_finished": "continue"}))
+    id = api.fire("in", {"order": 7, "n": 10})
+    api.decide(id, "paid")
+
+    api.fire("in", {"order": 7, "n": 9999})
+
+    assert api.rested(id)["variables"]["seen"] == ["paid:10", "paid:10"]
+
+
+def test_a_cancel_answers_with_its_own_turn_though_a_later_one_has_opened(api):
+    api.publish(flow({"ask": review(), **ENDINGS}) | deployment(KEYED))
+    [id] = {api.fire("in", {"order": 7, "n": n}) for n in (1, 2)}
+    api.decision(id)
+
+    cancelled = api.post(f"/sessions/{id}/cancel").json()
+
+    assert (cancelled["turn"], cancelled["status"]) == (1, "cancelled")
+    assert [api.rested(id)[field] for field in ("turn", "status")] == [2, "awaiting_decision"]
+
+
 def test_a_restart_does_not_inherit_the_last_turns_approval(api):
     api.publish(flow({"ask": review(), **ENDINGS}) | deployment(KEYED))
     id = api.fire("in", {"order": 7, "n": 1})

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hookline.core.snapshots import Status
 from hookline_cli import options
 from hookline_cli.client import Client
 from hookline_cli.output import fields, print_list, print_one
@@ -21,7 +22,7 @@ Wait = Annotated[
 @app.command("list")
 def list_sessions(
     workflow: Annotated[str | None, typer.Option(help="Only this workflow's.")] = None,
-    status: Annotated[str | None, typer.Option(help="Only those with this status.")] = None,
+    status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
     key: Annotated[str | None, typer.Option(help="Only those with this key.")] = None,
     limit: options.Limit = 50,
     environment: options.Environment = options.DEFAULT,

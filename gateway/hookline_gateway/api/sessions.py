@@ -96,11 +96,14 @@ async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
 
 @router.post("/sessions/{id}/cancel")
 async def cancel_session(id: str, gateway: TheGateway, version: Current) -> views.Session:
-    """Ends the turn, with its timer and its open decision."""
+    """Ends the turn, with its timer and its open decision. The answer is that turn."""
     sessions, environment = gateway.store.sessions, version.environment
-    await sessions.cancel(environment, id, ADMIN)
+    turn = await sessions.cancel(environment, id, ADMIN)
     await sessions.wait(environment, id, AT_REST, SETTLE_SECONDS)
-    return views.Session.of(await sessions.get(environment, id))
+    # Firings that were waiting may have opened later turns by now.
+    if (record := await sessions.get(environment, id)).session.snapshot.turn > turn:
+        record = await sessions.after_turn(environment, id, turn)
+    return views.Session.of(record)
 
 
 @router.get("/sessions")

@@ -121,7 +121,7 @@ async def _leave(context: Context) -> None:
     if isinstance(exit, Failure):
         context.session.finish(Status.FAILED, exit)
     elif isinstance(exit, Reset):
-        context.release_agent_locks()
+        context.start_over()
         context.move(progress.entry, "reset", exit.reason)
     elif isinstance(exit, Advance):
         told = transcript.advance_had_message(await context.effects.read_log())

@@ -48,6 +48,8 @@ class Progress(Struct, omit_defaults=True):
     """Whether this visit began as a follow-up, where the last turn ended."""
     heard: bool = False
     """Whether the session has ever had a message."""
+    approved: list[str] = []
+    """The variables that people saw in a brief and agreed to, which no firing replaces."""
 
     # Counted anew for each firing, message or decision.
     steps: int = 0
@@ -118,7 +120,9 @@ class Context:
         self.session.record(Moved(to, kind, reason))
         self.enter(to)
 
-    def release_agent_locks(self) -> None:
+    def start_over(self) -> None:
+        """Frees what the earlier run had settled."""
+        self.progress.approved = []
         for held in self.session.snapshot.variables.values():
             if held.locker == "agent":
                 held.locker = None

@@ -15,6 +15,7 @@ from hookline.definitions.references import (
     sole_reference,
     substitute,
 )
+from hookline.definitions.signatures import is_email
 from hookline_runtime.machine.context import Context
 
 MAX_APPROVERS = 50
@@ -47,7 +48,17 @@ def decide(context: Context, answer: Answer) -> None:
     session.record(Decided(answer.decision, answer.choice, votes))
     result = {"choice": answer.choice, "votes": votes}
     session.set_variables({"last_decision": result}, {"last_decision": "host"})
+    _settle_what_was_shown(context, answer.choice)
     context.move(answer.choice, "human", answer.votes[-1].comment)
+
+
+def _settle_what_was_shown(context: Context, choice: str) -> None:
+    """Or a firing that ends a later wait could swap the amount between the yes and the payment."""
+    state, progress = context.state, context.progress
+    if any(edge.to == choice and edge.type in ("reject", "refine") for edge in state.transitions):
+        progress.approved = []
+    else:
+        progress.approved = sorted({*progress.approved, *named_variables(state.instructions or "")})
 
 
 def _question(context: Context) -> Question:
@@ -86,6 +97,7 @@ def _question(context: Context) -> Question:
 
 def _approvers(context: Context) -> list[str]:
     held, variables = context.session.snapshot.variables, context.session.variables()
+    by_mail = context.approvals.channels_for(context.session.workflow, context.slug)
     approvers: dict[str, str] = {}
     for template in context.state.approvers:
         for name in set(named_variables(template)).difference(HOST_VARIABLES):
@@ -104,6 +116,8 @@ def _approvers(context: Context) -> list[str]:
                 raise Unresolved(
                     f"{excerpt(to_json(approver))} is not an approver's name or address"
                 )
+            if by_mail and not is_email(approver.strip()):
+                raise Unresolved(f"{excerpt(to_json(approver))} is not a mail address")
             approvers.setdefault(approver.strip().casefold(), approver.strip())
     # With nobody named, the decision would be open to whoever gets its link.
     if context.state.approvers and not 0 < len(approvers) <= MAX_APPROVERS:

@@ -64,7 +64,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
     state = entry if restarts else context.slug
     session.open_turn(firing.version, state)
     session.snapshot.program = context.progress = Progress(
-        entry, firing.trigger, heard=before.heard
+        entry, firing.trigger, heard=before.heard, approved=before.approved
     )
 
     trigger = workflow.trigger(firing.trigger)
@@ -87,7 +87,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
             context.reject("invalid-input", f"required input: {'; '.join(faults)}")
         return
     if restarts:
-        context.release_agent_locks()
+        context.start_over()
         # An approval was for the earlier run, and must not pass for one of this.
         session.snapshot.variables.pop("last_decision", None)
     _arrive(context, firing, resumed=False)
@@ -107,14 +107,16 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool) -> None:
     session = context.session
     # A title or a return is the workflow's to change. Every other seed is locked.
     unlocked = {"title", *(entry.name for entry in context.returns)}
+    applied = {k: v for k, v in firing.variables.items() if k not in context.progress.approved}
+    unapplied = {k: v for k, v in firing.variables.items() if k not in applied}
     lockers: dict[str, Locker | None] = {
         name: None if name in unlocked else "host"
-        for name in firing.variables
+        for name in applied
         if resumed or name not in unlocked or name not in session.snapshot.variables
     }
     arrival = Triggered(
         firing.trigger, context.slug, session.snapshot.turn, resumed,
-        firing.delivery, firing.payload, firing.variables,
+        firing.delivery, firing.payload, applied, unapplied,
     )  # fmt: skip
     session.arrive(arrival, lockers)
     if firing.message:
