@@ -27,7 +27,7 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def kafka():
-    with Kafka(require(find_jars(), "Java or Maven, which Kafka needs,")) as broker:
+    with Kafka(find_jars()) as broker:
         yield broker
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hookline.services.secrets import Secrets
 from hookline.store.kafka import records
 from hookline.store.set_aside import cause_of
+from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.wiring import open_store
 from hookline_deployments.catalog import Catalog
 
@@ -56,6 +57,7 @@ async def publish(
 
 async def readmit(variables: Mapping[str, str], data: Path) -> bool:
     """Whether nothing is left."""
+    configure_logs(LogSettings())
     admitted = left = 0
     async with open_store(variables, data) as store:
         async for place, key, value in store.set_aside.oldest_first():

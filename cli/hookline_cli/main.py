@@ -2,11 +2,21 @@
 
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from hookline.core.errors import HooklineError
-from hookline_cli.commands import cluster, decisions, deliveries, folders, send, serving, sessions
+from hookline_cli.commands import (
+    cluster,
+    decisions,
+    deliveries,
+    drill,
+    folders,
+    send,
+    serving,
+    sessions,
+)
 
 app = typer.Typer(
     help="Turn webhooks into durable agent workflows, with human approval by link.",
@@ -24,13 +34,30 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         folders.schema,
     ],
     "With a server": [send.send, folders.publish],
-    "For a cluster": [cluster.serve, cluster.migrate, cluster.readmit],
+    "For a cluster": [cluster.serve, cluster.migrate, cluster.readmit, drill.drill],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 for group in (sessions.app, deliveries.app, decisions.app):
     app.add_typer(group, rich_help_panel="With a server")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hookline {version('hookline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -17,7 +17,6 @@ from hookline.services.secrets import Secrets
 from hookline.store.kafka.announcer import announce
 from hookline.store.kafka.consumer import Consumer
 from hookline.store.kafka.producer import Producer
-from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.kafka.stream import KafkaStream
 from hookline.store.relay import relay
 from hookline.store.store import Store, StoreSettings
@@ -26,7 +25,12 @@ from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline.telemetry.traces import configure_traces
 from hookline_cli.http import Http, listen
 from hookline_cli.probes import probe_routes
-from hookline_cli.wiring import in_background, read_settings, refuse_unsupported
+from hookline_cli.wiring import (
+    in_background,
+    read_kafka_settings,
+    read_settings,
+    refuse_unsupported,
+)
 from hookline_deployments.catalog import Catalog
 from hookline_gateway.app import create_app
 from hookline_gateway.courier import Courier
@@ -55,7 +59,7 @@ class Node:
         self._is_gateway, self._is_runtime = role != "runtime", role != "gateway"
         self._terminal_only = terminal_only
         self._settings = read_settings(GatewaySettings, variables)
-        self._kafka = kafka = read_settings(KafkaSettings, variables, "HOOKLINE_KAFKA_")
+        self._kafka = kafka = read_kafka_settings(variables)
         self._store = store = Store(read_settings(StoreSettings, variables), data)
         self.catalog = Catalog(store.versions, Secrets(variables))
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 import hookline_migrations
 from hookline.core.errors import Invalid
+from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.store import Store, StoreSettings
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -34,6 +35,10 @@ def read_settings(
         error = failure.errors()[0]
         message = error["msg"].removeprefix("Value error, ")
         raise Invalid(f"{names[str(error['loc'][0])]}: {message}") from None
+
+
+def read_kafka_settings(variables: Mapping[str, str]) -> KafkaSettings:
+    return read_settings(KafkaSettings, variables, "HOOKLINE_KAFKA_")
 
 
 @asynccontextmanager

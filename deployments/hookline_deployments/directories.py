@@ -53,7 +53,9 @@ def _walk(folder: Path, above: tuple[Path, ...], skip: Path | None) -> Iterator[
             raise Invalid(f"the name of {clean_text(str(path))} is not UTF-8. Rename it.")
         if not real.is_relative_to(above[0]):
             raise Invalid(f"{path} links to something outside the environment. Copy it in.")
-        if not all(map(is_published, real.relative_to(above[0]).parts)):
+        # Kubernetes keeps a volume's files in a folder named `..<time>`, and links to them.
+        parts = real.relative_to(above[0]).parts
+        if not all(is_published(part) or part.startswith("..") for part in parts):
             raise Invalid(f"{path} links to something that is never published. Remove the link.")
         if real in above:
             raise Invalid(f"{path} links to a folder that holds it. Remove the link.")

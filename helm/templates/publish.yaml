@@ -22,8 +22,7 @@ binaryData:
 {{- end }}
 
 {{- if or $configMap $environment.directory }}
-{{- /* The top of a ConfigMap's volume holds only links into ..data, which publishing refuses. */}}
-{{- $args := list "publish" ($environment.directory | default "/environment/..data") "--env" $name }}
+{{- $args := list "publish" ($environment.directory | default "/environment") "--env" $name }}
 {{- range $var, $value := $environment.vars }}
 {{- $args = append $args (printf "--var=%s=%s" $var $value) }}
 {{- end }}

@@ -8,7 +8,15 @@ from hookline.core import clock
 from hookline.core.errors import Unavailable
 from hookline.core.snapshots import Status
 from hookline.store.database import Database
-from hookline.store.tables import announcements, inbox, outbox, sessions, set_aside
+from hookline.store.tables import (
+    announcements,
+    awaited,
+    deliveries,
+    inbox,
+    outbox,
+    sessions,
+    set_aside,
+)
 from hookline.telemetry import metrics
 
 PATIENCE_SECONDS = 3
@@ -20,6 +28,9 @@ _ITEMS = (
     .subquery()
 )
 _INBOX = select(_ITEMS.c.busy, func.count(), func.min(_ITEMS.c.at)).group_by(_ITEMS.c.busy)
+_AWAITED = select(func.count(), func.min(deliveries.c.received_at)).join_from(
+    awaited, deliveries, awaited.c.delivery == deliveries.c.id
+)
 _COUNTS = select(
     select(func.count()).where(outbox.c.due_at.is_not(None)).scalar_subquery(),
     select(func.count()).select_from(announcements).scalar_subquery(),
@@ -31,6 +42,7 @@ async def measure_backlog(database: Database) -> None:
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             inboxes = {busy: rest for busy, *rest in await database.fetch(_INBOX)}
+            inboxes[None] = [*(await database.fetch(_AWAITED))[0]]
             [(notices, unannounced, kept)] = await database.fetch(_COUNTS)
     except (Unavailable, TimeoutError):
         metrics.DATABASE_UP.set(0)
@@ -39,10 +51,10 @@ async def measure_backlog(database: Database) -> None:
         return
     now = clock.now()
     # A parked session may rightly leave a firing in its inbox for days.
-    for busy, label in ((True, "runtime"), (False, "session")):
-        depth, oldest = inboxes.get(busy, (0, now))
+    for busy, label in ((True, "runtime"), (False, "session"), (None, "stream")):
+        depth, oldest = inboxes.get(busy, (0, None))
         metrics.INBOX_DEPTH.labels(label).set(depth)
-        metrics.INBOX_AGE.labels(label).set(max(now - oldest, 0) / 1000)
+        metrics.INBOX_AGE.labels(label).set(max(now - (oldest or now), 0) / 1000)
     metrics.OUTBOX_DEPTH.labels("notice").set(notices)
     metrics.OUTBOX_DEPTH.labels("announcement").set(unannounced)
     metrics.SET_ASIDE.set(kept)

@@ -65,6 +65,8 @@ class _KafkaChatter(logging.Filter):
         if record.created < self._last_said.get(place, 0) + REPEAT_SECONDS:
             return False
         self._last_said[place] = record.created
+        # It retries by itself, and Hookline says when that fails.
+        record.levelno, record.levelname = logging.WARNING, "WARNING"
         if record.exc_info:
             record.msg, record.args = f"{record.getMessage()}: {record.exc_info[1]!r}", ()
             record.exc_info = None

@@ -1,5 +1,6 @@
 """A throwaway Apache Kafka broker on loopback, in KRaft mode, from Maven Central's jars."""
 
+import asyncio
 import fcntl
 import os
 import shutil
@@ -11,8 +12,11 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+
 from tests.support.postgres import free_port
-from tests.support.waiting import until
+from tests.support.waiting import require, until
 
 VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hookline"
@@ -34,10 +38,10 @@ COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-depende
 
 
 def find_jars():
-    """The folder of the broker's jars, fetched once. None without Java or Maven."""
+    """The folder of the broker's jars, fetched once."""
     jars = CACHE / f"kafka-{VERSION}"
-    if not shutil.which("java") or not (jars.is_dir() or shutil.which("mvn")):
-        return None
+    require(shutil.which("java"), "Java 17, which Kafka needs,")
+    require(jars.is_dir() or shutil.which("mvn"), "Maven, which fetches Kafka,")
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -51,7 +55,8 @@ def find_jars():
 class Kafka:
     """Runs for as long as its `with` block. `secure` names further listeners by their protocol."""
 
-    def __init__(self, jars, secure=(), settings=None):
+    def __init__(self, jars, secure=(), settings=None, scram=None):
+        self._scram = ["--add-scram", scram] if scram else []
         self.ports = {name: free_port() for name in ("PLAINTEXT", *secure)}
         self.brokers = f"127.0.0.1:{self.ports['PLAINTEXT']}"
         self._java = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]
@@ -83,7 +88,7 @@ class Kafka:
         (self.folder / "server.properties").write_text("".join(lines))
         arguments = ["format", "-t", "aG9va2xpbmUtdGVzdHMtMQ", "-c", "server.properties"]
         subprocess.run(
-            [*self._java, "kafka.tools.StorageTool", *arguments],
+            [*self._java, "kafka.tools.StorageTool", *arguments, *self._scram],
             cwd=self.folder,
             check=True,
             stdout=subprocess.DEVNULL,
@@ -116,6 +121,47 @@ class Kafka:
             "HOOKLINE_KAFKA_PREFIX": f"test-{uuid.uuid4().hex[:12]}.",
             "HOOKLINE_KAFKA_PARTITIONS": 4,
         }
+
+    def read(self, topic):
+        """Every record of a topic, each partition's in order."""
+
+        async def read():
+            async with AIOKafkaConsumer(bootstrap_servers=self.brokers) as consumer:
+                consumer.assign(partitions := await self._partitions(topic))
+                await consumer.seek_to_beginning()
+                left, records = sum((await consumer.end_offsets(partitions)).values()), []
+                while len(records) < left:
+                    records.append(await consumer.getone())
+                return records
+
+        return asyncio.run(read())
+
+    def write(self, topic, value, **fields):
+        async def write():
+            async with AIOKafkaProducer(bootstrap_servers=self.brokers) as producer:
+                await producer.send_and_wait(topic, value, **fields)
+
+        asyncio.run(write())
+
+    def committed(self, group):
+        """How many records the group has passed for good."""
+        offsets = asyncio.run(self._ask(lambda admin: admin.list_consumer_group_offsets(group)))
+        return sum(each.offset for each in offsets.values())
+
+    def topics(self):
+        return asyncio.run(self._ask(lambda admin: admin.list_topics()))
+
+    async def _partitions(self, topic):
+        [found] = await self._ask(lambda admin: admin.describe_topics([topic]))
+        return [TopicPartition(topic, each["partition"]) for each in found["partitions"]]
+
+    async def _ask(self, question):
+        admin = AIOKafkaAdminClient(bootstrap_servers=self.brokers)
+        await admin.start()
+        try:
+            return await question(admin)
+        finally:
+            await admin.close()
 
     def _listens(self):
         assert self.popen.poll() is None, (self.folder / "log").read_text()

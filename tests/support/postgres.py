@@ -56,11 +56,16 @@ class Postgres:
         self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 
+    def sql(self, url, statement):
+        """The rows, as text."""
+        return self._run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).split()
+
     def _run(self, program, *arguments):
-        subprocess.run(
+        return subprocess.run(
             [self.binaries / program, *arguments],
             cwd=self.folder,
             user=self.user,
             check=True,
-            stdout=subprocess.DEVNULL,
-        )
+            stdout=subprocess.PIPE,
+            text=True,
+        ).stdout

@@ -28,7 +28,7 @@ def as_bytes(content):
 
 def environment(variables):
     """Nothing of the developer's own set-up may reach a test."""
-    own = ("HOOKLINE_", "OPENAI_", "ANTHROPIC_", "PYTHON")
+    own = ("HOOKLINE_", "OPENAI_", "ANTHROPIC_", "OTEL_", "PYTHON")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     return kept | {name: str(value) for name, value in variables.items() if value}
 
@@ -43,9 +43,10 @@ def hookline(*arguments, cwd=None, stdin=None, **variables):
 
 
 class Process:
-    """A command that serves until it is stopped."""
+    """A command in the background. One that `serves` is waited for until it listens."""
 
-    def __init__(self, *arguments, program=HOOKLINE, cwd=None, **variables):
+    def __init__(self, *arguments, program=HOOKLINE, cwd=None, serves=True, **variables):
+        self._serves = serves
         self._command = [program, *map(str, arguments)]
         self._options = {"cwd": cwd, "env": environment(variables)}
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
@@ -61,7 +62,7 @@ class Process:
             assert self.popen.poll() is None, self.output
             return re.search(r" at (http://127.0.0.1:\d+)", self.output[before:])
 
-        self.url = until(address)[1]
+        self.url = self._serves and until(address)[1]
 
     @property
     def output(self):

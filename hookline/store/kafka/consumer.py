@@ -11,7 +11,6 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from hookline.core import clock
-from hookline.core.errors import HooklineError
 from hookline.store.group_commit import MAX_BYTES, MAX_ITEMS
 from hookline.store.kafka import records
 from hookline.store.kafka.partitions import Partition
@@ -52,7 +51,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         while True:
             try:
                 await self._consume()
-            except* (KafkaError, OSError, HooklineError) as failures:
+            except* Exception as failures:
                 log.warning("cannot read from Kafka", cause=describe(failures.exceptions[0]))
             await asyncio.sleep(1)
 

@@ -10,8 +10,8 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from hookline.core import clock
-from hookline.core.errors import HooklineError, Unavailable
-from hookline.store.kafka.records import Headers
+from hookline.core.errors import Unavailable
+from hookline.store.kafka.records import Record
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.kafka.topics import ensure_topics
 
@@ -42,15 +42,15 @@ class Producer:
                 await self._connect()
                 failures = count(1)
                 await self._broken.wait()
-            except (KafkaError, OSError, HooklineError) as error:
+            except Exception as error:
                 if (attempt := next(failures)) % 30 == 1:
                     log.warning("cannot connect to Kafka", cause=describe(error))
                 await asyncio.sleep(clock.backoff(attempt, first=100, longest=1000) / 1000)
             finally:
                 await self._discard()
 
-    async def send(self, topic: str, records: Sequence[tuple[str, bytes, Headers]]) -> None:
-        """Writes each key, value and headers, in order."""
+    async def send(self, topic: str, records: Sequence[Record]) -> None:
+        """Writes the records in order."""
         client = None
         acks: list[asyncio.Future[object]] = []
         try:
@@ -92,12 +92,12 @@ class Producer:
         client, self._client = self._client, None
         if client:
             # `stop` would first wait for the queue to be sent, and has no way to say otherwise.
-            client._message_accumulator.fail_all(KafkaError("the connection was given up"))
-            with suppress(KafkaError, OSError):
+            client._closed = True
+            with suppress(Exception):
                 await client.client.close()
-                await asyncio.wait_for(client.stop(), CLOSE_SECONDS)
+                await asyncio.wait_for(client._sender.close(), CLOSE_SECONDS)
             await client.client.close()
 
 
 def describe(error: Exception) -> str:
-    return str(error) or "no answer in time"
+    return "no answer in time" if isinstance(error, TimeoutError) else str(error) or repr(error)

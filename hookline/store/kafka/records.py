@@ -22,7 +22,8 @@ CHUNK_HEADER = "hookline-chunk"
 TRACE_HEADER = "traceparent"
 CHUNK_BYTES = 512_000
 
-Headers = list[tuple[str, bytes]]
+Record = tuple[str, bytes, list[tuple[str, bytes]]]
+"""A key, a value and headers."""
 
 _CHUNK = re.compile(rb"(\w+) (\d{1,9}) (\d{1,9})")
 _DELIVERY = msgspec.json.Decoder(Delivery)
@@ -34,11 +35,7 @@ class Chunk(NamedTuple):
     total: int
 
 
-def keys(delivery: Delivery) -> list[str]:
-    return list(dict.fromkeys(firing.session for firing in delivery.firings)) or [delivery.id]
-
-
-def encode(delivery: Delivery) -> bytes:
+def _encode(delivery: Delivery) -> bytes:
     # A delivery's firings have one payload between them, so the first carries it for all.
     firings = delivery.firings[:1] + [replace(each, payload={}) for each in delivery.firings[1:]]
     return msgspec.json.encode(replace(delivery, firings=firings))
@@ -54,15 +51,23 @@ def decode(value: bytes) -> Delivery:
     return delivery
 
 
-def split(value: bytes, trace: str | None) -> Iterator[tuple[bytes, Headers]]:
+def split(delivery: Delivery, trace: str | None) -> Iterator[list[Record]]:
+    """The delivery's records, a chunk at a time."""
+    value = _encode(delivery)
+    keys = list(dict.fromkeys(firing.session for firing in delivery.firings)) or [delivery.id]
     headers = [(FORMAT_HEADER, FORMAT), *([(TRACE_HEADER, trace.encode())] if trace else [])]
     if len(value) <= CHUNK_BYTES:
-        yield value, headers
+        yield [(key, value, headers) for key in keys]
         return
-    name, starts = secrets.token_hex(16), range(0, len(value), CHUNK_BYTES)
+    # Each copy is a set of its own, since two keys may share a partition.
+    sets = {key: secrets.token_hex(16) for key in keys}
+    starts = range(0, len(value), CHUNK_BYTES)
     for number, start in enumerate(starts):
-        label = f"{name} {number} {len(starts)}".encode()
-        yield value[start : start + CHUNK_BYTES], [*headers, (CHUNK_HEADER, label)]
+        chunk, place = value[start : start + CHUNK_BYTES], f"{number} {len(starts)}"
+        yield [
+            (key, chunk, [*headers, (CHUNK_HEADER, f"{name} {place}".encode())])
+            for key, name in sets.items()
+        ]
 
 
 def chunk_of(headers: Mapping[str, bytes]) -> Chunk | None:

@@ -23,12 +23,11 @@ class KafkaStream:
         self._deliveries = deliveries
 
     async def publish(self, delivery: Delivery) -> Receipt:
-        keys = records.keys(delivery)
         deadline = asyncio.get_running_loop().time() + ABANDONED_SECONDS / 2
         with traces.span("publish", "PRODUCER", delivery=delivery.id):
             # A chunk at a time, so that the bound on the wait does not depend on the size.
-            for value, headers in records.split(records.encode(delivery), traces.traceparent()):
-                await self._producer.send(self._topic, [(key, value, headers) for key in keys])
+            for copies in records.split(delivery, traces.traceparent()):
+                await self._producer.send(self._topic, copies)
                 if asyncio.get_running_loop().time() > deadline:
                     raise Unavailable("Kafka is too slow for a delivery of this size")
         return delivery.receipt

@@ -1,0 +1,5 @@
+states:
+  book:
+    type: code
+    script: scripts/book.js
+    triggers: {manual: {requires: [number]}}
