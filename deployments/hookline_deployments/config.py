@@ -11,6 +11,7 @@ from hookline.definitions.grants import MountName
 from hookline.definitions.signatures import is_email, is_url
 from hookline.definitions.strict import NonBlank, Positive, Strict, not_built, nullable, rule
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.mounts import Mount
 
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
@@ -61,6 +62,8 @@ class Model(Strict):
     price: Price | None = None
     """By default the model's known price."""
     max_output_tokens: Positive | None = None
+    context_window: Annotated[int, Field(ge=4000, le=2**31)] | None = None
+    """In tokens. By default the model's known window, or else 128,000."""
 
     def key(self, secrets: Secrets, environment: str) -> str | None:
         if self.api_key:
@@ -118,9 +121,13 @@ class Approval(Strict):
     """The channels that carry the links. With an empty list they go to the terminal."""
 
 
-class Mount(Strict):
-    path: NonBlank
-    access: Literal["read", "read_write"] = "read"
+class Caps(Strict):
+    """In USD. Each covers the sub-workflows that the workflow calls."""
+
+    session: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    """For one session, over all its turns."""
+    day: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    """For all its sessions together, from midnight UTC."""
 
 
 _Plain = Annotated[
@@ -134,7 +141,7 @@ _Channel = Annotated[Channel, not_built("type", "channels", "webhook", "slack")]
 class Config(Strict):
     """An environment's models, channels and approval settings."""
 
-    not_built = ("connections", "people", "spend")
+    not_built = ("connections", "people")
 
     vars: dict[str, _Plain] = {}
     """Defaults for `{var: name}`. One with no default must be given when publishing."""
@@ -144,7 +151,11 @@ class Config(Strict):
     approvals: dict[str, Annotated[Approval, nullable(Approval)]] = {}
     """`default`, overridden key by key by `<workflow>/<state>`."""
     mounts: dict[MountName, Mount] = {}
-    """Checked against workflows, but this release publishes none."""
+    """Folders that workflows may be granted, by the path where they appear in a workspace."""
+    spend: dict[str, Caps] = {}
+    """Caps on what models cost, by workflow."""
+    operators: list[Annotated[str, rule(is_email, "is not a mail address")]] = []
+    """Who is asked about a write whose outcome is unknown, or a cap that is reached."""
 
     def channels_for(self, workflow: str, state: str) -> list[str]:
         for name in (f"{workflow}/{state}", "default"):

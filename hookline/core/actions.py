@@ -1,0 +1,80 @@
+"""What a step may ask of other systems, and how that can end."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema of an object."""
+
+
+class ToolUse(Struct, tag="tool"):
+    """`rest__request`, a connection's tool or an operator's. Governance has allowed it."""
+
+    tool: str
+    arguments: dict[str, Any]
+    connection: str | None = None
+    """As the grant names it."""
+
+
+class HookUse(Struct, tag="hook"):
+    """An operator's kind of hook. Its result is the JSON of `{verdict, reason}`."""
+
+    kind: str
+    argument: str
+    input: dict[str, Any]
+
+
+class Download(Struct, tag="download"):
+    url: str
+    limit: int
+    """In bytes."""
+    connection: str | None = None
+
+
+class MountUse(Struct, tag="mount"):
+    mount: str
+    operation: Literal["list", "read", "write", "remove"]
+    path: str
+    """Normalised, and from the mount's root."""
+    content: bytes = b""
+
+
+Action = ToolUse | HookUse | Download | MountUse
+
+
+class Result(Struct, omit_defaults=True):
+    text: str = ""
+    content: bytes = b""
+
+
+class ActionFailed(Exception):
+    """The action did nothing, or the other side said that it failed. The message is shown."""
+
+
+class OutcomeUnknown(Exception):
+    """The request may have arrived, but no usable answer did."""
+
+
+class Asker(NamedTuple):
+    environment: str
+    workflow: str
+    session: str
+    state: str
+
+
+class Prepared(NamedTuple):
+    """An action that has been checked. Nothing that could write has been sent yet."""
+
+    send: Callable[[str], Awaitable[Result]]
+    """Makes one attempt under an idempotency key, within a bounded time."""
+    shown: str
+    """The exact call as a person should see it, without credentials."""
+    writes: bool = False
+    repeatable_for: int = 0
+    """For how many milliseconds a write may be sent again under the same key."""
