@@ -1,7 +1,7 @@
 """What passes between a program and the sandbox that runs its scripts."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
 
 class Limits(NamedTuple):
@@ -9,6 +9,19 @@ class Limits(NamedTuple):
     memory: int
     calls: int | None
     output: int
+
+
+class Script(NamedTuple):
+    kind: Literal["code", "hook", "eval"]
+    source: str
+    """Already passed through `javascript.runnable`."""
+    input: dict[str, Any]
+    """The global `args`."""
+    limits: Limits
+    contract: str = "3"
+    """`SANDBOX_CONTRACT.version`. Its `context` is the kind."""
+    earlier: Sequence[bytes] = ()
+    """For an evaluation, the records of those before it, oldest first."""
 
 
 class ToolReply(NamedTuple):
@@ -19,7 +32,11 @@ class ToolReply(NamedTuple):
 class Outcome(NamedTuple):
     error: str | None
     console: str
+    value: Any = None
+    """A hook's result as JSON, or an evaluation's as text to show."""
+    record: bytes | None = None
+    """What brings an evaluation's globals back. One that passed a limit has none."""
 
 
-Host = Callable[[str, Any], Awaitable[ToolReply]]
-"""Answers a script's tool call, given the name as the script spelled it."""
+Host = Callable[[list[tuple[str, Any]]], Awaitable[list[ToolReply]]]
+"""Answers a batch of tool calls in order, given their names as the script spelled them."""

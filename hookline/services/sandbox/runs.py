@@ -7,18 +7,17 @@ slice, and no tool call is made twice.
 
 import asyncio
 import os
-import random
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
 import msgspec
 
-from hookline.core import clock
 from hookline.core.errors import Unreadable
-from hookline.core.scripts import Host, Limits, Outcome
+from hookline.core.scripts import Host, Limits, Outcome, Script
 from hookline.core.values import clean_text, excerpt, may_be_unsafe, parse_json, to_json
 from hookline.services.sandbox.interpreters import last_line
 from hookline.services.sandbox.processes import Worker
@@ -53,6 +52,8 @@ class _Run:
     source: str
     limits: Limits
     host: Host
+    now: Callable[[], int]
+    clock: int
     request: str
     record: list[tuple[str, str]] = field(default_factory=list)
     """Each request that was answered, and its answer."""
@@ -68,11 +69,14 @@ class Sandbox:
         self._starts = asyncio.Semaphore(STARTS_AT_ONCE)
         self._own = asyncio.Semaphore(OWN_WORKERS)
 
-    async def run(self, source: str, input: dict[str, Any], limits: Limits, host: Host) -> Outcome:
-        """Runs a module's default export on `input`. `host` answers its tool calls, in order."""
-        header = {"source": source, "seed": str(random.getrandbits(63)), "memory": limits.memory}
-        request = _request(input, 0, seconds=limits.milliseconds / 1000, **header)
-        run = _Run(next(self._ids), source, limits, host, request)
+    async def run(
+        self, script: Script, host: Host, *, seed: int, now: Callable[[], int]
+    ) -> Outcome:
+        """Given the same seed, clock and replies, a script makes the same calls."""
+        source, limits, clock = script.source, script.limits, now()
+        header = {"source": source, "seed": str(seed), "memory": limits.memory}
+        request = _request(script.input, clock, 0, seconds=limits.milliseconds / 1000, **header)
+        run = _Run(next(self._ids), source, limits, host, now, clock, request)
         try:
             try:
                 await self._run_shared(run)
@@ -138,8 +142,8 @@ async def _replay(run: _Run, worker: Worker, *, alone: bool) -> None:
         )
 
 
-def _request(data: object, waited: float, **header: object) -> str:
-    return f"{to_json({'now': clock.now(), 'waited': waited, **header})}\t{to_json(data)}"
+def _request(data: object, now: int, waited: float, **header: object) -> str:
+    return f"{to_json({'now': now, 'waited': waited, **header})}\t{to_json(data)}"
 
 
 def _report(run: _Run, kind: str, text: str, *, alone: bool) -> str:
@@ -168,7 +172,7 @@ async def _take(run: _Run, kind: str, text: str, *, alone: bool) -> bool:
             f"the script made more than {run.limits.calls} tool calls (settings.maxPtcCalls)"
         )
     started = time.perf_counter()
-    replies = [await run.host(name, arguments) for name, arguments in calls]
+    replies = await run.host(calls) if calls else []
     if result:
         raise _Stopped(_explain(run, *result[:2]))
     if not calls:
@@ -176,7 +180,9 @@ async def _take(run: _Run, kind: str, text: str, *, alone: bool) -> bool:
             raise _Stopped("the script waits for a promise that nothing will settle")
         return False
     run.record.append((run.request, text))
-    run.request = _request(replies, time.perf_counter() - started)
+    before, run.clock = run.clock, run.now()
+    waited = time.perf_counter() - started - (run.clock - before) / 1000
+    run.request = _request(replies, run.clock, max(waited, 0))
     return True
 
 
