@@ -11,9 +11,15 @@ from typing import Any, NamedTuple
 
 import quickjs
 
-PRELUDE, FREEZE = (
-    Path(__file__).with_name(f"{name}.js").read_text("utf-8") for name in ("prelude", "freeze")
+from hookline.services.sandbox.bodies import function_text
+from hookline.services.sandbox.syntax import Overrun
+
+PRELUDE, FREEZE, DECLARE = (
+    Path(__file__).with_name(f"{name}.js").read_text("utf-8")
+    for name in ("prelude", "freeze", "declare")
 )
+PRELUDE_LINES = 1000
+"""Evaluations begin after this line, for the prelude cannot know where the last will end."""
 # Parsed JSON takes several times the room of its text, and neither input nor engine is the
 # script's doing.
 INPUT_ROOM = 16
@@ -36,10 +42,6 @@ _UNSHAREABLE = re.compile(
 )
 
 
-class Overrun(Exception):
-    pass
-
-
 class Unshareable(Exception):
     """The run has to start again in an interpreter of its own."""
 
@@ -54,22 +56,32 @@ class Turn(NamedTuple):
     deadline: float
 
 
+class Source(NamedTuple):
+    text: str
+    seed: str
+    line: int
+    """How many lines come before it."""
+
+
 def last_line(source: str) -> int:
     return len(source.splitlines()) + 1
 
 
 class Interpreter:
-    def __init__(self, source: str = "") -> None:
+    def __init__(self, kind: str, contract: str, source: str = "") -> None:
+        self._kind = kind
         self._context = quickjs.Context()
         # All code has one file name in a stack, so the prelude's lines begin after the script's.
-        actions = self._context.eval("\n" * last_line(source) + PRELUDE)
-        self._open, self._call, self._answer, self._collect, self._close = map(
-            actions, ("open", "call", "answer", "collect", "close")
+        padding = "" if kind == "eval" else "\n" * last_line(source)
+        actions = self._context.eval(padding + PRELUDE)(kind, contract)
+        self._open, self._load, self._call, self._answer, self._collect, self._close = map(
+            actions, ("open", "load", "call", "answer", "collect", "close")
         )
+        self._declare = self._context.eval(DECLARE) if kind == "eval" else None
 
-    def start(self, turn: Turn, source: str, seed: str) -> str:
-        self._open(turn.run, turn.now, self._admit(turn), seed)
-        self._load(source)
+    def start(self, turn: Turn, source: Source) -> str:
+        self._open(turn.run, turn.now, self._admit(turn), source.seed)
+        self._begin(turn, source)
         return self._finish(turn)
 
     def resume(self, turn: Turn) -> str:
@@ -89,22 +101,30 @@ class Interpreter:
         self._context.set_time_limit(seconds)
         self._context.set_memory_limit(turn.memory + room)
 
-    def _load(self, source: str) -> None:
-        self._context.module(source)
-        self._call()
+    def _begin(self, turn: Turn, source: Source) -> None:
+        if self._kind == "code":
+            self._context.module(source.text)
+            self._load()
+        else:
+            text = function_text(self._kind, source.text, turn.deadline)
+            self._limit(turn, ENGINE_ROOM)
+            self._call(self._context.eval("\n" * source.line + text), self._declare)
 
     def _finish(self, turn: Turn) -> str:
-        # The engine's limit starts anew with each job, so an endless `await` loop never trips it.
-        while self._context.execute_pending_job():
-            if time.process_time() >= turn.deadline:
-                raise Overrun
+        report = None
+        while report is None:
+            # The engine's limit starts anew with each job: an endless `await` loop never trips it.
+            while self._context.execute_pending_job():
+                if time.process_time() >= turn.deadline:
+                    raise Overrun
+            report = self._collect()
         # The script may have replaced `JSON.stringify`, and must not write another run's line.
-        return str(self._collect()).replace("\n", " ")
+        return str(report).replace("\n", " ")
 
 
 class SharedInterpreter(Interpreter):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, kind: str, contract: str) -> None:
+        super().__init__(kind, contract)
         self._erred = self._context.eval(FREEZE)
         self._functions: dict[str, Any] = {}
         self.spoiled = False
@@ -112,7 +132,7 @@ class SharedInterpreter(Interpreter):
 
     def takes(self, turn: Turn, source: str) -> bool:
         if source not in self._functions:
-            self._functions[source] = self._compile(source)
+            self._functions[source] = self._compile(turn, source)
         return self._functions[source] is not None and turn.memory >= 4 * SHARED_ROOM
 
     def forget(self, run: str) -> None:
@@ -130,8 +150,8 @@ class SharedInterpreter(Interpreter):
         self._limit(turn, SHARED_ROOM)
         return value
 
-    def _load(self, source: str) -> None:
-        self._call(self._functions[source])
+    def _begin(self, turn: Turn, source: Source) -> None:
+        (self._load if self._kind == "code" else self._call)(self._functions[source.text])
 
     def _finish(self, turn: Turn) -> str:
         report = super()._finish(turn)
@@ -140,20 +160,27 @@ class SharedInterpreter(Interpreter):
             raise Unshareable
         return report
 
-    def _compile(self, source: str) -> Any:
-        """A function that evaluates the module afresh, since the engine never frees a real one."""
+    def _compile(self, turn: Turn, source: str) -> Any:
         if _UNSHAREABLE.search(source) or len(source) > SHARED_INPUT:
             return None
-        # As it stands first: if that compiles, what looks like an export is in a string or comment.
-        bodies = [f"{source}\n;return {{}}"]
-        if export := _EXPORT.search(source):
-            name = export["name"] or "$default"
-            head = export[1].removesuffix(name) + f" {name}" if export[1] else f"const {name} = "
-            rest = f"{source[export.end() :]}\n;return {{ default: {name} }}"
-            bodies.append(source[: export.start()] + head + rest)
-        for body in bodies:
+        is_code = self._kind == "code"
+        for text in (
+            _as_module(source) if is_code else [function_text("hook", source, turn.deadline)]
+        ):
             try:
-                return self._context.eval(f'(async function () {{ "use strict"; {body} }})')
+                return self._context.eval(text)
             except quickjs.JSException:
                 self._erred()
         return None
+
+
+def _as_module(source: str) -> list[str]:
+    """Guesses at a function that evaluates the module afresh: the engine never frees a real one."""
+    # As it stands first: if that compiles, what looks like an export is in a string or comment.
+    bodies = [f"{source}\n;return {{}}"]
+    if export := _EXPORT.search(source):
+        name = export["name"] or "$default"
+        head = export[1].removesuffix(name) + f" {name}" if export[1] else f"const {name} = "
+        rest = f"{source[export.end() :]}\n;return {{ default: {name} }}"
+        bodies.append(source[: export.start()] + head + rest)
+    return [f'(async function () {{ "use strict"; {body} }})' for body in bodies]

@@ -1,19 +1,24 @@
 // What a script sees, and the functions by which the worker moves it on. The engine cannot call
 // Python while a time limit is set, so a tool call is queued in a report, which the worker collects.
-(() => {
+((kind, contract) => {
   "use strict";
+  // An evaluation may declare globals with these names.
+  const { BigInt, Error, JSON, Map, Number, Promise, Reflect, Set, String, TypeError } = globalThis;
   const runs = new Map();
   let run;
+
+  const request = (name, args) => {
+    run.calls.push([name, JSON.parse(JSON.stringify(args ?? {}))]);
+    const answer = Promise.withResolvers();
+    run.waiting.push(answer);
+    return answer.promise;
+  };
+  const toolCalls = async (filter) => JSON.parse(await request("$toolCalls", filter));
 
   // The language itself asks for these names, as when it awaits or prints a value.
   const notTools = { then: undefined, toJSON: () => "[tools]", toString: () => "[tools]" };
   const tools = new Proxy(Object.create(notTools), {
-    get: (target, name) => typeof name === "symbol" || name in target ? target[name] : (args) => {
-      run.calls.push([name, JSON.parse(JSON.stringify(args ?? {}))]);
-      const answer = Promise.withResolvers();
-      run.waiting.push(answer);
-      return answer.promise;
-    },
+    get: (target, name) => typeof name === "symbol" || name in target ? target[name] : (args) => request(name, args),
   });
 
   // A failed tool's text begins with "Error: " already.
@@ -69,22 +74,48 @@
     console: { log, info: log, warn: log, error: log, debug: log },
     Date: RecordedDate,
     defineCodeState: (main) => main,
-    SANDBOX_CONTRACT: { context: "code", version: "3" },
+    SANDBOX_CONTRACT: { context: kind, version: contract },
   });
+  if (kind === "hook") {
+    const [ok, veto, correct] = ["ok", "veto", "correct"].map((verdict) => (reason) => ({ verdict, reason }));
+    Object.assign(globalThis, { ok, veto, correct, toolCalls, defineHook: (main) => main });
+  }
+
+  const valueText = {
+    code: () => null,
+    hook(value) {
+      if (typeof value === "function" || typeof value === "symbol") throw TypeError(`a hook's result cannot be a ${typeof value}`);
+      return JSON.stringify(value) ?? null;
+    },
+    eval: (value) => value === undefined ? null : show(value),
+  }[kind];
+  const fail = (own, thrown) => {
+    own.result = NULL_THROWN; // This stands if describing it runs out of memory too.
+    if (thrown !== null) own.result = describe(thrown);
+  };
+  const settle = async (own, main, declare) => {
+    try {
+      own.value = valueText(await main({ ...own.input, tools }, declare));
+      own.result = [];
+    } catch (thrown) {
+      fail(own, thrown);
+    }
+  };
 
   const actions = {
     open(id, now, input, seed) {
-      runs.set(id, run = { now, input, seed, waiting: [], calls: [], lines: [], result: null });
+      if (kind === "hook") input.toolCalls = toolCalls;
+      runs.set(id, run = { now, input, seed, waiting: [], calls: [], lines: [], module: null, result: null, value: null });
     },
     // "<input>" is the engine's name for the module that was last evaluated.
-    call(load = () => import("<input>")) {
+    load(evaluate = () => import("<input>")) {
       const own = run;
-      load()
-        .then((script) => "default" in script && (0, script.default)({ ...own.input, tools }))
-        .then(() => own.result = [], (thrown) => {
-          own.result = NULL_THROWN; // This stands if describing it runs out of memory too.
-          if (thrown !== null) own.result = describe(thrown);
-        });
+      evaluate().then((module) => {
+        if ("default" in module) own.module = module; else own.result = [];
+      }).catch((thrown) => fail(own, thrown));
+    },
+    call(main, declare) {
+      settle(run, main, declare);
     },
     answer(id, now, replies) {
       run = runs.get(id);
@@ -94,11 +125,20 @@
         if (ok) answer.resolve(text); else answer.reject(Error(text));
       }
     },
-    collect: () => JSON.stringify([run.calls.splice(0), run.lines.splice(0), run.result]),
+    // Null means that there are jobs to run first.
+    collect() {
+      const { module } = run;
+      if (!module) return `${JSON.stringify([run.calls.splice(0), run.lines.splice(0), run.result, run.value])}`;
+      // Interpreters take unlike numbers of jobs to load a module. Waiting until none is left
+      // gives its export the same place among the script's own jobs in each.
+      run.module = null;
+      settle(run, module.default);
+      return null;
+    },
     close(id) {
       runs.delete(id);
       run = undefined;
     },
   };
   return (name) => actions[name];
-})()
+})

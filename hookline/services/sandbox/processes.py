@@ -55,9 +55,12 @@ class Worker(asyncio.SubprocessProtocol):
         self._waiting.pop(run, None)
         self._send(f"{run}\n")
 
-    async def stop(self) -> None:
+    def kill(self) -> None:
         if not self.exited.done():
             self._transport.kill()
+
+    async def stop(self) -> None:
+        self.kill()
         await asyncio.shield(self.exited)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:

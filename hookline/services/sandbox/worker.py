@@ -2,11 +2,14 @@
 
 Each request is a line `<run> <header JSON>\\t<data JSON>`, and each answer `<run> <kind> <data>`:
 
-    report   the script is waiting or has ended: `[tool calls, console lines, result]`
+    report   the script is waiting or has ended: `[tool calls, console lines, result, value]`
     failed   the engine stopped it, or it could not start
     again    it should be replayed here, and will then get an interpreter of its own
     slow     it used up its slice of this process, and should be replayed in one of its own
     timeout  it used up its whole time
+
+A header with `kind` begins a run, and one with `source` begins a script in it. Only evaluations
+have several, one after another in the same interpreter.
 """
 
 import json
@@ -26,7 +29,9 @@ READ_BYTES = 1 << 20
 
 class Run:
     def __init__(self, header: dict[str, Any]) -> None:
-        self.source: str = header["source"]
+        self.kind: str = header["kind"]
+        self.contract: str = header["contract"]
+        self.source = ""
         self.memory: int = header["memory"]
         self.seconds_left: float = header["seconds"]
         self.interpreter: interpreters.Interpreter | None = None
@@ -36,36 +41,40 @@ class Worker:
     def __init__(self, slice_seconds: float) -> None:
         self._slice = slice_seconds
         self._runs: dict[str, Run] = {}
-        self._overstayed: set[str] = set()
-        self._shared: interpreters.SharedInterpreter | None = None
+        self._overstayed: set[int] = set()
+        self._shared: dict[tuple[str, str], interpreters.SharedInterpreter] = {}
 
     def answer(self, id: str, header: dict[str, Any], data: str) -> str:
         is_replay = id in self._runs
-        if "source" in header:
+        if "kind" in header:
             self.forget(id)
             self._runs[id] = Run(header)
         run = self._runs[id]
-        run.seconds_left -= header["waited"]
+        run.source = header.get("source", run.source)
+        run.seconds_left = header.get("seconds", run.seconds_left) - header.get("waited", 0)
         run.memory += interpreters.INPUT_ROOM * len(data)
         # A flood of one endless script must not cost the others a whole slice each.
-        overstayed = run.source in self._overstayed
+        overstayed = hash(run.source) in self._overstayed
         seconds = min(self._slice / (10 if overstayed else 1), run.seconds_left)
         verdict = "slow" if seconds < run.seconds_left else "timeout"
-        may_share = not (is_replay or overstayed or self._slice == math.inf)
-        shared = self._shared_interpreter() if may_share else None
+        may_share = not (is_replay or overstayed or self._slice == math.inf or run.kind == "eval")
+        shared = self._shared_interpreter(run) if may_share else None
         # Some native loops never ask the engine's limit. This signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0) + GRACE_SECONDS)
         started = time.process_time()
         turn = interpreters.Turn(id, header["now"], data, run.memory, started + seconds)
         try:
-            if run.interpreter:
+            if shared and shared.takes(turn, run.source):
+                run.interpreter = shared
+            elif not run.interpreter:
+                run.interpreter = interpreters.Interpreter(run.kind, run.contract, run.source)
+            if "source" not in header:
                 return f"report {run.interpreter.resume(turn)}"
-            takes = shared and shared.takes(turn, run.source)
-            run.interpreter = shared if shared and takes else interpreters.Interpreter(run.source)
-            return f"report {run.interpreter.start(turn, run.source, header['seed'])}"
+            source = interpreters.Source(run.source, header["seed"], header["line"])
+            return f"report {run.interpreter.start(turn, source)}"
         except Exception as error:
             if time.process_time() >= turn.deadline:
-                self._overstayed.add(run.source)
+                self._overstayed.add(hash(run.source))
                 return f"{verdict} null"
             if isinstance(run.interpreter, interpreters.SharedInterpreter):
                 return "again null"
@@ -78,10 +87,11 @@ class Worker:
         if (run := self._runs.pop(id, None)) and run.interpreter:
             run.interpreter.forget(id)
 
-    def _shared_interpreter(self) -> interpreters.SharedInterpreter:
-        if self._shared is None or self._shared.spoiled:
-            self._shared = interpreters.SharedInterpreter()
-        return self._shared
+    def _shared_interpreter(self, run: Run) -> interpreters.SharedInterpreter:
+        key = run.kind, run.contract
+        if key not in self._shared or self._shared[key].spoiled:
+            self._shared[key] = interpreters.SharedInterpreter(*key)
+        return self._shared[key]
 
 
 def serve(worker: Worker) -> None:
@@ -112,6 +122,9 @@ def main(slice_seconds: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # A run may be replayed on a machine in another time zone.
+    os.environ["TZ"] = "UTC0"
+    time.tzset()
     if slice_seconds == math.inf:
         os.nice(10)  # A script that needs a process of its own yields to everything else.
     serve(Worker(slice_seconds))

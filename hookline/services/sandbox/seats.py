@@ -1,0 +1,129 @@
+"""Which worker a run is in.
+
+Scripts take turns in shared workers, in short slices. One that overstays its slice, or whose worker
+dies, is replayed in a process of its own. So an endless script costs the others one slice, and no
+tool call is made twice. One that waits long for its tools gives up its place, and is replayed too.
+"""
+
+import asyncio
+import os
+import time
+from itertools import count
+
+from hookline.core.scripts import Host, ToolReply
+from hookline.services.sandbox.processes import Worker
+
+SLICE_SECONDS = 0.05
+SHARED_WORKERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
+OWN_WORKERS = 16
+STARTS_AT_ONCE = 200
+PATIENCE_SECONDS = 1.0
+
+
+class Pool:
+    def __init__(self) -> None:
+        self.ids = count()
+        self.starts = asyncio.Semaphore(STARTS_AT_ONCE)
+        self._shared: list[Worker] = []
+        self._spawning = asyncio.Lock()
+        self._own = asyncio.Semaphore(OWN_WORKERS)
+
+    async def least_loaded(self) -> Worker:
+        async with self._spawning:
+            self._shared = [worker for worker in self._shared if not worker.exited.done()]
+            if len(self._shared) < SHARED_WORKERS and all(worker.load for worker in self._shared):
+                self._shared.append(await Worker.start(SLICE_SECONDS))
+            return min(self._shared, key=lambda worker: worker.load)
+
+    async def own(self) -> Worker:
+        await self._own.acquire()
+        try:
+            worker = await Worker.start(slice_seconds=float("inf"))
+        except BaseException:
+            self._own.release()
+            raise
+        worker.exited.add_done_callback(lambda _: self._own.release())
+        return worker
+
+    async def close(self) -> None:
+        for worker in self._shared:
+            await worker.stop()
+
+
+class Seat:
+    """A run's place in a worker. Whenever that is lost, a replay brings it back."""
+
+    def __init__(self, pool: Pool, seconds: float) -> None:
+        self._pool = pool
+        self._id = next(pool.ids)
+        self._limit = seconds
+        self._worker: Worker | None = None
+        self._alone = False
+        self._history: list[tuple[str, str]] = []
+        """Each request that was answered, and its report."""
+        self._played = 0
+        """How much of the history the worker has been through."""
+        self._worked = self._waited = 0.0
+
+    async def ask(self, request: str) -> tuple[str, str]:
+        """Answers as a worker does, or with `strayed` and the report in which a replay differed."""
+        while True:
+            replaying = self._played < len(self._history)
+            asked, expected = self._history[self._played] if replaying else (request, None)
+            started = time.perf_counter()
+            if self._worker:
+                kind, text = await self._worker.ask(self._id, asked)
+            else:
+                kind, text = await self._enter(asked)
+            self._worked += time.perf_counter() - started
+            if kind == "report":
+                self._played += 1
+                if not replaying:
+                    self._history.append((request, text))
+                    return kind, text
+                if text != expected:
+                    return "strayed", text
+            elif kind == "again":
+                self._played = 0
+            elif kind in ("failed", "timeout") or self._alone:
+                return kind, text
+            else:
+                self._leave()
+                self._alone = True
+
+    async def wait(self, host: Host, calls: list[tuple[str, object]]) -> list[ToolReply]:
+        # Leaving costs a replay, so the seat is kept until the waits have cost as much.
+        patience = PATIENCE_SECONDS + min(self._worked, self._limit) - self._waited
+        timer = asyncio.get_running_loop().call_later(max(patience, 0), self._leave)
+        started = time.perf_counter()
+        try:
+            return await host(calls)
+        finally:
+            timer.cancel()
+            if self._worker:
+                self._waited += time.perf_counter() - started
+
+    async def close(self) -> None:
+        worker = self._worker
+        self._leave()
+        if worker and self._alone:
+            await asyncio.shield(worker.exited)
+
+    async def _enter(self, request: str) -> tuple[str, str]:
+        if self._alone:
+            queued = time.perf_counter()
+            self._worker = await self._pool.own()
+            self._worked -= time.perf_counter() - queued
+            return await self._worker.ask(self._id, request)
+        # Scripts that have begun go first, which keeps the number of live interpreters low.
+        async with self._pool.starts:
+            self._worker = await self._pool.least_loaded()
+            return await self._worker.ask(self._id, request)
+
+    def _leave(self) -> None:
+        if self._worker and self._alone:
+            self._worker.kill()
+        elif self._worker:
+            self._worker.forget(self._id)
+        self._worker, self._played = None, 0
+        self._worked = self._waited = 0.0
