@@ -87,11 +87,10 @@ def test_a_script_that_gave_up_its_place_goes_on_with_no_call_made_twice(
     bench, monkeypatch, kind, place
 ):
     monkeypatch.setattr(seats, "PATIENCE_SECONDS", -1000)
+    monkeypatch.setattr(seats, "SWEEP_SECONDS", 0)
 
     async def yielding(calls):
-        turn = asyncio.Event()
-        asyncio.get_running_loop().call_later(0.001, turn.set)  # After the timer of no patience.
-        await turn.wait()
+        await until(lambda: not bench.sandbox._pool.waiting)
         return await bench.host(calls)
 
     source = "for (const n of [1, 2, 3]) console.log(await tools.echo({ n }).then(JSON.parse))"

@@ -112,7 +112,7 @@
       const own = run;
       evaluate().then((module) => {
         if ("default" in module) own.module = module; else own.result = [];
-      }).catch((thrown) => fail(own, thrown));
+      }, (thrown) => fail(own, thrown));
     },
     call(main, declare) {
       settle(run, main, declare);

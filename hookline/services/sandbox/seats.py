@@ -9,6 +9,7 @@ import asyncio
 import os
 import time
 from itertools import count
+from operator import attrgetter
 
 from hookline.core.scripts import Host, ToolReply
 from hookline.services.sandbox.processes import Worker
@@ -18,6 +19,9 @@ SHARED_WORKERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
 OWN_WORKERS = 16
 STARTS_AT_ONCE = 200
 PATIENCE_SECONDS = 1.0
+SWEEP_SECONDS = 0.25
+
+_LOAD = attrgetter("load")
 
 
 class Pool:
@@ -27,13 +31,25 @@ class Pool:
         self._shared: list[Worker] = []
         self._spawning = asyncio.Lock()
         self._own = asyncio.Semaphore(OWN_WORKERS)
+        self.waiting: dict[Seat, float] = {}
+        """The seats whose scripts wait for their tools, and when each is to be given up."""
+        self._sweeper: asyncio.TimerHandle | None = None
+
+    def watch(self) -> None:
+        # One timer for all: one for each call would show in the speed of short scripts.
+        if self.waiting and not self._sweeper:
+            self._sweeper = asyncio.get_running_loop().call_later(SWEEP_SECONDS, self._sweep)
 
     async def least_loaded(self) -> Worker:
+        if len(self._shared) == SHARED_WORKERS:
+            worker = min(self._shared, key=_LOAD)
+            if not worker.exited.done():
+                return worker
         async with self._spawning:
             self._shared = [worker for worker in self._shared if not worker.exited.done()]
             if len(self._shared) < SHARED_WORKERS and all(worker.load for worker in self._shared):
                 self._shared.append(await Worker.start(SLICE_SECONDS))
-            return min(self._shared, key=lambda worker: worker.load)
+            return min(self._shared, key=_LOAD)
 
     async def own(self) -> Worker:
         await self._own.acquire()
@@ -48,6 +64,14 @@ class Pool:
     async def close(self) -> None:
         for worker in self._shared:
             await worker.stop()
+
+    def _sweep(self) -> None:
+        now = time.perf_counter()
+        for seat in [seat for seat, due in self.waiting.items() if due <= now]:
+            del self.waiting[seat]
+            seat.leave()
+        self._sweeper = None
+        self.watch()
 
 
 class Seat:
@@ -88,24 +112,32 @@ class Seat:
             elif kind in ("failed", "timeout") or self._alone:
                 return kind, text
             else:
-                self._leave()
+                self.leave()
                 self._alone = True
 
     async def wait(self, host: Host, calls: list[tuple[str, object]]) -> list[ToolReply]:
         # Leaving costs a replay, so the seat is kept until the waits have cost as much.
         patience = PATIENCE_SECONDS + min(self._worked, self._limit) - self._waited
-        timer = asyncio.get_running_loop().call_later(max(patience, 0), self._leave)
         started = time.perf_counter()
+        self._pool.waiting[self] = started + patience
+        self._pool.watch()
         try:
             return await host(calls)
         finally:
-            timer.cancel()
-            if self._worker:
+            if self._pool.waiting.pop(self, None) is not None:
                 self._waited += time.perf_counter() - started
+
+    def leave(self) -> None:
+        if self._worker and self._alone:
+            self._worker.kill()
+        elif self._worker:
+            self._worker.forget(self._id)
+        self._worker, self._played = None, 0
+        self._worked = self._waited = 0.0
 
     async def close(self) -> None:
         worker = self._worker
-        self._leave()
+        self.leave()
         if worker and self._alone:
             await asyncio.shield(worker.exited)
 
@@ -119,11 +151,3 @@ class Seat:
         async with self._pool.starts:
             self._worker = await self._pool.least_loaded()
             return await self._worker.ask(self._id, request)
-
-    def _leave(self) -> None:
-        if self._worker and self._alone:
-            self._worker.kill()
-        elif self._worker:
-            self._worker.forget(self._id)
-        self._worker, self._played = None, 0
-        self._worked = self._waited = 0.0

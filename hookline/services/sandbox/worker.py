@@ -26,6 +26,8 @@ from hookline.services.sandbox import interpreters
 GRACE_SECONDS = 0.5
 READ_BYTES = 1 << 20
 
+_HEADERS = json.JSONDecoder()
+
 
 class Run:
     def __init__(self, header: dict[str, Any]) -> None:
@@ -100,7 +102,7 @@ def serve(worker: Worker) -> None:
             id, _, request = line.decode().partition(" ")
             if request:
                 header, _, data = request.partition("\t")
-                answer = worker.answer(id, json.loads(header), data)
+                answer = worker.answer(id, _HEADERS.raw_decode(header)[0], data)
                 sys.stdout.buffer.write(f"{id} {answer}\n".encode())
             else:
                 worker.forget(id)
