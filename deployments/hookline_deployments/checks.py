@@ -1,18 +1,17 @@
 """Checks across an environment's files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from hookline.core.sessions import RESERVED_VARIABLES
-from hookline.definitions.bundles import FRONTMATTER
-from hookline.definitions.documents import read_document
-from hookline.definitions.folders import Folder
+from hookline.definitions.checks.resources import delegations
 from hookline.definitions.problems import KeyPath, Report, suggest
 from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
-from hookline.definitions.workflow import Workflow
+from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
 from hookline_deployments.config import Config
 from hookline_deployments.deployment import Route
+from hookline_deployments.prices import has_price
 
 Workflows = Mapping[str, Workflow | None]
 """None stands for one that has errors, against which nothing more is checked."""
@@ -21,19 +20,6 @@ Workflows = Mapping[str, Workflow | None]
 def check_name(name: str, report: Report) -> None:
     if not SLUG.fullmatch(name) or len(name) > 100:
         report.error((), f"the name {name!r} {SLUG_ADVICE}")
-
-
-def check_skill(folder: Folder, slug: str) -> None:
-    path = f"skills/{slug}/SKILL.md"
-    report = folder.report(path)
-    check_name(slug, report)
-    if not (frontmatter := FRONTMATTER.match(folder.text(path) or "")):
-        report.error((), f"a skill needs this file, with `name: {slug}` in its frontmatter")
-        return
-    # The empty first line keeps the positions true.
-    keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
-    if keys is not None and keys.get("name") != slug:
-        report.error(("name",), f"a skill is named after its folder. Write `name: {slug}`.")
 
 
 def check_config(config: Config, workflows: Workflows, report: Report) -> None:
@@ -53,17 +39,46 @@ def check_config(config: Config, workflows: Workflows, report: Report) -> None:
             if channel not in config.channels and not report.doubts(("channels", channel)):
                 unknown = f"there is no channel {channel!r}. {suggest(channel, config.channels)}"
                 report.error(("approvals", name, "notify", index), unknown)
-    if config.mounts:
-        report.blocker(("mounts",), "this release cannot run with mounts")
+    for slug, caps in config.spend.items():
+        if slug not in workflows:
+            unknown = f"there is no workflow {slug!r}. {suggest(slug, workflows)}"
+            report.error(("spend", slug), unknown)
+        elif not (caps.session or caps.day):
+            report.error(("spend", slug), "give a cap for `session`, `day` or both")
+        for name in sorted(models_within(slug, workflows) & config.models.keys()):
+            if not has_price(config.models[name]):
+                unpriced = f"no price is known for the model {name!r}, so this cap cannot hold."
+                report.error(("spend", slug), f"{unpriced} Give models.{name}.price.")
+
+
+def models_within(slug: str, workflows: Workflows) -> set[str]:
+    """Those that a session of the workflow, or a descendant of it, may ask."""
+    reached = [slug]
+    for each in reached:
+        if workflow := workflows.get(each):
+            reached += {target for _, target in delegations(workflow)}.difference(reached)
+    return {name for each in reached if (w := workflows.get(each)) for name, _ in _models_of(w)}
+
+
+def _models_of(workflow: Workflow) -> Iterator[tuple[str, KeyPath]]:
+    for name, state in workflow.states.items():
+        at: KeyPath = ("states", name)
+        if state.type in ("agent", "grader"):
+            given = ("settings", "model") if workflow.settings.model else at
+            yield workflow.model_of(state), (*at, "model") if state.model else given
+        for phase, hooks in (("before", state.before), ("after", state.after)):
+            for index, hook in enumerate(hooks):
+                if hook.rubric:
+                    yield hook.rubric.model or DEFAULT_MODEL, (*at, phase, index, "rubric", "model")
 
 
 def check_against_config(slug: str, workflow: Workflow, config: Config, report: Report) -> None:
     unknown_models: dict[str, KeyPath] = {}
+    for model, at in _models_of(workflow):
+        if model not in config.models:
+            unknown_models.setdefault(model, at)
     for name, state in workflow.states.items():
-        at: KeyPath = ("states", name)
-        if state.type == "agent" and (model := workflow.model_of(state)) not in config.models:
-            given = ("settings", "model") if workflow.settings.model else at
-            unknown_models.setdefault(model, (*at, "model") if state.model else given)
+        at = ("states", name)
         if state.type == "human" and config.channels_for(slug, name):
             if not state.approvers:
                 report.warning(at, "with no `approvers` to mail, the link goes to the terminal")

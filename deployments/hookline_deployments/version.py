@@ -12,6 +12,7 @@ from hookline.definitions.checks.resources import check_delegations
 from hookline.definitions.documents import Keys, read_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.problems import Problem, Report
+from hookline.definitions.skills import read_skill
 from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
 from hookline_deployments import checks, placeholders
@@ -112,9 +113,9 @@ def _routes_alone(document: Keys, report: Report) -> Routes | None:
 
 def _read_workflows(version: Version) -> dict[str, Report]:
     folder = version.folder
-    skills = folder.subfolders("skills")
+    skills = {slug: read_skill(folder, slug) for slug in folder.subfolders("skills")}
     for skill in skills:
-        checks.check_skill(folder, skill)
+        checks.check_name(skill, folder.report(f"skills/{skill}/SKILL.md"))
     mounts = {name: mount.access == "read_write" for name, mount in version.config.mounts.items()}
     known_mounts = None if version.config_report.doubts(("mounts",)) else mounts
     reports = {}

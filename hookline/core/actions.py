@@ -45,12 +45,35 @@ class MountUse(Struct, tag="mount"):
     content: bytes = b""
 
 
-Action = ToolUse | HookUse | Download | MountUse
+class Share(Struct, tag="share"):
+    """Makes a file fetchable for a while. Its result is the URL."""
+
+    name: str
+    content: bytes
+    expires_at: int
+
+
+class Lookup(Struct, tag="lookup"):
+    """Its result is the JSON of another session of the environment."""
+
+    session: str
+
+
+Action = ToolUse | HookUse | Download | MountUse | Share | Lookup
 
 
 class Result(Struct, omit_defaults=True):
     text: str = ""
     content: bytes = b""
+
+
+class LateResult(Struct, tag="late_result"):
+    """The answer to a write, from a runtime that lost the session while it was under way."""
+
+    key: str
+    tool: str
+    shown: str
+    result: Result
 
 
 class ActionFailed(Exception):

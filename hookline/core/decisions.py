@@ -6,7 +6,9 @@ from msgspec import Struct, structs
 
 from hookline.core.clock import rfc3339
 from hookline.core.errors import Conflict, Invalid, Unauthorized
+from hookline.core.events import DecisionKind
 
+MAX_BRIEF = 20_000
 MAX_COMMENT = 10_000
 
 DecisionStatus = Literal["open", "decided", "expired", "cancelled"]
@@ -29,7 +31,7 @@ class Evidence(Struct):
 
 
 class Question(Struct):
-    kind: Literal["review"]
+    kind: DecisionKind
     workflow: str
     version: str
     state: str
@@ -39,7 +41,7 @@ class Question(Struct):
     brief: str
     approvers: list[str]
     choices: list[Choice]
-    evidence: list[Evidence]
+    evidence: list[Evidence] = []
 
 
 class Vote(Struct):

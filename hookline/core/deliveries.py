@@ -29,6 +29,8 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     hold: int | None = None
     """Set when the firing starts nothing: how long it is kept for its session to wait."""
     wants_reply: bool = False
+    subject: str | None = None
+    """The session whose completion this is, which the started one may read."""
     trace: str | None = None
     """The W3C `traceparent` of its admission, when traces are on."""
 

@@ -4,8 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-MoveKind = Literal["agent", "code", "human", "on_error", "reset"]
+MoveKind = Literal["agent", "code", "grader", "human", "on_error", "reset"]
 CallStatus = Literal["completed", "failed", "rejected"]
+Verdict = Literal["ok", "veto", "correct", "error"]
+DecisionKind = Literal["review", "escalation", "spend"]
 
 
 class Usage(Struct):
@@ -19,6 +21,9 @@ class Usage(Struct):
             self.output_tokens + other.output_tokens,
             round(self.cost + other.cost, 10),
         )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(-other.input_tokens, -other.output_tokens, -other.cost)
 
 
 class Failure(Struct):
@@ -48,6 +53,8 @@ class Triggered(_Event, tag="triggered"):
     variables: dict[str, Any] = {}
     unapplied: dict[str, Any] = {}
     """Variables that came with it, but whose values people have approved."""
+    continued: bool = False
+    """Whether the turn opened where the last one ended."""
 
 
 class Dropped(_Event, tag="dropped"):
@@ -58,6 +65,14 @@ class Dropped(_Event, tag="dropped"):
     reason: Literal["expired", "ignored"]
 
 
+class Passed(_Event, tag="passed"):
+    """A firing went on to a child that waits for it, or back to the parent."""
+
+    trigger: str
+    delivery: str
+    to: str
+
+
 class Moved(_Event, tag="moved"):
     to: str
     kind: MoveKind
@@ -66,6 +81,11 @@ class Moved(_Event, tag="moved"):
 
 class VariablesSet(_Event, tag="variables_set"):
     variables: dict[str, Any]
+
+
+class AttributesSet(_Event, tag="attributes_set"):
+    attributes: dict[str, str]
+    """All that the session now has."""
 
 
 class FileChanged(_Event, tag="file_changed"):
@@ -95,6 +115,44 @@ class ToolAnswered(_Event, tag="tool_result"):
     """The `message` argument of a control that was accepted."""
 
 
+class Called(_Event, tag="outside_call"):
+    """A call to another system, by any caller."""
+
+    tool: str
+    call: str
+    status: Literal["completed", "failed", "unknown"]
+    text: str
+    """The beginning of its result."""
+    key: str | None = None
+    """A write's idempotency key."""
+
+
+class Checked(_Event, tag="checked"):
+    state: str
+    phase: Literal["before", "after"]
+    hook: str
+    verdict: Verdict
+    reason: str | None = None
+
+
+class SentBack(_Event, tag="sent_back"):
+    """A hook did not accept the answer that would have ended the turn."""
+
+    reason: str
+
+
+class ChildStarted(_Event, tag="child_started"):
+    child: str
+    workflow: str
+
+
+class ChildEnded(_Event, tag="child_ended"):
+    child: str
+    workflow: str
+    state: str
+    status: Literal["ok", "error"]
+
+
 class Noted(_Event, tag="note"):
     """Something that the runtime tells the model."""
 
@@ -117,6 +175,7 @@ class DecisionOpened(_Event, tag="decision_opened"):
     decision: str
     state: str
     approvers: list[str]
+    kind: DecisionKind = "review"
 
 
 class Decided(_Event, tag="decided"):
@@ -134,12 +193,19 @@ class Finished(_Event, tag="finished"):
 Event = (
     Triggered
     | Dropped
+    | Passed
     | Moved
     | VariablesSet
+    | AttributesSet
     | FileChanged
     | Heard
     | Said
     | ToolAnswered
+    | Called
+    | Checked
+    | SentBack
+    | ChildStarted
+    | ChildEnded
     | Noted
     | Logged
     | Waiting

@@ -10,9 +10,11 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from hookline.core.actions import LateResult
 from hookline.core.decisions import Vote
 from hookline.core.deliveries import Firing
-from hookline.core.snapshots import Snapshot, Status
+from hookline.core.family import Report
+from hookline.core.snapshots import FINISHED, Snapshot
 
 
 class Answer(Struct, tag="answer"):
@@ -25,8 +27,8 @@ class Cancel(Struct, tag="cancel"):
     by: str
 
 
-Item = Firing | Answer | Cancel
-Kind = Literal["start", "start_once", "message", "hold", "answer", "cancel"]
+Item = Firing | Answer | Cancel | Report | LateResult
+Kind = Literal["start", "start_once", "message", "hold", "answer", "cancel", "news"]
 
 
 class Envelope(NamedTuple):
@@ -47,6 +49,12 @@ class Act(Enum):
     REPLY = auto()
     DECIDE = auto()
     CANCEL = auto()
+    LEARN = auto()
+    """Takes a child's report or a late result, for the step that is open."""
+    NOTE = auto()
+    """Takes one when no step is."""
+    RETURN = auto()
+    """Gives a firing that a finished child did not use back to its parent."""
     EXPIRE = auto()
     IGNORE = auto()
     DISCARD = auto()
@@ -59,7 +67,7 @@ class Input(NamedTuple):
     item: Item | None = None
 
 
-DROPS = (Act.EXPIRE, Act.IGNORE, Act.DISCARD)
+DROPS = (Act.NOTE, Act.RETURN, Act.EXPIRE, Act.IGNORE, Act.DISCARD)
 
 
 def envelope(item: Item, position: int, now: int) -> Envelope:
@@ -67,6 +75,8 @@ def envelope(item: Item, position: int, now: int) -> Envelope:
         return Envelope(position, "cancel", "", now)
     if isinstance(item, Answer):
         return Envelope(position, "answer", item.decision, now)
+    if isinstance(item, Report | LateResult):
+        return Envelope(position, "news", "", now)
     if item.hold is not None:
         return Envelope(position, "hold", item.trigger, now, now + item.hold)
     if item.wants_reply:
@@ -76,17 +86,23 @@ def envelope(item: Item, position: int, now: int) -> Envelope:
 
 
 def plan(snapshot: Snapshot, inbox: Sequence[Envelope], now: int) -> list[Input]:
-    """What the session takes now: all that is dropped, and at most one thing that moves it."""
+    """What the session takes now: all that is dropped, and all news or one thing that moves it."""
     drops: list[Input] = []
+    news: list[Input] = []
     first: dict[Act, Input] = {}
     for entry in inbox:
         if (act := _act_on(snapshot, entry, now)) in DROPS:
             drops.append(Input(act, entry.position))
+        elif act is Act.LEARN:
+            news.append(Input(act, entry.position))
         elif act:
             first.setdefault(act, Input(act, entry.position))
     if Act.CANCEL in first:
         # A queued session opens its turn, so that there is a turn to cancel.
         return drops + [first[act] for act in (Act.OPEN, Act.CANCEL) if act in first]
+    if news:
+        # Ahead of an answer, since a write's own result outranks a person's `retry`.
+        return drops + news
     for act in (Act.DECIDE, Act.REPLY, Act.RESUME, Act.OPEN):
         if act in first:
             return [*drops, first[act]]
@@ -112,16 +128,19 @@ def _act_on(snapshot: Snapshot, entry: Envelope, now: int) -> Act | None:
     park = snapshot.park
     if entry.kind == "cancel":
         return Act.CANCEL
-    if snapshot.status is Status.RUNNING:
+    if entry.kind == "news" and not (snapshot.is_working and park):
+        return Act.LEARN if snapshot.step else Act.NOTE
+    if snapshot.is_working:
         return None
     if entry.kind == "answer":
         return Act.DECIDE if park and park.decision == entry.subject else Act.DISCARD
-    if park and park.decision is None:
+    if snapshot.lineage and snapshot.status in FINISHED:
+        return Act.RETURN
+    if park and park.wants(entry.subject):
         # Judged by when things happened, not by when a runtime gets to them.
-        wanted = park.triggers is None or entry.subject in park.triggers
         before_timer = park.resume_at is None or entry.at <= park.resume_at
         before_expiry = entry.expires_at is None or park.since <= entry.expires_at
-        if wanted and before_timer and before_expiry:
+        if before_timer and before_expiry:
             return Act.RESUME
     if entry.expires_at is not None:
         return Act.EXPIRE if entry.expires_at <= now else None

@@ -21,6 +21,7 @@ def lifecycle_events(session: Session) -> Iterator[tuple[int, dict[str, Any]]]:
             "workflow": session.workflow,
             "version": snapshot.version,
             "key": session.key,
+            "parent": session.parent,
             "turn": snapshot.turn,
             "state": snapshot.state,
         }
@@ -46,7 +47,8 @@ def _change(event: Event) -> tuple[str, dict[str, Any]] | None:
         case Waiting():
             return "awaiting_input", {"until": event.until}
         case DecisionOpened():
-            return "awaiting_decision", {"decision": event.decision}
+            status = "escalated" if event.kind == "escalation" else "awaiting_decision"
+            return status, {"decision": event.decision}
         case Decided():
             return "decided", {"decision": event.decision, "choice": event.choice}
         case Finished():

@@ -1,11 +1,17 @@
 """A session in memory: its snapshot, the part of its log at hand, and what a step has added."""
 
 import hashlib
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
-from hookline.core.decisions import Decision, Notice
+import msgspec
+
+from hookline.core.decisions import Decision, Notice, Question
+from hookline.core.deliveries import Firing
 from hookline.core.events import (
+    AttributesSet,
+    Decided,
+    DecisionOpened,
     Event,
     Failure,
     FileChanged,
@@ -15,13 +21,23 @@ from hookline.core.events import (
     Triggered,
     VariablesSet,
 )
+from hookline.core.ids import derived_id
+from hookline.core.inbox import Answer, Item
 from hookline.core.snapshots import File, Locker, Park, Snapshot, Status, Variable
-from hookline.core.values import to_json
+from hookline.core.values import as_text, excerpt, to_json
 
 KEPT_FIRINGS = 20
 HOST_VARIABLES = ("trigger", "triggers", "session")
 RESERVED_VARIABLES = (*HOST_VARIABLES, "last_decision")
 """No firing, script or model can set these."""
+
+_SNAPSHOT = msgspec.json.Decoder(Snapshot)
+
+
+class Birth(NamedTuple):
+    firing: Firing
+    snapshot: Snapshot
+    contents: dict[str, bytes]
 
 
 @dataclass(slots=True)
@@ -33,6 +49,23 @@ class Changes:
     decisions: list[Decision] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     past_turns: dict[int, str] = field(default_factory=dict)
+    withdrawn: list[str] = field(default_factory=list)
+    """Decisions that need no answer any more."""
+    births: list[Birth] = field(default_factory=list)
+    posts: list[tuple[str, Item]] = field(default_factory=list)
+    """For other sessions' inboxes."""
+    forgotten: list[int] = field(default_factory=list)
+    """Places in the journal to empty, before `journal` is written."""
+    journal: dict[int, str] = field(default_factory=dict)
+
+    def add(self, later: "Changes") -> None:
+        for name in _PARTS:
+            if part := getattr(later, name):
+                own = getattr(self, name)
+                setattr(self, name, own + part if isinstance(own, list) else own | part)
+
+
+_PARTS = [part.name for part in fields(Changes)]
 
 
 @dataclass(slots=True)
@@ -48,6 +81,19 @@ class Session:
     changes: Changes = field(default_factory=Changes)
     now: int = 0
     """The time as the driver last told it. Programs read no other clock."""
+
+    @property
+    def parent(self) -> str | None:
+        return self.id.rpartition("~")[0] or None
+
+    def draft(self) -> "Session":
+        """A copy for a step to work on, which leaves no trace unless it is adopted."""
+        snapshot = _SNAPSHOT.decode(msgspec.json.encode(self.snapshot))
+        return replace(self, snapshot=snapshot, log=self.log.copy(), changes=Changes())
+
+    def adopt(self, draft: "Session") -> None:
+        self.snapshot, self.log, self.now = draft.snapshot, draft.log, draft.now
+        self.changes.add(draft.changes)
 
     def variables(self) -> dict[str, Any]:
         snapshot = self.snapshot
@@ -65,11 +111,25 @@ class Session:
         arrival = self.log[self.snapshot.firings[-1]] if self.snapshot.firings else None
         return arrival.delivery if isinstance(arrival, Triggered) else None
 
+    def is_vouched(self, name: str) -> bool:
+        """Whether no model can have chosen this variable's value."""
+        held = self.snapshot.variables.get(name)
+        return name in HOST_VARIABLES or (held is not None and held.locker in ("host", "code"))
+
+    @property
+    def title(self) -> str | None:
+        title = self.variables().get("title")
+        return excerpt(as_text(title), 200) if title else None
+
     def returns(self) -> dict[str, Any] | None:
         if self.snapshot.returns is None:
             return None
         values = self.variables()
         return {name: values[name] for name in self.snapshot.returns}
+
+    def attributes(self) -> dict[str, str]:
+        event = self.log.get(self.snapshot.attributes or 0)
+        return event.attributes if isinstance(event, AttributesSet) else {}
 
     def reply(self) -> str:
         return "\n\n".join(spoken(self.log[seq]) for seq in self.snapshot.said)
@@ -105,10 +165,13 @@ class Session:
         for name in values:
             self.snapshot.variables[name] = Variable(seq, lockers.get(name), self.snapshot.state)
 
-    def write_file(self, path: str, content: bytes) -> None:
+    def keep(self, content: bytes) -> File:
         digest = hashlib.sha256(content).hexdigest()
         self.changes.contents[digest] = content
-        self.snapshot.files[path] = File(digest, len(content))
+        return File(digest, len(content))
+
+    def write_file(self, path: str, content: bytes) -> None:
+        self.snapshot.files[path] = self.keep(content)
         self.record(FileChanged(path, len(content)))
 
     def remove_file(self, path: str) -> None:
@@ -116,8 +179,25 @@ class Session:
         self.record(FileChanged(path, None))
 
     def park(self, park: Park) -> None:
-        self.snapshot.park = park
-        self.snapshot.status = Status.AWAITING_DECISION if park.decision else Status.AWAITING_INPUT
+        self.snapshot.status, self.snapshot.park = park.status, park
+
+    def ask(self, question: Question, channels: list[str]) -> None:
+        """Opens a decision, orders its links to be sent, and parks on it."""
+        id = derived_id("dec", self.id, self.incarnation, str(self.snapshot.seq))
+        self.changes.decisions.append(Decision(id, self.id, self.environment, self.now, question))
+        ways: list[str | None] = [*channels] or [None]
+        notices = [Notice(id, person, way) for person in question.approvers for way in ways]
+        self.changes.notices += notices or [Notice(id, approver=None, channel=None)]
+        self.record(DecisionOpened(id, question.state, question.approvers, question.kind))
+        status = Status.ESCALATED if question.kind == "escalation" else Status.AWAITING_DECISION
+        self.park(Park(self.now, decision=id, status=status))
+
+    def take_answer(self, answer: Answer) -> list[dict[str, Any]]:
+        """Returns the votes as a workflow sees them."""
+        votes = [vote.as_json() for vote in answer.votes]
+        self.resume()
+        self.record(Decided(answer.decision, answer.choice, votes))
+        return votes
 
     def resume(self) -> None:
         self.snapshot.status, self.snapshot.park = Status.RUNNING, None

@@ -23,7 +23,8 @@ class Status(StrEnum):
 AT_REST = frozenset(Status) - {Status.QUEUED, Status.RUNNING}
 FINISHED = frozenset({Status.COMPLETED, Status.FAILED, Status.REJECTED, Status.CANCELLED})
 
-Locker = Literal["host", "code", "agent"]
+Locker = Literal["host", "caller", "code", "agent"]
+"""`caller` is `host` for a sub-workflow's argument that a model chose."""
 
 
 class Variable(Struct, array_like=True):
@@ -45,6 +46,50 @@ class Park(Struct, omit_defaults=True):
     triggers: list[str] | None = None
     """The triggers that end a wait. None means any."""
     resume_at: int | None = None
+    status: Status = Status.AWAITING_INPUT
+    """`running` while the session waits for children that are at work."""
+    relays: bool = False
+    """Whether a child waits for `triggers`, so that those firings are passed on to it."""
+
+    def wants(self, trigger: str) -> bool:
+        is_open = self.relays or self.status is Status.AWAITING_INPUT
+        return is_open and (self.triggers is None or trigger in self.triggers)
+
+
+class Holdup(Struct, omit_defaults=True):
+    """What people were asked about in the middle of a step."""
+
+    kind: Literal["write", "replay", "spend"]
+    position: int = 0
+    """The place in the step's journal."""
+    budget: str = ""
+    ceiling: int = 0
+    """What the budget is raised to if they agree."""
+
+
+class OpenStep(Struct, omit_defaults=True):
+    """A step that has begun to act outside. It runs again from this snapshot, on its journal."""
+
+    number: int
+    began: int
+    holdup: Holdup | None = None
+
+
+class Ancestor(Struct):
+    workflow: str
+    values: dict[str, Any]
+    """As much of its variables as its denials refer to."""
+
+
+class Lineage(Struct):
+    """What a child has from the sessions above it, and what it has told its parent."""
+
+    ancestors: list[Ancestor]
+    may_park: bool
+    unvouched: list[str]
+    """The arguments whose values a model chose."""
+    told_status: Status = Status.RUNNING
+    told_usage: Usage = field(default_factory=Usage)
 
 
 class Snapshot(Struct, omit_defaults=True):
@@ -63,6 +108,15 @@ class Snapshot(Struct, omit_defaults=True):
     """The events that make up this turn's reply."""
     returns: list[str] | None = None
     files: dict[str, File] = {}
+    handed_back: dict[str, File] = {}
+    """The files that a child's returns name, by the return's name."""
+    attributes: int | None = None
+    """The event that holds them."""
+    subject: str | None = None
+    """The session whose completion started this turn."""
+    lineage: Lineage | None = None
+    children: int = 0
+    step: OpenStep | None = None
     park: Park | None = None
     error: Failure | None = None
     usage: Usage = field(default_factory=Usage)
@@ -75,6 +129,12 @@ class Snapshot(Struct, omit_defaults=True):
     def in_turn(self) -> bool:
         return self.turn > 0 and self.status not in FINISHED
 
+    @property
+    def is_working(self) -> bool:
+        """Whether it has a step to take, and so needs a runtime."""
+        return self.status is Status.RUNNING and not (self.park and self.park.status is self.status)
+
     def pointers(self) -> set[int]:
         """The events without which this snapshot cannot be read."""
-        return {*self.firings, *self.said, *(held.seq for held in self.variables.values())}
+        values = (held.seq for held in self.variables.values())
+        return {*self.firings, *self.said, *values, *filter(None, [self.attributes])}

@@ -1,5 +1,6 @@
 """JSON from outside, made safe to store, to hand to CEL and JavaScript, and to send on."""
 
+import hashlib
 import json
 import math
 import re
@@ -62,6 +63,10 @@ def may_be_unsafe(text: str) -> bool:
 
 def to_json(value: object) -> str:
     return _ENCODER.encode(value).decode()
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
 
 
 def as_text(value: Any) -> str:

@@ -1,10 +1,10 @@
 """A workflow's folder, read and checked: the machine, its prose and its scripts."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hookline.definitions import javascript, paths
+from hookline.definitions import paths
 from hookline.definitions.checks.resources import check_resources
 from hookline.definitions.checks.states import check_states
 from hookline.definitions.checks.support import check_support
@@ -12,10 +12,9 @@ from hookline.definitions.checks.tools import check_tools
 from hookline.definitions.documents import read_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.problems import KeyPath, Report, suggest
+from hookline.definitions.skills import FRONTMATTER, Skill
 from hookline.definitions.strict import load
 from hookline.definitions.workflow import Workflow
-
-FRONTMATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,17 @@ class Bundle:
     shared_prompt: str | None
     """The environment's AGENTS.md."""
     scripts: Mapping[str, str]
+    skills: Mapping[str, Skill]
+    mounts: Mapping[str, bool]
+    """The environment's, and whether it lets each be written."""
 
 
 def read_bundle(
-    folder: Folder, slug: str, file: str, skills: Collection[str], mounts: Mapping[str, bool] | None
+    folder: Folder,
+    slug: str,
+    file: str,
+    skills: Mapping[str, Skill],
+    mounts: Mapping[str, bool] | None,
 ) -> Bundle | None:
     report = folder.report(file)
     document = read_document(folder.files[file], report)
@@ -51,7 +57,8 @@ def read_bundle(
             (), "frontmatter belongs in workflow.yaml. Move it."
         )
     prose = re.sub(r"<!--.*?(-->|\Z)", "", prose, flags=re.DOTALL).strip()
-    return Bundle(slug, workflow, prose, folder.text(paths.SHARED_PROMPT), scripts)
+    shared_prompt = folder.text(paths.SHARED_PROMPT)
+    return Bundle(slug, workflow, prose, shared_prompt, scripts, skills, mounts or {})
 
 
 def _script_paths(workflow: Workflow) -> list[tuple[KeyPath, str]]:
@@ -64,7 +71,7 @@ def _script_paths(workflow: Workflow) -> list[tuple[KeyPath, str]]:
 
 
 def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Report) -> str:
-    if (text := folder.text(root + path)) is None:
+    if root + path not in folder.files:
         present = [
             name.removeprefix(root)
             for name in folder.files
@@ -75,9 +82,4 @@ def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Repo
             f"there is no file {root}{path}. {suggest(path, present) if present else 'Create it.'}",
         )
         return ""
-    source = javascript.runnable(text)
-    if len(source) > javascript.MAX_SCRIPT_BYTES:
-        folder.report(root + path).error((), "the script is larger than 1 MB")
-    elif fault := javascript.find_fault(source):
-        folder.report(root + path).add((), "error", fault.message, fault.position)
-    return source
+    return folder.script(root + path)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from hookline.core.values import clean_text
+from hookline.definitions import javascript
 from hookline.definitions.documents import read_text
 from hookline.definitions.problems import Problem, Report
 
@@ -36,3 +37,11 @@ class Folder:
         if path not in self.files:
             return None
         return clean_text(read_text(self.files[path], self.report(path)) or "")
+
+    def script(self, path: str) -> str:
+        source = javascript.runnable(self.text(path) or "")
+        if len(source) > javascript.MAX_SCRIPT_BYTES:
+            self.report(path).error((), "the script is larger than 1 MB")
+        elif fault := javascript.find_fault(source):
+            self.report(path).add((), "error", fault.message, fault.position)
+        return source

@@ -2,13 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
+from itertools import count
+from pathlib import PurePosixPath
 
 from wcmatch import glob
 
 SCRATCHPAD = "scratchpad"
-OFFLOAD_FOLDERS = ("large_tool_results", "conversation_history")
+ATTACHMENTS = "scratchpad/attachments"
+LARGE_RESULTS = "large_tool_results"
+HISTORY = "conversation_history"
+OFFLOAD_FOLDERS = (LARGE_RESULTS, HISTORY)
 CLOSED_FOLDERS = ("checkpoints", "artifacts", "_specs", "workflows")
 SHARED_PROMPT = "AGENTS.md"
+SKILLS = "skills"
+READ_ONLY = (*OFFLOAD_FOLDERS, SKILLS, SHARED_PROMPT)
 MAX_PATH = 1024
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.EXTGLOB | glob.CASE | glob.FORCEUNIX
@@ -48,6 +56,13 @@ def is_deceptive(path: str) -> bool:
 
 def within(path: str, *folders: str) -> bool:
     return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def free_attachment(source: str, taken: Collection[str]) -> str:
+    """Where a file that is handed in lands. It never replaces one."""
+    name = PurePosixPath(source)
+    candidates = (f"{ATTACHMENTS}/{name.stem}{f'-{n}' if n else ''}{name.suffix}" for n in count())
+    return next(path for path in candidates if not any(within(each, path) for each in taken))
 
 
 def escape(text: str) -> str:

@@ -1,7 +1,9 @@
 """Dotted paths into a session's variables, and the `${{…}}` references that hold them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import reduce
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
@@ -47,9 +49,24 @@ def look_up(path: str, variables: Mapping[str, Any]) -> Any:
     return descend(variables, parse_path(path))
 
 
-def named_variables(template: str) -> list[str]:
+def named_paths(template: str) -> list[str]:
     found = _REFERENCE.findall(template)
-    return [parse_path(path)[0] for escaped, path, closed in found if closed and not escaped]
+    return [path for escaped, path, closed in found if closed and not escaped]
+
+
+def named_variables(template: str) -> list[str]:
+    return [parse_path(path)[0] for path in named_paths(template)]
+
+
+def referred_to(templates: Iterable[str], variables: Mapping[str, Any]) -> dict[str, Any]:
+    """The least part of `variables` in which the templates' references resolve as they do now."""
+    kept: dict[str, Any] = {}
+    for path in (path for template in templates for path in named_paths(template)):
+        with suppress(Unresolved):
+            if isinstance(value := look_up(path, variables), str | int | float):
+                *above, last = parse_path(path)
+                reduce(lambda node, key: node.setdefault(key, {}), above, kept)[last] = value
+    return kept
 
 
 def sole_reference(template: str) -> str | None:

@@ -135,6 +135,17 @@ class Parameter(Strict):
                 raise ValueError("the lower bound is above the upper one")
         return self
 
+    def json_schema(self) -> dict[str, Any]:
+        schema = self.model_dump(exclude_none=True, exclude={"name"})
+        is_text = self.type in ("date", "date-time", "file")
+        # Rules that JSON Schema has no word for, or would read otherwise.
+        foreign = ["accept", "maxSize", "content", *(["minimum", "maximum"] if is_text else [])]
+        if further := {rule: schema.pop(rule) for rule in foreign if rule in schema}:
+            schema["description"] = f"{self.description or ''} {to_json(further)}".strip()
+        if self.type == "array":
+            schema["items"] = {}
+        return schema | ({"type": "string", "format": self.type} if is_text else {})
+
     def fault(self, value: Any, now: int, files: Mapping[str, int] | None = None) -> str | None:
         """Why `value` does not conform. `files` has the size of each file, where that is known."""
         if self.type is None:

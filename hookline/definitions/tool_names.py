@@ -1,4 +1,4 @@
-"""The tools that the format itself names, and what governance must know of each."""
+"""The tools that Hookline itself has, and what governance must know of each."""
 
 from functools import cache
 from typing import Literal
@@ -15,12 +15,19 @@ NOTE = "archmax_note"
 EVAL = "archmax_eval"
 RUN = "archmax_run"
 WRITE_TODOS = "write_todos"
+REST = "rest__request"
+DOWNLOAD = "files__download_file"
+PRESIGN = "files__create_presigned_url"
+PACK = "files__pack_files"
+UNPACK = "files__unpack_file"
+SET_ATTRIBUTES = "sessions__set_attributes"
+READ_SUBJECT = "sessions__read_subject"
 DELEGATION_PREFIX = "archmax_workflow_"
 EVERY_TOOL = "*"
 
 Access = Literal["read", "write"]
 
-PATH_ARGUMENTS: dict[str, dict[str, Access]] = {
+FILE_TOOLS: dict[str, dict[str, Access]] = {
     "ls": {"path": "read"},
     "read_file": {"file_path": "read"},
     "write_file": {"file_path": "write"},
@@ -30,12 +37,22 @@ PATH_ARGUMENTS: dict[str, dict[str, Access]] = {
     "copy_file": {"source": "read", "destination": "write"},
     "move_file": {"source": "write", "destination": "write"},
     "remove_file": {"file_path": "write"},
+}
+"""Whatever their guards say, scratchpad/ is open to these, for they send nothing out."""
+
+PATH_ARGUMENTS: dict[str, dict[str, Access]] = FILE_TOOLS | {
     RUN: {"file_path": "read"},
+    DOWNLOAD: {"destination": "write"},
+    PRESIGN: {"file_path": "read"},
+    PACK: {"paths": "read", "destination": "write"},
+    UNPACK: {"file_path": "read", "destination": "write"},
 }
 TAKES_PATH_ALIAS = ("read_file", "write_file", "edit_file")
 """These accept `path` for `file_path`."""
+TAKES_URL = (REST, DOWNLOAD)
+"""These have a `url`, and take their connection as an argument."""
 
-DEFAULTS = (*PATH_ARGUMENTS, WRITE_TODOS, EVAL)
+DEFAULTS = (*FILE_TOOLS, RUN, WRITE_TODOS, EVAL)
 ALWAYS_BLOCKED = ("eval", "task", NOTE)
 
 _SHARED_CONTROLS = (ADVANCE, RAISE, GET_VARIABLES, SET_VARIABLES)
@@ -44,10 +61,13 @@ CONTROLS: dict[str, tuple[str, ...]] = {
     "code": (*_SHARED_CONTROLS, WAIT, GET_HISTORY, ADD_MESSAGE),
     "grader": (*_SHARED_CONTROLS, GET_HISTORY),
     "human": (),
+    "hook": (),
+    "eval": (),
 }
-"""By type of state, the tools that need no grant."""
+"""By kind of caller, the tools that need no grant."""
 
 ALL_CONTROLS = frozenset(name for names in CONTROLS.values() for name in names)
+BUILT_IN = ALL_CONTROLS.union(DEFAULTS, PATH_ARGUMENTS, [REST, SET_ATTRIBUTES, READ_SUBJECT])
 
 
 def canonical(tool: str, argument: str) -> str:
@@ -55,7 +75,7 @@ def canonical(tool: str, argument: str) -> str:
 
 
 @cache
-def never_for(state_type: str) -> frozenset[str]:
-    """The tools that no grant can give to such a state."""
-    agents_only = () if state_type == "agent" else (WRITE_TODOS, EVAL, RUN)
-    return ALL_CONTROLS.difference(CONTROLS[state_type]).union(agents_only, ALWAYS_BLOCKED)
+def never_for(caller: str) -> frozenset[str]:
+    """The tools that no grant can give to such a caller."""
+    agents_only = () if caller == "agent" else (WRITE_TODOS, EVAL, RUN)
+    return ALL_CONTROLS.difference(CONTROLS[caller]).union(agents_only, ALWAYS_BLOCKED)

@@ -12,6 +12,7 @@ from hookline.definitions.grants import (
     StateMounts,
     StateSkills,
     StateTools,
+    ToolRule,
     WorkflowMounts,
     WorkflowSkills,
     WorkflowTools,
@@ -92,6 +93,14 @@ class Hook(Strict):
     script: Annotated[str, _script_under("hooks")] | None = None
     rubric: Rubric | None = None
     max_iterations: Count | None = None
+
+    @property
+    def retries(self) -> int:
+        return (self.rubric or self).max_iterations or 0
+
+    @property
+    def kind(self) -> str:
+        return "script" if self.script else "rubric" if self.rubric else next(iter(self.host_kinds))
 
     @property
     def host_kinds(self) -> dict[str, Any]:
@@ -231,7 +240,7 @@ def _first_state(
 
 
 class Workflow(Strict):
-    """A state machine of agent, code and human states."""
+    """A state machine of agent, code, grader and human states."""
 
     states: Annotated[
         dict[str, Annotated[State, nullable(State)]], rule(bool, "declare one state or more")
@@ -267,6 +276,12 @@ class Workflow(Strict):
     def owners(self) -> dict[str, str]:
         """For each variable that a state `locks`, that state."""
         return _first_state(self.states, lambda state: state.locks)
+
+    @cached_property
+    def tool_grants(self) -> list[ToolRule]:
+        """The whole workflow's, and every state's."""
+        lists = (self.tools.allow_always, *(state.tools.allow for state in self.states.values()))
+        return [entry for entries in lists for entry in entries or ()]
 
     def trigger(self, id: str) -> Trigger | None:
         return self.states[self.starts[id]].triggers[id] if id in self.starts else None

@@ -7,7 +7,6 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Firing, Receipt
-from hookline.core.ids import random_id
 from hookline.core.inbox import plan
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Snapshot, Status
@@ -106,34 +105,14 @@ async def _address(connection: AsyncConnection, firings: list[Firing]) -> list[R
     recipients = {id: Recipient.locked(row) for id, row in locked.items()}
     for firing in firings:
         if firing.session not in recipients:
-            recipients[firing.session] = _unborn(firing)
+            # A firing that starts nothing gets a row too: its lock is what orders that firing
+            # against a start from another process.
+            recipients[firing.session] = Recipient.unborn(firing, Snapshot(firing.version))
         recipient = recipients[firing.session]
         if recipient.row["status"] is None:
             recipient.row.update(started_by=firing.source, created_at=firing.at)
         recipient.append(firing, firing.at)
     return list(recipients.values())
-
-
-def _unborn(firing: Firing) -> Recipient:
-    # A firing that starts nothing gets a row too: its lock is what orders that firing against a
-    # start from another process.
-    snapshot = Snapshot(firing.version)
-    row = {
-        "id": firing.session,
-        "environment": firing.environment,
-        "workflow": firing.workflow,
-        "key": firing.key,
-        "incarnation": random_id("inc"),
-        "status": None,
-        "snapshot": to_json(snapshot),
-        "received": 0,
-        "steps": 0,
-        "owner": None,
-        "epoch": 0,
-        "due_at": None,
-        "updated_at": firing.at,
-    }
-    return Recipient(row, snapshot, [], is_new=True)
 
 
 def _delivery_row(delivery: Delivery) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, bindparam, select
@@ -9,12 +10,14 @@ from sqlalchemy import Row, bindparam, select
 from hookline.core import clock
 from hookline.core.decisions import Decision, Vote, cast
 from hookline.core.errors import NotFound
+from hookline.core.family import Report, line_of
 from hookline.core.inbox import Answer
+from hookline.core.snapshots import Status
 from hookline.core.values import to_json
 from hookline.store import codecs, inboxes
 from hookline.store.database import Database
-from hookline.store.inboxes import Recipient
 from hookline.store.pages import Page, Window, newest_first
+from hookline.store.sessions import FAMILY
 from hookline.store.signals import Signals
 from hookline.store.tables import decisions, links
 
@@ -43,8 +46,14 @@ class Decisions:
             raise NotFound(f"there is no decision {id}")
         return _decision(rows[0])
 
-    async def page(self, environment: str, window: Window, **filters: str | None) -> Page[Decision]:
+    async def page(
+        self, environment: str, window: Window, session: str | None = None, **filters: str | None
+    ) -> Page[Decision]:
+        """A session's decisions include its descendants'."""
         query, time = select(decisions), decisions.c.created_at
+        if session is not None:
+            family = [id for (id,) in await self._database.fetch(FAMILY, head=session)]
+            query = query.where(decisions.c.session.in_(family))
         rows, cursor = await newest_first(
             self._database, query, time, window, environment=environment, **filters
         )
@@ -53,14 +62,16 @@ class Decisions:
     async def vote(self, asked: Decision, vote: Vote, *, admin: bool = False) -> Decision:
         async with self._database.transaction() as connection:
             # The session's lock orders this against other answers and against a cancel.
-            row = (await inboxes.lock(connection, [asked.session]))[asked.session]
+            line = line_of(asked.session)
+            await inboxes.lock(connection, line)
             current = _decision((await connection.execute(_ONE, {"decision": asked.id})).one())
             decision = cast(current, vote, admin=admin)
             closed = {"status": decision.status, "votes": to_json(decision.votes)}
             await connection.execute(_CLOSE, {"decision": decision.id, **closed})
-            recipient = Recipient.locked(row)
-            recipient.append(Answer(decision.id, vote.choice, decision.votes), vote.at)
-            await inboxes.deliver(connection, [recipient])
+            answer = Answer(decision.id, vote.choice, decision.votes)
+            # Its ancestors show the decision too, and must stop doing so at the same moment.
+            reports = [(parent, Report(child, Status.RUNNING)) for parent, child in pairwise(line)]
+            await inboxes.post(connection, [*reports, (asked.session, answer)], vote.at)
         self._signals.sessions_due.ring()
         return decision
 

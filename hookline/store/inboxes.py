@@ -8,6 +8,7 @@ from sqlalchemy import Row, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.deliveries import Firing
+from hookline.core.ids import random_id
 from hookline.core.inbox import Envelope, Input, Item, envelope, moves, plan
 from hookline.core.snapshots import Snapshot, Status
 from hookline.core.values import to_json
@@ -43,6 +44,28 @@ class Recipient:
     def locked(cls, row: Row[Any]) -> "Recipient":
         return cls(row._asdict(), codecs.SNAPSHOT.decode(row.snapshot), [])
 
+    @classmethod
+    def unborn(cls, firing: Firing, snapshot: Snapshot) -> "Recipient":
+        row = {
+            "id": firing.session,
+            "environment": firing.environment,
+            "workflow": firing.workflow,
+            "key": firing.key,
+            "parent": firing.session.rpartition("~")[0] or None,
+            "incarnation": random_id("inc"),
+            "started_by": firing.source,
+            "status": None,
+            "snapshot": to_json(snapshot),
+            "received": 0,
+            "steps": 0,
+            "owner": None,
+            "epoch": 0,
+            "due_at": None,
+            "created_at": firing.at,
+            "updated_at": firing.at,
+        }
+        return cls(row, snapshot, [], is_new=True)
+
     def append(self, item: Item, now: int) -> None:
         row = self.row
         row["received"] += 1
@@ -58,6 +81,18 @@ class Recipient:
 
 async def lock(connection: AsyncConnection, ids: list[str]) -> dict[str, Row[Any]]:
     return {row.id: row for row in await connection.execute(_LOCK, {"ids": ids})}
+
+
+async def post(connection: AsyncConnection, posts: list[tuple[str, Item]], now: int) -> None:
+    """Appends items to the inboxes of sessions that exist."""
+    if not posts:
+        return
+    locked = await lock(connection, [id for id, _ in posts])
+    recipients = {id: Recipient.locked(row) for id, row in locked.items()}
+    for id, item in posts:
+        # A firing that is passed on keeps its age, and so its place against timers.
+        recipients[id].append(item, item.at if isinstance(item, Firing) else now)
+    await deliver(connection, list(recipients.values()))
 
 
 async def deliver(connection: AsyncConnection, recipients: list[Recipient]) -> None:

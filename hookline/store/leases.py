@@ -1,5 +1,6 @@
 """One writer a session. A claim raises the session's epoch, and every commit is fenced by it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -7,21 +8,18 @@ from sqlalchemy import Row, bindparam, func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
-from hookline.core.ids import random_id
 from hookline.core.inbox import Input, moves, next_due, plan
-from hookline.core.lifecycle import lifecycle_events
 from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import Status
-from hookline.core.values import to_json
-from hookline.store import dialects, inboxes, tables
-from hookline.store.bulk import Rows, insert_rows, update_rows
+from hookline.store import inboxes
+from hookline.store.bulk import update_rows
 from hookline.store.database import Database
-from hookline.store.decisions import decision_row
-from hookline.store.dialects import among, among_pairs
+from hookline.store.dialects import among
 from hookline.store.group_commit import GroupCommit
 from hookline.store.sessions import load
 from hookline.store.signals import Signals
-from hookline.store.tables import inbox, sessions
+from hookline.store.steps import Encoded, encode_step, write_posts, write_steps
+from hookline.store.tables import sessions
 
 _NEXT_DUE = select(func.min(sessions.c.due_at)).where(sessions.c.due_at.is_not(None))
 _DUE = (
@@ -47,7 +45,6 @@ _OWNED = (
 )
 # A session that has come to rest meanwhile has no owner, and a due time of its own.
 _LEASED = sessions.update().where(among(sessions.c.id, "ids"), sessions.c.owner.is_not(None))
-_TAKE = inbox.delete().where(among_pairs(inbox.c.session, inbox.c.position, "taken"))
 
 
 @dataclass(slots=True)
@@ -71,9 +68,7 @@ class Lessee(Protocol):
 class _Step(NamedTuple):
     lessee: Lessee
     claim: Claim
-    snapshot: str
-    events: Rows
-    announcements: Rows
+    encoded: Encoded
 
 
 class Leases:
@@ -113,19 +108,8 @@ class Leases:
     async def commit(self, lessee: Lessee, claim: Claim) -> bool:
         """Commits one step. False once the lease is gone, whether handed back or lost."""
         session = claim.session
-        events: Rows = []
-        for seq in session.changes.events:
-            event = session.log[seq]
-            kind = event.__struct_config__.tag
-            events.append({"session": session.id, "seq": seq, "type": kind, "data": to_json(event)})
-        size = sum(len(row["data"]) for row in events)
-        size += sum(map(len, session.changes.contents.values()))
-        announcements = [
-            {"session": session.id, "seq": seq, "event": to_json(event)}
-            for seq, event in (lifecycle_events(session) if self.announces else ())
-        ]
-        step = _Step(lessee, claim, to_json(session.snapshot), events, announcements)
-        inputs = await self._group.submit(step, size)
+        step = _Step(lessee, claim, encode_step(session, claim.inputs, self.announces))
+        inputs = await self._group.submit(step, step.encoded.size)
         if session.changes.notices:
             self._signals.outbox_due.ring()
         self._signals.changed(session.id)
@@ -156,13 +140,15 @@ class Leases:
     async def _write(self, batch: list[_Step]) -> list[list[Input] | None]:
         now = clock.now()
         async with self._database.transaction() as connection:
-            fences = await _lock(connection, [step.claim for step in batch])
+            # Those that steps post to are locked along with them, to keep to one order.
+            addressed = [id for step in batch for id, _ in step.encoded.changes.posts]
+            fences = await _lock(connection, [step.claim for step in batch], addressed)
             held = [step for step in batch if _holds(step.claim, fences)]
             # A step whose commit went through unheard is not written twice.
-            unwritten = [s for s in held if fences[s.claim.session.id].steps == s.claim.steps]
-            await _write_changes(connection, unwritten, now)
+            new = [s.encoded for s in held if fences[s.claim.session.id].steps == s.claim.steps]
+            await write_steps(connection, new, now)
 
-            resting = [s.claim.session for s in held if not _is_running(s.claim.session)]
+            resting = [s.claim.session for s in held if not s.claim.session.snapshot.is_working]
             waiting = await inboxes.envelopes(connection, [session.id for session in resting])
             plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in resting}
             plans = await inboxes.with_items(connection, plans)
@@ -172,14 +158,17 @@ class Leases:
                 session = step.claim.session
                 inputs = plans.get(session.id, [])
                 row = _session_row(step, inputs, now)
-                if _is_running(session) or inputs:
+                if session.snapshot.is_working or inputs:
                     going_on.append(row)
                 else:
                     due = next_due(session.snapshot, waiting[session.id])
                     handed_back.append(row | {"owner": None, "due_at": due})
             await update_rows(connection, sessions, going_on)
             await update_rows(connection, sessions, handed_back)
-        if any(row["due_at"] for row in handed_back):
+            # Last, so that a session which rests in this very batch is woken like any other.
+            await write_posts(connection, new, now)
+        has_posts = addressed or any(step.encoded.changes.births for step in batch)
+        if has_posts or any(row["due_at"] for row in handed_back):
             self._signals.sessions_due.ring()
         for step in batch:
             step.claim.is_lost = not _holds(step.claim, fences)
@@ -187,8 +176,10 @@ class Leases:
         return [None if s.claim.is_lost else kept.get(s.claim.session.id) for s in batch]
 
 
-async def _lock(connection: AsyncConnection, claims: list[Claim]) -> dict[str, Row[Any]]:
-    ids = [claim.session.id for claim in claims]
+async def _lock(
+    connection: AsyncConnection, claims: list[Claim], others: Sequence[str] = ()
+) -> dict[str, Row[Any]]:
+    ids = [*(claim.session.id for claim in claims), *others]
     return {row.id: row for row in await connection.execute(_FENCES, {"ids": ids})}
 
 
@@ -197,49 +188,14 @@ def _holds(claim: Claim, fences: dict[str, Row[Any]]) -> bool:
     return fence is not None and bool(fence.epoch == claim.epoch)
 
 
-def _is_running(session: Session) -> bool:
-    return session.snapshot.status is Status.RUNNING
-
-
 def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
     snapshot = step.claim.session.snapshot
     status = Status.RUNNING if moves(inputs) else snapshot.status
     return {
         "id": step.claim.session.id,
-        "snapshot": step.snapshot,
+        "snapshot": step.encoded.snapshot,
         "status": None if status is Status.QUEUED else status.value,
         "steps": step.claim.steps + 1,
         "owner": step.lessee.name,
         "updated_at": now,
     }
-
-
-async def _write_changes(connection: AsyncConnection, steps: list[_Step], now: int) -> None:
-    taken: list[tuple[str, int]] = []
-    contents: Rows = []
-    turns: Rows = []
-    decisions: Rows = []
-    outbox: Rows = []
-    for step in steps:
-        id, changes = step.claim.session.id, step.claim.session.changes
-        taken += ((id, i.position) for i in step.claim.inputs if i.position)
-        for digest, content in changes.contents.items():
-            contents.append({"session": id, "digest": digest, "content": content})
-        for turn, snapshot in changes.past_turns.items():
-            turns.append({"session": id, "turn": turn, "snapshot": snapshot})
-        decisions += map(decision_row, changes.decisions)
-        for notice in changes.notices:
-            outbox.append(
-                {"id": random_id("out"), "session": id, "message": to_json(notice)}
-                | {"status": "pending", "attempts": 0, "due_at": now, "created_at": now}
-            )
-    await insert_rows(connection, tables.events, [row for step in steps for row in step.events])
-    if taken:
-        await connection.execute(_TAKE, {"taken": taken})
-    if contents:
-        keep_once = dialects.insert(connection, tables.contents).on_conflict_do_nothing()
-        await connection.execute(keep_once, contents)
-    await insert_rows(connection, tables.past_turns, turns)
-    await insert_rows(connection, tables.decisions, decisions)
-    await insert_rows(connection, tables.outbox, outbox)
-    await insert_rows(connection, tables.announcements, [r for s in steps for r in s.announcements])

@@ -31,7 +31,7 @@ async def newest_first(
         if value is not None:
             query = query.where(columns[name] == value)
     if window.cursor is not None:
-        if not (match := re.fullmatch(r"([0-9]{1,15})\.([a-z0-9_]+)", window.cursor)):
+        if not (match := re.fullmatch(r"([0-9]{1,15})\.([a-z0-9_~]+)", window.cursor)):
             raise Invalid("the cursor is not one that this list gave out")
         last = tuple_(literal(int(match[1]), BigInteger), literal(match[2]))
         query = query.where(tuple_(time, columns.id) < last)

@@ -1,13 +1,14 @@
 """Reading sessions, and cancelling one."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
+from hookline.core.actions import LateResult
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.events import Event
 from hookline.core.inbox import Cancel
@@ -15,11 +16,19 @@ from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Status
 from hookline.store import codecs, inboxes
 from hookline.store.database import Database
-from hookline.store.dialects import among_pairs
+from hookline.store.dialects import among, among_pairs
 from hookline.store.inboxes import Recipient
 from hookline.store.pages import Page, Window, newest_first
 from hookline.store.signals import Signals
-from hookline.store.tables import contents, decisions, events, past_turns, sessions
+from hookline.store.tables import (
+    attributes,
+    contents,
+    decisions,
+    events,
+    journal,
+    past_turns,
+    sessions,
+)
 
 _POLL_SECONDS = 0.25
 
@@ -41,9 +50,15 @@ _POINTED_AT = select(events.c.session, events.c.seq, events.c.data).where(
 _CONTENT = select(contents.c.content).where(
     contents.c.session == bindparam("id"), contents.c.digest == bindparam("digest")
 )
+_JOURNAL = (
+    select(journal.c.entry).where(journal.c.session == bindparam("id")).order_by(journal.c.position)
+)
+_HEAD = select(sessions.c.id).where(sessions.c.id == bindparam("head")).cte(recursive=True)
+FAMILY = select(_HEAD.union_all(select(sessions.c.id).where(sessions.c.parent == _HEAD.c.id)))
+"""A session and all its descendants."""
 _CANCEL_DECISIONS = (
     decisions.update()
-    .where(decisions.c.session == bindparam("cancelled"), decisions.c.status == "open")
+    .where(among(decisions.c.session, "cancelled"), decisions.c.status == "open")
     .values(status="cancelled")
 )
 
@@ -97,15 +112,15 @@ class Sessions:
                 await bell.wait(min(left, _POLL_SECONDS))
 
     async def page(
-        self, environment: str, window: Window, **filters: str | None
+        self, environment: str, window: Window, having: Mapping[str, str], **filters: str | None
     ) -> Page[SessionRecord]:
+        """`having` holds attributes, all of which a session must have."""
+        query, time = _STARTED, sessions.c.created_at
+        for name, value in having.items():
+            holders = select(attributes.c.session).filter_by(name=name, value=value)
+            query = query.where(sessions.c.id.in_(holders))
         rows, cursor = await newest_first(
-            self._database,
-            _STARTED,
-            sessions.c.created_at,
-            window,
-            environment=environment,
-            **filters,
+            self._database, query, time, window, environment=environment, **filters
         )
         return Page(await self._records(rows), cursor)
 
@@ -117,22 +132,20 @@ class Sessions:
         rows = await self._database.fetch(_CONTENT, id=id, digest=digest)
         return bytes(rows[0].content)
 
-    async def cancel(self, environment: str, id: str, by: str) -> int:
-        """Returns the turn, which then commits no further step and takes no answer."""
+    async def journal(self, id: str) -> list[str]:
+        return [entry for (entry,) in await self._database.fetch(_JOURNAL, id=id)]
+
+    async def tell(self, id: str, result: LateResult) -> None:
         async with self._database.transaction() as connection:
-            row = (await inboxes.lock(connection, [id])).get(id)
-            if row is None or row.environment != environment or row.status is None:
-                raise _unknown(id)
-            if row.status in FINISHED:
-                raise Conflict(f"session {id} has already finished as {row.status}")
-            recipient = Recipient.locked(row)
-            turn = recipient.snapshot.turn + (not recipient.snapshot.in_turn)
-            if any(e.kind == "cancel" for e in (await inboxes.envelopes(connection, [id]))[id]):
-                return turn
-            recipient.row.update(owner=None, epoch=row.epoch + 1)
-            recipient.append(Cancel(by), clock.now())
-            await inboxes.deliver(connection, [recipient])
-            await connection.execute(_CANCEL_DECISIONS, {"cancelled": id})
+            await inboxes.post(connection, [(id, result)], clock.now())
+        self._signals.sessions_due.ring()
+
+    async def cancel(self, environment: str, id: str, by: str) -> int:
+        """Returns the turn. It and its descendants then commit no step and take no answer."""
+        turn = None
+        while turn is None:
+            async with self._database.transaction() as connection:
+                turn = await _cancel(connection, environment, id, by)
         self._signals.sessions_due.ring()
         return turn
 
@@ -145,6 +158,30 @@ class Sessions:
             )
             for r, session in zip(rows, loaded, strict=True)
         ]
+
+
+async def _cancel(connection: AsyncConnection, environment: str, id: str, by: str) -> int | None:
+    """None when a descendant was born while the others were being locked."""
+    rows = await inboxes.lock(connection, list(await connection.scalars(FAMILY, {"head": id})))
+    if (head := rows.get(id)) is None or head.environment != environment or head.status is None:
+        raise _unknown(id)
+    if head.status in FINISHED:
+        raise Conflict(f"session {id} has already finished as {head.status}")
+    if set(await connection.scalars(FAMILY, {"head": id})) != rows.keys():
+        return None
+    waiting = await inboxes.envelopes(connection, list(rows))
+    recipients = [
+        Recipient.locked(row)
+        for row in rows.values()
+        if row.status not in FINISHED and all(entry.kind != "cancel" for entry in waiting[row.id])
+    ]
+    for recipient in recipients:
+        recipient.row.update(owner=None, epoch=recipient.row["epoch"] + 1)
+        recipient.append(Cancel(by), clock.now())
+    await inboxes.deliver(connection, recipients)
+    await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows)})
+    snapshot = codecs.SNAPSHOT.decode(head.snapshot)
+    return snapshot.turn + (not snapshot.in_turn)
 
 
 async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:

@@ -9,6 +9,7 @@ from hookline.core import clock
 from hookline.store import dialects
 from hookline.store.admission import Admission
 from hookline.store.announcements import Announcements
+from hookline.store.budgets import Budgets
 from hookline.store.database import Database
 from hookline.store.decisions import Decisions
 from hookline.store.deliveries import Deliveries
@@ -45,6 +46,7 @@ class Store:
         self.sessions = Sessions(database, signals)
         self.decisions = Decisions(database, signals)
         self.deliveries = Deliveries(database)
+        self.budgets = Budgets(database)
         self.outbox = Outbox(database)
         self.announcements = Announcements(database)
         self.set_aside = SetAside(database)

@@ -147,6 +147,55 @@ contents = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+journal = Table(
+    "journal",
+    metadata,
+    # The effects of the session's open step. Its rows go when the step ends.
+    Column("session", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("entry", Text, nullable=False),
+)
+
+attributes = Table(
+    "attributes",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Index("attributes_by_value", "name", "value"),
+)
+
+shares = Table(
+    "shares",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+    Index("shares_by_session", "session"),
+)
+
+budgets = Table(
+    "budgets",
+    metadata,
+    # Amounts are in billionths of a dollar.
+    Column("id", Text, primary_key=True),
+    Column("spent", BigInteger, nullable=False),
+    # What people have raised the cap to, or 0.
+    Column("ceiling", BigInteger, nullable=False),
+)
+
+reservations = Table(
+    "reservations",
+    metadata,
+    Column("budget", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("epoch", BigInteger, nullable=False),
+    Column("amount", BigInteger, nullable=False),
+)
+
 decisions = Table(
     "decisions",
     metadata,

@@ -27,6 +27,12 @@ MODEL_SECONDS = Histogram(
     ["model", "outcome"],
     buckets=_QUICK[6:] + _SLOW,
 )
+CALL_SECONDS = Histogram(
+    "hookline_outside_call_seconds",
+    "Time for one call to another system, with its repeats.",
+    ["kind", "outcome"],
+    buckets=_QUICK[3:] + _SLOW,
+)
 OUTBOX_FAILURES = Counter(
     "hookline_outbox_failures_total",
     "Failed attempts to send something from the outbox.",

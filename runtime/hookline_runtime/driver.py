@@ -1,45 +1,32 @@
 """Drives one leased session: a step, a commit, and again, until the session rests."""
 
-import asyncio
 import time
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 import structlog
 from structlog.contextvars import bind_contextvars
 
 from hookline.core import clock
+from hookline.core.actions import LateResult
 from hookline.core.deliveries import Firing
 from hookline.core.errors import Unavailable
-from hookline.core.events import DecisionOpened, Dropped, Event, Failure, Finished, Waiting
-from hookline.core.inbox import DROPS, Act, Cancel, Input
-from hookline.core.scripts import Host, Limits, Outcome
-from hookline.core.sessions import Changes
-from hookline.core.snapshots import File, Snapshot, Status
-from hookline.services.sandbox.runs import Sandbox
+from hookline.core.events import DecisionOpened, Dropped, Failure, Finished, Waiting
+from hookline.core.family import Report
+from hookline.core.inbox import DROPS, Act, Answer, Cancel, Input
+from hookline.core.sessions import Changes, Session
+from hookline.core.snapshots import File, OpenStep, Snapshot, Status
 from hookline.store.leases import Claim, Lessee
-from hookline.store.store import Store
 from hookline.telemetry import metrics, traces
-from hookline_deployments.catalog import Catalog
 from hookline_deployments.version import Version
-from hookline_runtime.effects import ModelAnswer, ModelRequest
+from hookline_runtime.children import Children, pass_on, report_to_parent
+from hookline_runtime.holdups import Holdups
+from hookline_runtime.journal import Acted, Diverged, Interrupted, Journal, Suspended
 from hookline_runtime.machine import program
 from hookline_runtime.machine.context import Context
-from hookline_runtime.models.client import Models
+from hookline_runtime.performer import Performer
+from hookline_runtime.services import Services
 
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True, slots=True)
-class Services:
-    store: Store
-    catalog: Catalog
-    sandbox: Sandbox
-    models: Models
-    stopping: asyncio.Event
-    """Once this is set, no further step is begun."""
 
 
 class Driver:
@@ -49,6 +36,8 @@ class Driver:
         self._claim = claim
         self._session = claim.session
         self._version: Version | None = None
+        self._journal: Journal | None = None
+        self._committed = msgspec.json.encode(claim.session.snapshot)
 
     async def drive(self) -> None:
         """An outage ends this with nothing written, and the session is claimed again later."""
@@ -64,28 +53,29 @@ class Driver:
             with traces.span("step", "INTERNAL", parent=session.snapshot.trace, **ids):
                 held = await self._step_and_commit()
             metrics.STEP_SECONDS.observe(time.perf_counter() - started)
+        if self._claim.is_lost:
+            log.warning("step dropped: the session was cancelled or taken over")
 
     async def _step_and_commit(self) -> bool:
-        session, leases = self._session, self._services.store.leases
-        committed = msgspec.json.encode(session.snapshot)
         try:
             await self._step()
-            changes, held = session.changes, await leases.commit(self._lessee, self._claim)
+            report_to_parent(self._session)
+            return await self._commit()
+        except Interrupted:
+            return False
         except Unavailable:
             raise
         except Exception as error:
             log.exception("step crashed")
-            self._give_up(msgspec.json.decode(committed, type=Snapshot), error)
-            changes, held = session.changes, await leases.commit(self._lessee, self._claim)
-        if self._claim.is_lost:
-            log.warning("step dropped: the session was cancelled or taken over")
-        else:
-            self._report(changes)
-        return held
+            await self._give_up(error)
+            report_to_parent(self._session)
+            return await self._commit()
 
-    def _report(self, changes: Changes) -> None:
-        session = self._session
-        for event in map(session.log.get, changes.events):
+    async def _commit(self) -> bool:
+        session, changes = self._session, self._session.changes
+        held = await self._services.store.leases.commit(self._lessee, self._claim)
+        self._committed = msgspec.json.encode(session.snapshot)
+        for event in () if self._claim.is_lost else map(session.log.get, changes.events):
             if isinstance(event, Finished):
                 metrics.TURNS.labels(session.environment, session.workflow, event.status).inc()
                 log.info(
@@ -93,79 +83,143 @@ class Driver:
                 )
             elif isinstance(event, Waiting | DecisionOpened):
                 log.info("session parked", status=session.snapshot.status, state=event.state)
+        return held
+
+    async def _commit_midway(self) -> None:
+        if not await self._commit():
+            raise Interrupted
 
     async def _step(self) -> None:
-        session = self._session
+        session, inputs = self._session, self._claim.inputs
         session.now = clock.now()
-        for taken in self._claim.inputs:
+        await self._load_journal()
+        was_running = session.snapshot.status is Status.RUNNING
+        for taken in inputs:
             await self._take(taken)
-        if session.snapshot.status is Status.RUNNING:
-            context = await self._context(session.snapshot.version)
-            # An input shares its commit with the first step, unless that may take a while.
-            if not self._claim.inputs or program.is_quick(context):
-                await program.step(context)
+        if was_running and self._journal and session.snapshot.status is not Status.RUNNING:
+            await program.hand_off(await self._context(session))
+        if not session.snapshot.is_working:
+            return
+        # An input shares its commit with the first step, unless that may take a while.
+        if not inputs or program.is_quick(await self._context(session)):
+            await self._run_program()
+
+    async def _run_program(self) -> None:
+        session = self._session
+        # A parked session only speaks, and that is no part of the step that it is parked in.
+        is_aside = session.snapshot.park is not None
+        journal = self._fresh_journal() if is_aside or not self._journal else self._journal
+        draft = session.draft()
+        draft.now, journal.cursor = journal.step.began, 0
+        try:
+            await program.step(await self._context(draft, journal))
+            journal.expect_no_more()
+        except Suspended:
+            self._journal = journal
+        except Diverged:
+            self._journal, session.now = journal, clock.now()
+            Holdups(session, journal, await self._pinned()).ask_about_replay()
+        else:
+            session.adopt(draft)
+            if not is_aside:
+                journal.close()
+                self._journal = None
 
     async def _take(self, taken: Input) -> None:
         session, act, item = self._session, taken.act, taken.item
         if isinstance(item, Cancel):
             if session.snapshot.in_turn:
-                session.finish(Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}"))
-        elif isinstance(item, Firing) and act is Act.EXPIRE:
-            log.warning("firing expired", delivery=item.delivery)
-            session.record(Dropped(item.trigger, item.delivery, "expired"))
-        elif isinstance(item, Firing) and act is Act.IGNORE:
-            session.record(Dropped(item.trigger, item.delivery, "ignored"))
+                self._end_turn(Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}"))
+        elif isinstance(item, Report):
+            session.snapshot.usage += item.usage
+            if self._journal and self._children().take_report(item):
+                await self._children().tend()
+        elif isinstance(item, LateResult):
+            if not (self._journal and (await self._holdups()).take_late_result(item)):
+                late = Acted(item.tool, item.shown, "completed", item.result, item.key)
+                session.record(late.as_event())
+        elif isinstance(item, Firing) and act in DROPS:
+            self._drop(act, item)
+        elif isinstance(item, Firing) and act is Act.RESUME and self._journal:
+            self._children().pass_down(item)
+            await self._children().tend()
+        elif isinstance(item, Answer) and act is Act.DECIDE and self._journal:
+            await (await self._holdups()).take_answer(item, self._services.store.budgets)
+            self._journal = self._journal if session.snapshot.step else None
         elif act is not Act.DISCARD:
             # A turn runs on the version that routed the firing which opened it.
-            pinned = item if isinstance(item, Firing) and act is Act.OPEN else session.snapshot
-            program.take(await self._context(pinned.version), act, item)
+            version = item.version if isinstance(item, Firing) and act is Act.OPEN else None
+            program.take(await self._context(session, version=version), act, item)
 
-    def _give_up(self, committed: Snapshot, error: Exception) -> None:
-        """Undoes the step and fails the turn, so that one bad step cannot repeat for ever."""
+    def _drop(self, act: Act, firing: Firing) -> None:
         session = self._session
-        for seq in session.changes.events:
-            del session.log[seq]
-        session.snapshot, session.changes = committed, Changes()
+        if act is Act.RETURN and session.parent:
+            pass_on(session, firing, session.parent)
+        elif act is Act.EXPIRE:
+            log.warning("firing expired", delivery=firing.delivery)
+            session.record(Dropped(firing.trigger, firing.delivery, "expired"))
+        else:
+            session.record(Dropped(firing.trigger, firing.delivery, "ignored"))
+
+    def _end_turn(self, status: Status, error: Failure) -> None:
+        session = self._session
+        if self._journal:
+            self._journal.abandon(0)
+            self._journal.close()
+            self._journal = None
+        if (park := session.snapshot.park) and park.decision:
+            session.changes.withdrawn.append(park.decision)
+        session.finish(status, error)
+
+    async def _give_up(self, error: Exception) -> None:
+        """Undoes the step and fails the turn, so that one bad step cannot repeat for ever."""
+        session, committed = self._session, msgspec.json.decode(self._committed, type=Snapshot)
+        session.log = {seq: event for seq, event in session.log.items() if seq <= committed.seq}
+        session.snapshot, session.changes, self._journal = committed, Changes(), None
+        await self._load_journal()
         acts = {taken.act for taken in self._claim.inputs}
-        if committed.park and committed.park.decision and not acts & {Act.DECIDE, Act.CANCEL}:
+        if committed.park and committed.park.decision and acts <= {Act.REPLY, *DROPS}:
             # Only a reply went wrong. People still hold links to the decision.
             session.park(committed.park)
             return
         if not committed.in_turn:
             session.open_turn(committed.version, committed.state)
+        if self._journal:
+            self._children().cancel("its parent's failure")
         reason = f"Hookline could not run this step ({type(error).__name__}). See the server's log."
-        session.finish(Status.FAILED, Failure("turn-error", reason))
+        self._end_turn(Status.FAILED, Failure("turn-error", reason))
 
-    async def _context(self, id: str) -> Context:
-        if self._version is None or self._version.id != id:
-            self._version = await self._services.catalog.pinned(id)
-        version = self._version
-        bundle = version.bundles[self._session.workflow]
-        return Context(self._session, bundle, version.config, self)
+    async def _load_journal(self) -> None:
+        session = self._session
+        if session.snapshot.step and not self._journal:
+            stored = await self._services.store.sessions.journal(session.id)
+            self._journal = Journal(session, session.snapshot.step, stored)
 
-    async def ask_model(self, request: ModelRequest) -> ModelAnswer:
-        assert self._version
-        try:
-            return await self._services.models.ask(self._version, request)
-        finally:
-            self._session.now = clock.now()
+    def _fresh_journal(self) -> Journal:
+        return Journal(self._session, OpenStep(self._claim.steps, self._session.now), [])
 
-    async def run_script(
-        self, source: str, input: dict[str, Any], limits: Limits, host: Host
-    ) -> Outcome:
-        outcome = await self._services.sandbox.run(source, input, limits, host)
-        self._session.now = clock.now()
-        return outcome
+    def _children(self) -> Children:
+        assert self._journal
+        return Children(self._session, self._journal, self._read_file)
 
-    async def read_file(self, file: File) -> bytes:
-        with suppress(KeyError):
-            return self._session.changes.contents[file.digest]
+    async def _read_file(self, file: File) -> bytes:
         return await self._services.store.sessions.content(self._session.id, file.digest)
 
-    async def read_log(self) -> list[Event]:
-        session = self._session
-        length = session.snapshot.seq
-        if len(session.log) < length:
-            stored = await self._services.store.sessions.events(session.id, after=0, limit=length)
-            session.log = stored | session.log
-        return [session.log[seq] for seq in range(1, length + 1)]
+    async def _holdups(self) -> Holdups:
+        assert self._journal
+        return Holdups(self._session, self._journal, await self._pinned())
+
+    async def _pinned(self, id: str | None = None) -> Version:
+        id = id or self._session.snapshot.version
+        if self._version is None or self._version.id != id:
+            self._version = await self._services.catalog.pinned(id)
+        return self._version
+
+    async def _context(
+        self, session: Session, journal: Journal | None = None, version: str | None = None
+    ) -> Context:
+        pinned, journal = await self._pinned(version), journal or self._fresh_journal()
+        performer = Performer(
+            self._services, self._claim, pinned, journal, session, self._commit_midway
+        )
+        return Context(session, pinned.bundles, pinned.config, performer)

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+from msgspec import Struct
+
+from hookline.core.actions import Action, Result, ToolSpec
 from hookline.core.events import Event, Heard, Said, ToolAnswered, Usage
-from hookline.core.scripts import Host, Limits, Outcome
-from hookline.core.snapshots import File
+from hookline.core.family import Report
+from hookline.core.scripts import Host, Outcome, Script
+from hookline.core.snapshots import File, Lineage
 
 Message = Heard | Said | ToolAnswered
 Ending = Literal["finished", "truncated", "refused", "interrupted"]
-
-
-class ToolSpec(NamedTuple):
-    name: str
-    description: str
-    parameters: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +27,8 @@ class ModelRequest:
     cache: Literal["5m", "1h"] | None = None
     timeout: int | None = None
     attempts: int = 7
+    is_optional: bool = False
+    """At a spend cap such a request fails, and nobody is asked."""
 
 
 class RawCall(NamedTuple):
@@ -44,6 +44,7 @@ class ModelAnswer(NamedTuple):
     calls: list[RawCall]
     ending: Ending
     usage: Usage
+    milliseconds: int = 0
 
 
 class ModelFailed(Exception):
@@ -54,14 +55,48 @@ class ModelTimedOut(ModelFailed):
     """The request's own `timeout` passed."""
 
 
+class ModelOverflowed(ModelFailed):
+    """The provider says that the request is longer than the model can read."""
+
+
+class Delegation(Struct):
+    """All that a child is given."""
+
+    workflow: str
+    variables: dict[str, Any]
+    opening: str
+    files: dict[str, File]
+    lineage: Lineage
+
+
 class Effects(Protocol):
-    async def ask_model(self, request: ModelRequest) -> ModelAnswer: ...
+    """A step may be run again from its start, and then gets the same answers in the same order.
 
-    async def run_script(
-        self, source: str, input: dict[str, Any], limits: Limits, host: Host
-    ) -> Outcome: ...
+    Any of these may end the run by an exception that is no `Exception`, to wait for a child or a
+    person. So a program must depend on nothing but its session and these answers.
+    """
 
-    async def read_file(self, file: File) -> bytes: ...
+    async def ask_model(self, request: ModelRequest) -> ModelAnswer:
+        """Its usage is added to the session's."""
+
+    async def window(self, model: str) -> int:
+        """How many tokens a request to that model may have."""
+
+    async def run_script(self, script: Script, host: Host) -> Outcome: ...
+
+    async def describe_tools(self, names: list[str]) -> list[ToolSpec]:
+        """Those of them that connections and plugins provide."""
+
+    async def perform(self, action: Action) -> Result:
+        """Raises `ActionFailed`. No write is made twice unless that is known to be safe."""
+
+    def start_child(self, delegation: Delegation) -> str: ...
+
+    async def await_children(self, children: list[str]) -> list[Report]:
+        """Their last reports, once all have finished."""
+
+    async def read_file(self, file: File, of: str | None = None) -> bytes:
+        """`of` names the child that holds it."""
 
     async def read_log(self) -> list[Event]:
         """The session's whole log, in order."""

@@ -14,25 +14,26 @@ from hookline.store.leases import Claim
 from hookline.store.store import Store
 from hookline.telemetry import metrics
 from hookline_deployments.catalog import Catalog
-from hookline_runtime.driver import Driver, Services
+from hookline_runtime.driver import Driver
 from hookline_runtime.models.client import Models
+from hookline_runtime.outside import Outside
+from hookline_runtime.services import Services
 
 CAPACITY = 2500
 CLAIM_AT_ONCE = 250
 POLL_SECONDS = 0.5
 FINISH_SECONDS = 5
+FINISH_WRITES_SECONDS = 15
 
 log = structlog.get_logger()
 
 
 class Runtime:
-    def __init__(self, store: Store, catalog: Catalog) -> None:
+    def __init__(self, store: Store, catalog: Catalog, outside: Outside) -> None:
         self.name = random_id("run")
         self.lease = store.lease
         self._store = store
-        self._services = Services(
-            store, catalog, Sandbox(), Models(catalog.secrets), asyncio.Event()
-        )
+        self._services = Services(store, catalog, Sandbox(), Models(catalog.secrets), outside)
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
         self._backlog = False
         self._take_over_from = 0
@@ -121,12 +122,21 @@ class Runtime:
         self._services.stopping.set()
         if self._running:
             await asyncio.wait([task for _, task in self._running.values()], timeout=FINISH_SECONDS)
+        # A write that is cut off has to be settled by a person.
+        await self._await_writes(FINISH_WRITES_SECONDS)
+
+    async def _await_writes(self, seconds: float) -> None:
+        if self._services.writes:
+            await asyncio.wait(self._services.writes, timeout=seconds)
 
     async def _stop(self) -> None:
         running = list(self._running.values())
         for _, task in running:
             task.cancel()
         await asyncio.gather(*(task for _, task in running), return_exceptions=True)
+        await self._await_writes(1)
+        for write in self._services.writes:
+            write.cancel()
         await self._services.sandbox.close()
         await self._services.models.close()
         try:

@@ -13,15 +13,22 @@ subjects = st.sampled_from(["a", "b"])
 waits = st.builds(
     Park, moments, st.none(), st.none() | st.lists(subjects, min_size=1), st.none() | moments
 )
+
+
+def deciding(decision):
+    status = Status.AWAITING_DECISION
+    return Snapshot("v", status, 1, park=Park(1, decision, status=status))
+
+
 snapshots = st.one_of(
     st.just(Snapshot("v")),
     st.sampled_from([Status.RUNNING, Status.COMPLETED, Status.CANCELLED]).map(
         lambda s: Snapshot("v", s, 1)
     ),
     waits.map(lambda park: Snapshot("v", Status.AWAITING_INPUT, 1, park=park)),
-    subjects.map(lambda id: Snapshot("v", Status.AWAITING_DECISION, 1, park=Park(1, id))),
+    subjects.map(deciding),
 )
-kinds = st.sampled_from(["start", "start_once", "message", "hold", "answer", "cancel"])
+kinds = st.sampled_from(["start", "start_once", "message", "hold", "answer", "cancel", "news"])
 inboxes = st.lists(st.tuples(kinds, subjects, moments), max_size=6).map(
     lambda entries: [
         Envelope(position, kind, subject, at, at + 5 if kind == "hold" else None)
@@ -62,7 +69,7 @@ def test_of_the_firings_that_a_session_wants_it_takes_the_first(snapshot, inbox,
 @seeded
 @given(subjects, inboxes, moments)
 def test_an_open_decision_lets_no_firing_in(decision, inbox, now):
-    snapshot = Snapshot("v", Status.AWAITING_DECISION, 1, park=Park(1, decision))
+    snapshot = deciding(decision)
 
     for taken in plan(snapshot, inbox, now):
         assert taken.act not in (Act.OPEN, Act.RESUME, Act.TIME_OUT)

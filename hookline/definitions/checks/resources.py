@@ -69,7 +69,10 @@ def _check_lists(workflow: Workflow, kind: str, known: Collection[str], report: 
     )
     anywhere = [name for _, entries in granting_lists(workflow, kind) for name in _names(entries)]
     check((kind, "allow_always"), root.allow_always, cancelled)
-    check((kind, "forbid_always"), root.forbid_always, removing_nothing(anywhere))
+    # This list also binds sub-workflows and hooks, which need no grant here.
+    has_hooks = any(state.before or state.after for state in workflow.states.values())
+    reached = known if has_hooks or any(delegations(workflow)) else anywhere
+    check((kind, "forbid_always"), root.forbid_always, removing_nothing(reached))
     for slug, state in workflow.states.items():
         own, at = getattr(state, kind), ("states", slug, kind)
         narrowed = {entry.mount for entry in own.allow or () if getattr(entry, "access", None)}

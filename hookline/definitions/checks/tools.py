@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from hookline.core.sessions import HOST_VARIABLES
 from hookline.definitions import paths, tool_names
-from hookline.definitions.governance import denied_as, grants, skills_of
+from hookline.definitions.governance import denied_as, grants
 from hookline.definitions.grants import ToolRule
 from hookline.definitions.problems import KeyPath, Report, did_you_mean
 from hookline.definitions.references import named_variables
+from hookline.definitions.scopes import Scope
 from hookline.definitions.strict import SLUG
-from hookline.definitions.tool_names import ADVANCE, DEFAULTS, EVERY_TOOL, PATH_ARGUMENTS
+from hookline.definitions.tool_names import ADVANCE, BUILT_IN, DEFAULTS, EVERY_TOOL, PATH_ARGUMENTS
 from hookline.definitions.workflow import Workflow
-
-_KNOWN = (*DEFAULTS, *tool_names.ALL_CONTROLS)
 
 
 def tool_grants(workflow: Workflow) -> Iterator[tuple[KeyPath, str | None, ToolRule]]:
@@ -70,7 +69,11 @@ def _check_grant(
         ("this state's `forbid`", denial) for denial in (state.tools.forbid if state else ())
     ]
     names = denied_as(workflow, tool)
-    cancelling = [name for name, denial in denials if denial.tool in names and not denial.guarded]
+    cancelling = [
+        name
+        for name, rule in denials
+        if rule.tool in names and not (rule.guarded or rule.connection)
+    ]
     if tool == EVERY_TOOL:
         report.error(at, "`*` can only be forbidden. Name each tool that is allowed.")
     elif tool in tool_names.ALWAYS_BLOCKED:
@@ -79,11 +82,8 @@ def _check_grant(
         report.error(at, f"{state.type} states can never call {tool}. Remove the grant.")
     elif cancelling:
         report.warning(at, f"this grant is cancelled by {cancelling[0]}")
-    elif not entry.guarded and _granted_anyway(workflow, slug, tool):
+    elif not (entry.guarded or entry.connection) and _granted_anyway(workflow, slug, tool):
         report.warning(at, f"{tool} is available without this grant")
-    elif tool not in _KNOWN and not tool.startswith(tool_names.DELEGATION_PREFIX):
-        advice = did_you_mean(tool, _KNOWN)
-        report.warning(at, f"no connection provides {tool}, so calls of it will fail.{advice}")
 
 
 def _granted_anyway(workflow: Workflow, slug: str | None, tool: str) -> bool:
@@ -102,19 +102,33 @@ def _check_granted_paths(
         guards = dict.fromkeys(arguments, entry.globs)
     else:
         guards = {tool_names.canonical(entry.tool, name): g for name, g in entry.args.items()}
-    states = [workflow.states[slug]] if slug else workflow.states.values()
+    scopes = [Scope(workflow, state, {}) for state in ([slug] if slug else workflow.states)]
     for name, access in arguments.items():
         if not (folders := [paths.tidy(glob).split("/") for glob in guards.get(name, ())]):
             continue
-        if access == "write" and all(folder[0] == paths.SCRATCHPAD for folder in folders):
+        is_open = entry.tool in tool_names.FILE_TOOLS and access == "write"
+        if is_open and all(folder[0] == paths.SCRATCHPAD for folder in folders):
             report.warning(at, "all of scratchpad/ is open to a granted tool, whatever this says")
         skills = [f[1] for f in folders if f[0] == "skills" and f[1:] and SLUG.fullmatch(f[1])]
         if (
             len(skills) == len(folders)
-            and all(skills_of(workflow, state).isdisjoint(skills) for state in states)
+            and all(scope.skill_fault(skill) for scope in scopes for skill in skills)
             and not report.doubts(("skills",), ("states", slug, "skills") if slug else ("states",))
         ):
             report.error(at, f"this path lies in the skill {skills[0]!r}. Grant it under `skills`.")
+
+
+def _has_effect(workflow: Workflow, slug: str | None, tool: str) -> bool:
+    if slug:
+        return bool(grants(workflow, slug, tool)[1])
+    # The workflow's own list also binds its hooks and its sub-workflows, which need no grant here.
+    return any(
+        e.tool.startswith(tool_names.DELEGATION_PREFIX) for e in workflow.tool_grants
+    ) or any(
+        grants(workflow, name, tool)[1]
+        or any(hook.script for hook in (*state.before, *state.after))
+        for name, state in workflow.states.items()
+    )
 
 
 def _check_denial(
@@ -125,8 +139,6 @@ def _check_denial(
         moving = any(state.transitions for state in workflow.states.values())
         if workflow.contract == 3 or (slug is None and moving):
             report.error(at, f"without {ADVANCE} no transition can be taken. Remove the denial.")
-    elif tool != EVERY_TOOL and not any(
-        grants(workflow, s, tool)[1] for s in ([slug] if slug else workflow.states)
-    ):
-        advice = "" if tool in _KNOWN else did_you_mean(tool, _KNOWN)
+    elif tool != EVERY_TOOL and not _has_effect(workflow, slug, tool):
+        advice = "" if tool in BUILT_IN else did_you_mean(tool, sorted(BUILT_IN))
         report.warning(at, f"{tool} is not granted here, so this removes nothing.{advice}")

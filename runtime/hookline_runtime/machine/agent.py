@@ -1,24 +1,48 @@
-"""An agent state: model calls and batches of tool calls, in turn. Each is one step."""
+"""An agent state: its hooks, model calls and batches of tool calls. Each is one step."""
 
-from hookline.core.events import Failure, Noted, Said, ToolAnswered, ToolCall
+from hookline.core.events import Failure, Noted, Said, SentBack, ToolAnswered, ToolCall
 from hookline.core.snapshots import Status
-from hookline.core.values import excerpt
-from hookline.definitions.tool_names import RAISE
-from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelTimedOut
-from hookline_runtime.machine import answers, prompt, transcript
-from hookline_runtime.machine.context import Advance, Context, Reset, Wait
-from hookline_runtime.machine.tools.calls import Result, call_tool
+from hookline.core.values import digest_of, excerpt
+from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelOverflowed, ModelTimedOut
+from hookline_runtime.machine import answers, endings, hooks, prompt, transcript, window
+from hookline_runtime.machine.context import Advance, Context, FailedCall, Reset, Wait
+from hookline_runtime.machine.tools.built_in import offered
+from hookline_runtime.machine.tools.calls import Answer, call_tools
 from hookline_runtime.machine.tools.tool import Caller
 
 MAX_BAD_ANSWERS = 4
-MAX_RESULT = 60_000
 
 
 async def step(context: Context) -> None:
-    if context.progress.pending:
+    progress = context.progress
+    if progress.unchecked:
+        await _check_entry(context)
+    elif progress.pending:
         await _answer_calls(context)
+    elif progress.draft:
+        await _check_draft(context)
     elif _within_budget(context):
         await _ask(context)
+
+
+async def _check_entry(context: Context) -> None:
+    context.progress.unchecked = False
+    if objection := await hooks.check(context, context.slug, "before"):
+        if not objection.is_error:
+            context.session.record(Said(objection.reason))
+        context.fail_state(objection.reason)
+
+
+async def _check_draft(context: Context) -> None:
+    session, draft, context.progress.draft = context.session, context.progress.draft, None
+    if (objection := await hooks.check(context, context.slug, "after")) is None:
+        await endings.complete(context)
+        return
+    session.snapshot.said = [seq for seq in session.snapshot.said if seq != draft]
+    if objection.fails_state:
+        context.fail_state(objection.reason)
+    else:
+        session.record(SentBack(objection.reason))
 
 
 def _within_budget(context: Context) -> bool:
@@ -44,9 +68,13 @@ def _within_budget(context: Context) -> bool:
 async def _ask(context: Context) -> None:
     session, progress = context.session, context.progress
     log = await context.effects.read_log()
+    request = prompt.working_request(context, log, await offered(context))
+    request = await window.compacted(context, request)
     try:
-        answer = await context.effects.ask_model(prompt.working_request(context, log))
+        answer = await context.effects.ask_model(request)
     except ModelFailed as failure:
+        if isinstance(failure, ModelOverflowed) and window.narrow(context, request):
+            return
         if isinstance(failure, ModelTimedOut) or context.state.on_error:
             context.fail_state(str(failure))
         else:
@@ -54,18 +82,19 @@ async def _ask(context: Context) -> None:
         return
     progress.state_calls += 1
     progress.model_calls += 1
-    session.snapshot.usage += answer.usage
     calls, refusals = answers.read_calls(answer, transcript.call_ids(log), session.snapshot.seq + 1)
-    if answer.ending == "finished" and not refusals:
-        seq = session.record(Said(answer.text, calls, answer.usage))
-        if calls:
-            progress.pending = seq
-        elif progress.failure:
-            context.fail_state(progress.failure)
-        else:
-            context.complete()
-    else:
+    if answer.ending != "finished" or refusals:
         _refuse(context, answer, calls, refusals)
+        return
+    seq = session.record(Said(answer.text, calls, answer.usage))
+    if calls:
+        progress.pending = seq
+    elif failure_text := progress.failure or next((c.reason for c in progress.failed_calls), None):
+        context.fail_state(failure_text)
+    elif context.state.terminal and context.state.after:
+        progress.draft = seq
+    else:
+        await endings.complete(context)
 
 
 def _refuse(
@@ -88,32 +117,32 @@ def _refuse(
 
 async def _answer_calls(context: Context) -> None:
     session, progress = context.session, context.progress
-    log = await context.effects.read_log()
-    said = log[(progress.pending or 0) - 1]
+    said = (await context.effects.read_log())[(progress.pending or 0) - 1]
     assert isinstance(said, Said)
-    results = []
-    for call in said.calls:
-        caller = Caller(context, "agent")
-        if call.name == RAISE and len(said.calls) > 1:
-            result = Result("failed", f"{RAISE} rejected: it must be the only call in its message")
-        else:
-            result = await call_tool(caller, call.name, call.args)
+    caller, results = Caller(context, "agent"), []
+    async for index, result in call_tools(caller, [(c.name, c.args) for c in said.calls]):
+        call, message = said.calls[index], "\n\n".join(caller.messages) or None
+        text = await window.fitted_result(context, call, result.text)
+        session.record(ToolAnswered(call.id, call.name, result.status, text, message))
         results.append(result)
-        message = "\n\n".join(caller.messages) or None
-        session.record(
-            ToolAnswered(call.id, call.name, result.status, _fitted(result.text), message)
-        )
+        caller.messages.clear()
     progress.pending = None
     progress.bad_answers = progress.bad_answers + 1 if all(r.malformed for r in results) else 0
+    _account_for_children(context, results)
     await _leave(context)
 
 
-def _fitted(text: str) -> str:
-    if len(text) <= MAX_RESULT:
-        return text
-    return (
-        f"{excerpt(text, MAX_RESULT)}\n[Cut off: there are {len(text):,} characters. Ask for less.]"
-    )
+def _account_for_children(context: Context, results: list[Answer]) -> None:
+    """A failed call stands against the state until a later step's call of that workflow succeeds."""
+    standing, new = context.progress.failed_calls, []
+    for result, dispatch in ((each, each.dispatch) for each in results if each.dispatch):
+        call = FailedCall(dispatch.workflow, digest_of(dispatch.arguments), "")
+        if result.status != "completed":
+            call.reason = excerpt(result.text.removeprefix("Error: "), 1000)
+            new.append(call)
+        elif alike := [each for each in standing if each.workflow == call.workflow]:
+            standing.remove(next((e for e in alike if e.arguments == call.arguments), alike[0]))
+    context.progress.failed_calls = [] if context.exit else standing + new
 
 
 async def _leave(context: Context) -> None:
@@ -126,7 +155,7 @@ async def _leave(context: Context) -> None:
     elif isinstance(exit, Advance):
         told = transcript.advance_had_message(await context.effects.read_log())
         context.move(exit.to, "agent", exit.reason)
-        progress.evidence = exit.evidence
+        progress.evidence, progress.unchecked = exit.evidence, False
         if context.state.type == "human" and progress.heard and not told:
             progress.owes = "handoff"
     elif isinstance(exit, Wait):

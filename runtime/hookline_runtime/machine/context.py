@@ -1,5 +1,6 @@
 """What a step of the machine works with, and the ways in which a step can end a state."""
 
+from collections.abc import Mapping
 from typing import Literal, Protocol
 
 import msgspec
@@ -8,10 +9,10 @@ from msgspec import Struct
 from hookline.core.clock import rfc3339
 from hookline.core.events import Failure, Moved, MoveKind, Waiting
 from hookline.core.sessions import Session
-from hookline.core.snapshots import Park, Status
+from hookline.core.snapshots import File, Park, Status
 from hookline.definitions.bundles import Bundle
-from hookline.definitions.governance import Scope
-from hookline.definitions.signatures import Parameter, signature_faults
+from hookline.definitions.scopes import Above, Scope
+from hookline.definitions.signatures import Parameter
 from hookline.definitions.workflow import State
 from hookline_runtime.effects import Effects
 
@@ -36,6 +37,15 @@ Exit = Advance | Wait | Reset | Failure
 """What a control asks for. It takes effect once the script or the batch of calls has ended."""
 
 
+class FailedCall(Struct):
+    """Of a sub-workflow."""
+
+    workflow: str
+    arguments: str
+    """Their digest."""
+    reason: str
+
+
 class Progress(Struct, omit_defaults=True):
     """The machine's part of the snapshot."""
 
@@ -50,6 +60,8 @@ class Progress(Struct, omit_defaults=True):
     """Whether the session has ever had a message."""
     approved: list[str] = []
     """The variables that people saw in a brief and agreed to, which no firing replaces."""
+    offloaded: int = 0
+    """How many of the conversation's messages have been moved to files."""
 
     # Counted anew for each firing, message or decision.
     steps: int = 0
@@ -60,11 +72,23 @@ class Progress(Struct, omit_defaults=True):
     bad_answers: int = 0
     # Counted anew for each turn.
     parks: dict[str, int] = {}
+    corrections: dict[str, int] = {}
+    rooms: dict[str, int] = {}
+    """By model, how many bytes a request may have, once a provider has refused a longer one."""
 
+    unverified: bool = False
+    """Whether files that the turn's inputs name are still to be looked at."""
+    unchecked: bool = False
+    """Whether the state's `before` hooks are still to run."""
+    draft: int | None = None
+    """The model's last answer, while the `after` hooks have yet to accept it."""
     pending: int | None = None
     """The model's message whose calls are still to be answered."""
     failure: str | None = None
     """Why the state fails when the model stops, unless a control succeeds first."""
+    failed_calls: list[FailedCall] = []
+    evaluations: list[File] = []
+    """The records of `archmax_eval` and `archmax_run`, which make up their globals."""
     owes: Literal["handoff", "reply"] | None = None
     wait: Wait | None = None
     evidence: list[str] = []
@@ -76,11 +100,16 @@ class Approvals(Protocol):
 
 class Context:
     def __init__(
-        self, session: Session, bundle: Bundle, approvals: Approvals, effects: Effects
+        self,
+        session: Session,
+        bundles: Mapping[str, Bundle],
+        approvals: Approvals,
+        effects: Effects,
     ) -> None:
         self.session = session
-        self.bundle = bundle
-        self.workflow = bundle.workflow
+        self.bundles = bundles
+        self.bundle = bundles[session.workflow]
+        self.workflow = self.bundle.workflow
         self.approvals = approvals
         self.effects = effects
         if not isinstance(session.snapshot.program, Progress):
@@ -97,17 +126,17 @@ class Context:
         return self.workflow.states[self.slug]
 
     @property
-    def scope(self) -> Scope:
-        return Scope(self.workflow, self.slug, self.session.variables())
-
-    @property
     def returns(self) -> list[Parameter]:
         trigger = self.workflow.trigger(self.progress.opened_by)
         return trigger.returns if trigger else []
 
-    @property
-    def file_sizes(self) -> dict[str, int]:
-        return {path: file.size for path, file in self.session.snapshot.files.items()}
+    def scope(self, script: Literal["hook", "eval"] | None = None) -> Scope:
+        lineage, variables = self.session.snapshot.lineage, self.session.variables()
+        ancestors = [
+            Above(each.workflow, self.bundles[each.workflow].workflow, each.values)
+            for each in (lineage.ancestors if lineage else ())
+        ]
+        return Scope(self.workflow, self.slug, variables, self.bundle.mounts, ancestors, script)
 
     def enter(self, slug: str) -> None:
         self.session.snapshot.state = slug
@@ -115,6 +144,7 @@ class Context:
         progress.entered = self.session.snapshot.seq
         progress.state_calls = progress.bad_answers = 0
         progress.failure, progress.evidence, progress.continued = None, [], False
+        progress.failed_calls, progress.unchecked = [], bool(self.state.before)
 
     def move(self, to: str, kind: MoveKind, reason: str | None) -> None:
         self.session.record(Moved(to, kind, reason))
@@ -122,12 +152,22 @@ class Context:
 
     def start_over(self) -> None:
         """Frees what the earlier run had settled."""
-        self.progress.approved = []
+        self.progress.approved, self.progress.corrections = [], {}
         for held in self.session.snapshot.variables.values():
             if held.locker == "agent":
                 held.locker = None
 
+    def begin_park(self) -> bool:
+        """False when the session may not park, which ends it."""
+        self.progress.evaluations = []
+        if (lineage := self.session.snapshot.lineage) and not lineage.may_park:
+            reason = f"the state {self.slug} has to wait, but only an agent's sub-workflows can"
+            self.session.finish(Status.FAILED, Failure("parked", reason))
+        return self.session.snapshot.in_turn
+
     def park(self, wait: Wait) -> None:
+        if not self.begin_park():
+            return
         until = rfc3339(wait.until) if wait.until else None
         self.session.record(Waiting(self.slug, wait.reason, wait.triggers, until))
         self.session.park(Park(self.session.now, triggers=wait.triggers, resume_at=wait.until))
@@ -143,11 +183,3 @@ class Context:
 
     def reject(self, code: str, reason: str) -> None:
         self.session.finish(Status.REJECTED, Failure(code, reason))
-
-    def complete(self) -> None:
-        session, returns = self.session, self.returns
-        if faults := signature_faults(returns, session.variables(), session.now, self.file_sizes):
-            self.reject("invalid-return", f"declared return: {'; '.join(faults)}")
-        else:
-            session.snapshot.returns = [entry.name for entry in returns]
-            session.finish(Status.COMPLETED)

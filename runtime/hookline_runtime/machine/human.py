@@ -1,12 +1,8 @@
 """A human state: it opens a decision, and moves as people answer."""
 
-from hookline.core.decisions import Choice, Decision, Evidence, Notice, Question
-from hookline.core.events import Decided, DecisionOpened
-from hookline.core.ids import derived_id
+from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question
 from hookline.core.inbox import Answer
-from hookline.core.sessions import HOST_VARIABLES
-from hookline.core.snapshots import Park
-from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.values import excerpt, to_json
 from hookline.definitions import paths
 from hookline.definitions.references import (
     Unresolved,
@@ -19,34 +15,23 @@ from hookline.definitions.signatures import is_email
 from hookline_runtime.machine.context import Context
 
 MAX_APPROVERS = 50
-MAX_BRIEF = 20_000
-_TERMINAL: list[str | None] = [None]
 
 
 def ask(context: Context) -> None:
     session = context.session
+    if not context.begin_park():
+        return
     try:
         question = _question(context)
     except Unresolved as error:
         context.fail_state(str(error))
         return
-    id = derived_id("dec", session.id, session.incarnation, str(session.snapshot.seq))
-    session.changes.decisions.append(
-        Decision(id, session.id, session.environment, session.now, question)
-    )
-    channels = [*context.approvals.channels_for(session.workflow, context.slug)] or _TERMINAL
-    notices = [Notice(id, person, channel) for person in question.approvers for channel in channels]
-    session.changes.notices += notices or [Notice(id, approver=None, channel=None)]
-    session.record(DecisionOpened(id, context.slug, question.approvers))
-    session.park(Park(session.now, decision=id))
+    session.ask(question, context.approvals.channels_for(session.workflow, context.slug))
 
 
 def decide(context: Context, answer: Answer) -> None:
     session = context.session
-    votes = [vote.as_json() for vote in answer.votes]
-    session.resume()
-    session.record(Decided(answer.decision, answer.choice, votes))
-    result = {"choice": answer.choice, "votes": votes}
+    result = {"choice": answer.choice, "votes": session.take_answer(answer)}
     session.set_variables({"last_decision": result}, {"last_decision": "host"})
     _settle_what_was_shown(context, answer.choice)
     context.move(answer.choice, "human", answer.votes[-1].comment)
@@ -79,7 +64,7 @@ def _question(context: Context) -> Question:
         version=session.snapshot.version,
         state=context.slug,
         title=state.title or context.slug.replace("-", " ").capitalize(),
-        subject=excerpt(as_text(variables["title"]), 200) if variables.get("title") else None,
+        subject=session.title,
         brief=brief,
         approvers=_approvers(context),
         choices=[
@@ -96,12 +81,12 @@ def _question(context: Context) -> Question:
 
 
 def _approvers(context: Context) -> list[str]:
-    held, variables = context.session.snapshot.variables, context.session.variables()
+    variables = context.session.variables()
     by_mail = context.approvals.channels_for(context.session.workflow, context.slug)
     approvers: dict[str, str] = {}
     for template in context.state.approvers:
-        for name in set(named_variables(template)).difference(HOST_VARIABLES):
-            if name in held and held[name].locker not in ("host", "code"):
+        for name in named_variables(template):
+            if name in variables and not context.session.is_vouched(name):
                 raise Unresolved(
                     f"{name} cannot name an approver: no firing set it and no code state locked it"
                 )

@@ -5,8 +5,9 @@ from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
 from hookline.core.snapshots import Locker, Status
 from hookline.definitions.signatures import signature_faults
-from hookline_runtime.machine import agent, code, human, replies
+from hookline_runtime.machine import agent, automated, human, replies, transcript
 from hookline_runtime.machine.context import Context, Progress
+from hookline_runtime.machine.tools.workspace import sizes_of_files
 
 STEP_LIMIT = 400
 TIMEOUT_TRIGGER = "timeout"
@@ -34,7 +35,14 @@ def take(context: Context, act: Act, item: Item | None) -> None:
 
 def is_quick(context: Context) -> bool:
     """Whether the next step asks no model."""
-    return not context.progress.owes and context.state.type != "agent"
+    return not context.progress.owes and context.state.type in ("code", "human")
+
+
+async def hand_off(context: Context) -> None:
+    """For a session that a child has just parked, in the middle of a step."""
+    progress, is_agent = context.progress, context.state.type == "agent"
+    if is_agent and progress.heard and not transcript.has_spoken(await context.effects.read_log()):
+        context.session.snapshot.status, progress.owes = Status.RUNNING, "handoff"
 
 
 async def step(context: Context) -> None:
@@ -45,10 +53,14 @@ async def step(context: Context) -> None:
     elif progress.steps > STEP_LIMIT:
         reason = f"the session took more than {STEP_LIMIT} steps without resting"
         context.session.finish(Status.FAILED, Failure("recursion-limit", reason))
+    elif progress.unverified:
+        await _verify_files(context)
     elif progress.wait:
         context.park(progress.wait)
     elif context.state.type == "code":
-        await code.run(context)
+        await automated.run_code(context)
+    elif context.state.type == "grader":
+        await automated.run_grader(context)
     elif context.state.type == "human":
         human.ask(context)
     else:
@@ -64,7 +76,11 @@ def _open_turn(context: Context, firing: Firing) -> None:
     state = entry if restarts else context.slug
     session.open_turn(firing.version, state)
     session.snapshot.program = context.progress = Progress(
-        entry, firing.trigger, heard=before.heard, approved=before.approved
+        entry,
+        firing.trigger,
+        heard=before.heard,
+        approved=before.approved,
+        offloaded=before.offloaded,
     )
 
     trigger = workflow.trigger(firing.trigger)
@@ -73,10 +89,9 @@ def _open_turn(context: Context, firing: Firing) -> None:
         "triggers": [firing.payload],
         "session": session.id,
     }
+    required = trigger.requires if trigger else []
     # Rules that depend on the time were held to the moment of arrival at the door.
-    faults = signature_faults(
-        trigger.requires if trigger else [], own, firing.at, context.file_sizes
-    )
+    faults = signature_faults(required, own, firing.at)
     if workflow.disabled or faults:
         session.arrive(
             Triggered(firing.trigger, state, session.snapshot.turn, delivery=firing.delivery), {}
@@ -90,9 +105,21 @@ def _open_turn(context: Context, firing: Firing) -> None:
         context.start_over()
         # An approval was for the earlier run, and must not pass for one of this.
         session.snapshot.variables.pop("last_decision", None)
-    _arrive(context, firing, resumed=False)
+    session.snapshot.subject = firing.subject
+    _arrive(context, firing, resumed=False, continued=not restarts)
     context.enter(state)
     context.progress.continued = not restarts
+    context.progress.unverified = any(entry.type == "file" for entry in required)
+
+
+async def _verify_files(context: Context) -> None:
+    """A step of its own, since a file may lie in a mount."""
+    session, trigger = context.session, context.workflow.trigger(context.progress.opened_by)
+    files = [entry for entry in (trigger.requires if trigger else ()) if entry.type == "file"]
+    sizes = await sizes_of_files(context, files, session.variables())
+    context.progress.unverified = False
+    if faults := signature_faults(files, session.variables(), session.now, sizes):
+        context.reject("invalid-input", f"required input: {'; '.join(faults)}")
 
 
 def _continues(context: Context, firing: Firing) -> bool:
@@ -103,22 +130,25 @@ def _continues(context: Context, firing: Firing) -> bool:
     return not (completed and context.state.type == "code" and context.state.terminal)
 
 
-def _arrive(context: Context, firing: Firing, *, resumed: bool) -> None:
+def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool = False) -> None:
     session = context.session
+    # A child's first firing is its caller's, and no person's.
+    lineage = None if resumed else session.snapshot.lineage
+    unvouched = lineage.unvouched if lineage else ()
     # A title or a return is the workflow's to change. Every other seed is locked.
     unlocked = {"title", *(entry.name for entry in context.returns)}
     applied = {k: v for k, v in firing.variables.items() if k not in context.progress.approved}
     unapplied = {k: v for k, v in firing.variables.items() if k not in applied}
     lockers: dict[str, Locker | None] = {
-        name: None if name in unlocked else "host"
+        name: None if name in unlocked else "caller" if name in unvouched else "host"
         for name in applied
         if resumed or name not in unlocked or name not in session.snapshot.variables
     }
     arrival = Triggered(
         firing.trigger, context.slug, session.snapshot.turn, resumed,
-        firing.delivery, firing.payload, applied, unapplied,
+        firing.delivery, firing.payload, applied, unapplied, continued,
     )  # fmt: skip
     session.arrive(arrival, lockers)
     if firing.message:
         session.record(Heard(firing.message))
-        context.progress.heard = True
+        context.progress.heard |= lineage is None

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from hookline.core.events import Said
 from hookline_runtime.effects import ModelFailed
-from hookline_runtime.machine import prompt
+from hookline_runtime.machine import prompt, window
 from hookline_runtime.machine.context import Context
 
 # For a workflow that has no model, or whose model is down.
@@ -16,8 +16,8 @@ async def speak(context: Context) -> None:
     said = Said(STILL_WAITING if owed == "reply" else "")
     with suppress(ModelFailed):
         request = prompt.reply_request(context, await context.effects.read_log())
+        request = await window.shortened(context, request, context.progress.offloaded)
         answer = await context.effects.ask_model(request)
-        session.snapshot.usage += answer.usage
         text = answer.text if answer.ending == "finished" else ""
         said = Said(text or said.text, usage=answer.usage)
     if said.text or said.usage:

@@ -3,10 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hookline.core.events import Event, Heard, Moved, Noted, Said, ToolAnswered, ToolCall, Triggered
-from hookline.core.sessions import spoken
-from hookline.definitions.tool_names import ADVANCE, NOTE
+from hookline.core.events import (
+    ChildEnded,
+    Event,
+    Heard,
+    Moved,
+    Noted,
+    Said,
+    SentBack,
+    ToolAnswered,
+    ToolCall,
+    Triggered,
+)
+from hookline.core.sessions import Session, spoken
+from hookline.definitions.tool_names import ADVANCE, DELEGATION_PREFIX, NOTE
 from hookline_runtime.effects import Message
+
+_NO_RESULT = "There is no result yet. If one comes, a note will bring it."
 
 
 def for_model(log: Sequence[Event]) -> list[Message]:
@@ -14,31 +27,55 @@ def for_model(log: Sequence[Event]) -> list[Message]:
     messages: list[Message] = []
     unanswered: list[ToolCall] = []
     for seq, event in enumerate(log, 1):
+        noted = _note(log, seq)
         if isinstance(event, ToolAnswered):
-            unanswered = [call for call in unanswered if call.id != event.id]
-            messages.append(event)
-            continue
-        note = _note(log, seq)
-        if note or isinstance(event, Heard | Said):
-            messages += (
-                ToolAnswered(c.id, c.name, "failed", "Not run: the turn ended first.")
-                for c in unanswered
-            )
+            if any(call.id == event.id for call in unanswered):
+                unanswered = [call for call in unanswered if call.id != event.id]
+                messages.append(event)
+                continue
+            # The conversation went on while this call waited for a child or a person.
+            kind = "sub-workflow" if event.name.startswith(DELEGATION_PREFIX) else "event"
+            noted = kind, f"The call {event.id} of {event.name} has ended: {event.text}"
+        if noted or isinstance(event, Heard | Said):
+            messages += _without_results(unanswered)
             unanswered = []
-        if note:
-            kind, text = note
-            call = ToolCall(f"note_{seq}", NOTE, {"kind": kind})
-            messages += [Said("", [call]), ToolAnswered(call.id, NOTE, "completed", text)]
+        if noted:
+            messages += note(f"note_{seq}", *noted)
         elif isinstance(event, Heard):
             messages.append(event)
         elif isinstance(event, Said) and (event.text or event.calls):
             messages.append(event)
             unanswered = event.calls
-    return messages
+    return messages + _without_results(unanswered)
+
+
+def note(id: str, kind: str, text: str) -> list[Message]:
+    return [
+        Said("", [ToolCall(id, NOTE, {"kind": kind})]),
+        ToolAnswered(id, NOTE, "completed", text),
+    ]
+
+
+def _without_results(calls: list[ToolCall]) -> list[Message]:
+    return [ToolAnswered(call.id, call.name, "failed", _NO_RESULT) for call in calls]
 
 
 def for_script(log: Sequence[Event]) -> dict[str, Any]:
-    return {"messages": list(_script_messages(log)), "trail": list(_trail(log))}
+    return {"messages": list(script_messages(log)), "trail": list(_trail(log))}
+
+
+def overview(session: Session, log: Sequence[Event]) -> dict[str, Any]:
+    snapshot = session.snapshot
+    return {
+        "id": session.id,
+        "workflow": session.workflow,
+        "status": snapshot.status,
+        "state": snapshot.state,
+        "variables": session.variables(),
+        "attributes": session.attributes(),
+        "returns": session.returns(),
+        "error": snapshot.error,
+    } | for_script(log)
 
 
 def call_ids(log: Sequence[Event]) -> set[str]:
@@ -65,6 +102,8 @@ def _note(log: Sequence[Event], seq: int) -> tuple[str, str] | None:
     event = log[seq - 1]
     if isinstance(event, Noted):
         return "error", event.text
+    if isinstance(event, SentBack):
+        return "after", f"A check did not accept your answer, so it was not sent: {event.reason}"
     if isinstance(event, Triggered):
         carried = f" It set the variables: {', '.join(event.variables)}." if event.variables else ""
         if event.resumed:
@@ -80,15 +119,16 @@ def _note(log: Sequence[Event], seq: int) -> tuple[str, str] | None:
             return "decision", f"A person decided, and the session moved to {event.to}.{comment}"
         if event.kind == "on_error":
             return "error", f"The session moved to {event.to}, because {event.reason}"
-        if event.kind == "code":
-            return "code", f"A script moved the session to {event.to}: {event.reason}"
+        if event.kind in ("code", "grader"):
+            mover = "script" if event.kind == "code" else "grader"
+            return event.kind, f"A {mover} moved the session to {event.to}: {event.reason}"
     return None
 
 
-def _script_messages(log: Sequence[Event]) -> Iterator[dict[str, Any]]:
-    for seq, event in enumerate(log, 1):
-        if note := _note(log, seq):
-            yield {"role": "runtime", "note": note[0], "text": note[1]}
+def script_messages(log: Sequence[Event], after: int = 0) -> Iterator[dict[str, Any]]:
+    for seq, event in enumerate(log[after:], after + 1):
+        if noted := _note(log, seq):
+            yield {"role": "runtime", "note": noted[0], "text": noted[1]}
         elif isinstance(event, Heard):
             yield {"role": "user", "text": event.text}
         elif isinstance(event, Said):
@@ -106,3 +146,6 @@ def _trail(log: Sequence[Event]) -> Iterator[dict[str, Any]]:
         elif isinstance(event, Moved):
             reason = {"reason": event.reason} if event.reason else {}
             yield {"to": event.to, "kind": event.kind, **reason, "ts": event.at}
+        elif isinstance(event, ChildEnded):
+            ran = {"workflow": event.workflow, "status": event.status}
+            yield {"to": event.state, "kind": "sub-workflow", **ran, "ts": event.at}

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import random
+import sys
 import time
 from itertools import count
 from typing import TYPE_CHECKING
@@ -14,8 +15,10 @@ from hookline.core.values import clean_text, excerpt
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
 from hookline_deployments.config import Model
+from hookline_deployments.prices import window_of
 from hookline_deployments.version import Version
 from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelRequest, ModelTimedOut
+from hookline_runtime.models.spend import DEFAULT_OUTPUT_TOKENS, Meter
 
 if TYPE_CHECKING:
     from hookline_runtime.models.wire import Connection
@@ -29,18 +32,21 @@ log = structlog.get_logger()
 class Busy(ModelFailed):
     """A failure that may pass."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, *, is_free: bool) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        self.is_free = is_free
+        """Whether the provider surely charged nothing."""
 
 
 class Models:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._connections: dict[tuple[Model, str | None], Connection] = {}
+        self._windows: dict[Model, int] = {}
         self._connecting = asyncio.Lock()
 
-    async def ask(self, version: Version, request: ModelRequest) -> ModelAnswer:
+    async def ask(self, version: Version, request: ModelRequest, meter: Meter) -> ModelAnswer:
         if (model := version.config.models.get(request.model)) is None:
             raise ModelFailed(f"hookline.yaml has no model {request.model!r}")
         try:
@@ -48,15 +54,28 @@ class Models:
         except MissingSecret as missing:
             raise ModelFailed(str(missing)) from None
         connection = await self._connect(model, key)
+        began = clock.now()
         try:
             async with asyncio.timeout(request.timeout and request.timeout / 1000):
-                return await _persist(connection, request)
+                answer = await _persist(connection, request, meter)
+            return answer._replace(milliseconds=clock.now() - began)
         except TimeoutError:
+            await meter.settle(None)
             raise ModelTimedOut(f"the model took more than {request.timeout} ms") from None
         except ModelFailed as failure:
             # Some servers quote the key in their refusal.
             message = str(failure).replace(key, "[secret]") if key else str(failure)
-            raise ModelFailed(excerpt(clean_text(message), 500)) from None
+            raise type(failure)(excerpt(clean_text(message), 500)) from None
+
+    async def window(self, version: Version, name: str) -> int:
+        """The room for a request, once its answer has been allowed for."""
+        if (model := version.config.models.get(name)) is None:
+            return sys.maxsize
+        if model not in self._windows:
+            whole = await asyncio.to_thread(window_of, model)
+            answer = model.max_output_tokens or DEFAULT_OUTPUT_TOKENS
+            self._windows[model] = whole - min(answer, whole // 2)
+        return self._windows[model]
 
     async def close(self) -> None:
         for connection in self._connections.values():
@@ -71,21 +90,27 @@ class Models:
         return self._connections[model, key]
 
 
-async def _ask_once(connection: "Connection", request: ModelRequest) -> ModelAnswer:
+async def _ask_once(connection: "Connection", request: ModelRequest, meter: Meter) -> ModelAnswer:
+    output_limit = await meter.reserve(connection.model, request)
     started, outcome = time.perf_counter(), "failed"
     try:
         with traces.span("model", "CLIENT", model=request.model):
-            answer = await connection.ask(request)
+            answer = await connection.ask(request, output_limit)
         outcome = "answered"
-        return answer
+    except ModelFailed as failure:
+        await meter.settle(None if isinstance(failure, Busy) and not failure.is_free else 0)
+        raise
     finally:
         metrics.MODEL_SECONDS.labels(request.model, outcome).observe(time.perf_counter() - started)
+    # Some servers report no usage, and a cap must hold for those too.
+    await meter.settle(answer.usage.cost if answer.usage.input_tokens else None)
+    return answer
 
 
-async def _persist(connection: "Connection", request: ModelRequest) -> ModelAnswer:
+async def _persist(connection: "Connection", request: ModelRequest, meter: Meter) -> ModelAnswer:
     for attempt in count(1):
         try:
-            return await _ask_once(connection, request)
+            return await _ask_once(connection, request, meter)
         except Busy as busy:
             if attempt >= request.attempts:
                 raise ModelFailed(f"{busy} (attempt {attempt} of {request.attempts})") from None

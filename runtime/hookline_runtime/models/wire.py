@@ -4,9 +4,8 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-import genai_prices
+import httpx2
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model as ProviderModel
@@ -17,27 +16,29 @@ from pydantic_ai.tools import ToolDefinition
 from hookline.core.events import Heard, Said, Usage
 from hookline.core.values import clean_text
 from hookline_deployments.config import Model
+from hookline_deployments.prices import cost_of
 from hookline_runtime.effects import (
     Ending,
     Message,
     ModelAnswer,
     ModelFailed,
+    ModelOverflowed,
     ModelRequest,
     RawCall,
 )
 from hookline_runtime.models.client import Busy
+from hookline_runtime.models.spend import DEFAULT_OUTPUT_TOKENS
 
-# Anthropic requires a limit, and its client insists on streaming above about 21,000.
-ANTHROPIC_OUTPUT_TOKENS = 8192
 # Given no key, the clients would send the provider's own from the environment.
 _NO_KEY = "none"
 _PASSING_STATUSES = (408, 409, 429)
+_TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|request_too_large", re.I)
 
 
 class Connection:
     def __init__(self, model: Model, key: str | None) -> None:
         _hide_provider_variables()
-        self._config = model
+        self.model = model
         self._settings = ModelSettings()
         if model.max_output_tokens:
             self._settings["max_tokens"] = model.max_output_tokens
@@ -65,10 +66,10 @@ class Connection:
             self._model = AnthropicModel(
                 model.name, provider=AnthropicProvider(anthropic_client=client)
             )
-            self._settings.setdefault("max_tokens", ANTHROPIC_OUTPUT_TOKENS)
+            self._settings.setdefault("max_tokens", DEFAULT_OUTPUT_TOKENS)
             self.close = client.close
 
-    async def ask(self, request: ModelRequest) -> ModelAnswer:
+    async def ask(self, request: ModelRequest, output_limit: int | None) -> ModelAnswer:
         parameters = ModelRequestParameters(
             function_tools=[
                 ToolDefinition(
@@ -82,7 +83,9 @@ class Connection:
             ],
         )
         settings = self._settings.copy()
-        if request.cache and self._config.provider == "anthropic":
+        if output_limit:
+            settings["max_tokens"] = output_limit
+        if request.cache and self.model.provider == "anthropic":
             settings["cache"] = request.cache
         history = list(_history(request.messages))
         try:
@@ -96,11 +99,16 @@ class Connection:
             message = f"the model's server answered {error.status_code}: {error.body}"
             passing = error.status_code in _PASSING_STATUSES or error.status_code >= 500
             if passing and not isinstance(error, exceptions.ModelQuotaExceededError):
-                raise Busy(message, error.retry_after) from None
+                # A proxy that gave up waiting has not stopped the model.
+                is_free = error.status_code not in (502, 504)
+                raise Busy(message, error.retry_after, is_free=is_free) from None
+            if _TOO_LONG.search(message):
+                raise ModelOverflowed(message) from None
             raise ModelFailed(message) from None
         except Exception as error:
             # The clients do not check a body's shape, so a garbled one can raise anything.
-            raise Busy(f"the model's server gave no usable answer: {error}") from None
+            message = f"the model's server gave no usable answer: {error}"
+            raise Busy(message, is_free=_never_connected(error)) from None
 
     def _answer(self, response: messages.ModelResponse) -> ModelAnswer:
         calls = [
@@ -108,18 +116,15 @@ class Connection:
             for call in response.tool_calls
         ]
         text = clean_text(response.text or "").strip()
-        return ModelAnswer(text, calls, _ending(response), self._usage(response))
+        used = response.usage
+        usage = Usage(used.input_tokens, used.output_tokens, cost_of(self.model, used) or 0)
+        return ModelAnswer(text, calls, _ending(response), usage)
 
-    def _usage(self, response: messages.ModelResponse) -> Usage:
-        used, config = response.usage, self._config
-        usage = Usage(used.input_tokens, used.output_tokens)
-        if price := config.price:
-            usage.cost = (used.input_tokens * price.input + used.output_tokens * price.output) / 1e6
-        else:
-            with suppress(LookupError, ValueError):
-                known = genai_prices.calc_price(used, config.name, provider_id=config.provider)
-                usage.cost = float(known.total_price)
-        return usage
+
+def _never_connected(error: BaseException | None) -> bool:
+    while error and not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        error = error.__cause__
+    return error is not None
 
 
 def _hide_provider_variables() -> None:

@@ -1,73 +1,102 @@
 """The one way to a tool: references are resolved, governance judges, and only then does it run."""
 
-import re
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from hookline.core.actions import ActionFailed, ToolUse
 from hookline.core.events import CallStatus
 from hookline.core.values import excerpt
 from hookline.definitions import tool_names
-from hookline.definitions.governance import is_offered, judge
+from hookline.definitions.governance import connection_of, judge
 from hookline.definitions.references import Unresolved, substitute_within
-from hookline_runtime.effects import ToolSpec
-from hookline_runtime.machine.context import Context
-from hookline_runtime.machine.tools import controls, files, search, variables
-from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool, spec_of
-
-TOOLS: dict[str, type[Tool]] = {
-    tool.tool_name: tool for module in (controls, variables, files, search) for tool in module.TOOLS
-}
-_BY_SCRIPT_NAME = {re.sub(r"[-_]([a-z])", lambda m: m[1].upper(), name): name for name in TOOLS}
+from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
+from hookline_runtime.machine.tools import delegation
+from hookline_runtime.machine.tools.delegation import Dispatch, Refused
+from hookline_runtime.machine.tools.tool import TOOLS, Caller, Refusal
 
 
-class Result(NamedTuple):
+class Answer(NamedTuple):
     status: CallStatus
     text: str
     malformed: bool = False
+    dispatch: Dispatch | None = None
+    """Set when a child ran."""
 
 
-def script_name(key: str) -> str:
-    """Scripts may write `readFile` for `read_file`."""
-    return _BY_SCRIPT_NAME.get(key, key)
+async def call_tools(
+    caller: Caller, calls: Sequence[tuple[str, Any]]
+) -> AsyncIterator[tuple[int, Answer]]:
+    """Makes the calls in order, but lets sub-workflows run side by side and answers them last."""
+    dispatched: dict[int, Dispatch] = {}
+    for index, (name, arguments) in enumerate(calls):
+        if caller.is_model and name == tool_names.RAISE and len(calls) > 1:
+            yield index, _failed(name, "it must be the only call in its message")
+        elif isinstance(answer := await _call(caller, name, arguments), Dispatch):
+            dispatched[index] = answer
+        else:
+            yield index, answer
+    if not dispatched:
+        return
+    reports = await caller.context.effects.await_children([d.child for d in dispatched.values()])
+    for (index, dispatch), report in zip(dispatched.items(), reports, strict=True):
+        succeeded, text = await delegation.collect(caller, dispatch, report)
+        yield index, Answer("completed" if succeeded else "failed", text, dispatch=dispatch)
 
 
-def offered(context: Context) -> list[ToolSpec]:
-    return [
-        spec_of(tool)
-        for name, tool in TOOLS.items()
-        if is_offered(context.workflow, context.slug, name)
-    ]
-
-
-async def call_tool(caller: Caller, name: str, arguments: Any) -> Result:
-    context, scope = caller.context, caller.context.scope
+async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
     if not isinstance(arguments, dict):
         return _failed(name, "the arguments must be an object", malformed=True)
-    # Models write null for an argument that they leave out.
-    arguments = {key: value for key, value in arguments.items() if value is not None}
-    if caller.kind == "agent":
-        try:
-            arguments = substitute_within(arguments, scope.variables)
-        except Unresolved as error:
-            return _failed(name, f"a reference cannot be resolved: {error}")
-    if blocked := judge(scope, name, arguments):
-        if blocked.fails_state:
-            context.progress.failure = blocked.reason
-        return Result("rejected", f"{excerpt(name)} blocked: {blocked.reason}")
-    if name not in TOOLS:
-        return _failed(name, "nothing on this server provides this tool")
     try:
-        return Result("completed", await TOOLS[name].model_validate(arguments).run(caller))
+        if name.startswith(DELEGATION_PREFIX):
+            given = delegation.resolve(caller, arguments)
+            return _refusal(caller, name, given) or await delegation.start(
+                caller, name.removeprefix(DELEGATION_PREFIX), given, written=arguments
+            )
+        arguments = _as_meant(caller, name, arguments)
+        return _refusal(caller, name, arguments) or Answer(
+            "completed", await _run(caller, name, arguments)
+        )
+    except Refused as refusal:
+        return Answer("rejected", f"{excerpt(name)} blocked: {refusal}")
+    except Unresolved as error:
+        return _failed(name, f"a reference cannot be resolved: {error}")
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
-        return _failed(
-            name, f"invalid arguments. {excerpt('; '.join(faults), 1000)}", malformed=True
-        )
-    except Refusal as refusal:
+        why = f"invalid arguments. {excerpt('; '.join(faults), 1000)}"
+        return _failed(name, why, malformed=True)
+    except (Refusal, ActionFailed) as refusal:
         return _failed(name, str(refusal))
 
 
-def _failed(name: str, why: str, *, malformed: bool = False) -> Result:
+def _as_meant(caller: Caller, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    # Models write null for an argument that they leave out.
+    arguments = {key: value for key, value in arguments.items() if value is not None}
+    if caller.is_model:
+        arguments = substitute_within(arguments, caller.context.session.variables())
+    if name == tool_names.REST and isinstance(method := arguments.get("method"), str):
+        arguments["method"] = method.upper()
+    return arguments
+
+
+def _refusal(caller: Caller, name: str, arguments: dict[str, Any]) -> Answer | None:
+    if (blocked := judge(caller.scope, name, arguments)) is None:
+        return None
+    if blocked.fails_state:
+        caller.context.progress.failure = blocked.reason
+    return Answer("rejected", f"{excerpt(name)} blocked: {blocked.reason}")
+
+
+async def _run(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
+    if name in TOOLS and name not in TAKES_URL:
+        return await TOOLS[name].model_validate(arguments).run(caller)
+    connection = connection_of(caller.scope, name, arguments)
+    if name in TOOLS:
+        return await TOOLS[name].model_validate(arguments | {"connection": connection}).run(caller)
+    return (await caller.context.effects.perform(ToolUse(name, arguments, connection))).text
+
+
+def _failed(name: str, why: str, *, malformed: bool = False) -> Answer:
     text = f"{name} rejected: {why}" if name in tool_names.ALL_CONTROLS else f"Error: {why}"
-    return Result("failed", text, malformed)
+    return Answer("failed", text, malformed)

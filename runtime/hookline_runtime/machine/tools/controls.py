@@ -12,7 +12,7 @@ from hookline.definitions import paths, tool_names
 from hookline.definitions.governance import judge
 from hookline.definitions.problems import suggest
 from hookline_runtime.machine import context as exits
-from hookline_runtime.machine import transcript
+from hookline_runtime.machine import hooks, transcript
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Text, Tool
 
 
@@ -21,14 +21,14 @@ class _Exit(Tool):
 
     reason: Text
 
-    def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
+    async def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
         raise NotImplementedError
 
     async def run(self, caller: Caller) -> str:
         context = caller.context
         if context.exit:
             raise Refusal("an earlier call has already decided how this state is left")
-        context.exit, answer = self.decide(caller)
+        context.exit, answer = await self.decide(caller)
         context.progress.failure = None
         return answer
 
@@ -54,14 +54,14 @@ class Advance(_SpeakingExit):
     evidence: Annotated[list[str], Field(max_length=20)] = []
     """Workspace files to show, when a person decides in the target state."""
 
-    def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
+    async def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
         context, state = caller.context, caller.context.state
         target = context.workflow.states.get(self.to)
         if self.evidence and target and target.type != "human":
             raise Refusal("only a human state takes `evidence`")
         for path in self.evidence:
             exists = paths.normalise(path) in context.session.snapshot.files
-            if not exists or judge(context.scope, "read_file", {"file_path": path}):
+            if not exists or judge(caller.scope, "read_file", {"file_path": path}):
                 raise Refusal(f"the evidence {excerpt(path)!r} is not a file that can be read here")
         if unset := [name for name in state.requires if name not in context.session.variables()]:
             raise Refusal(f"set these variables first: {', '.join(unset)}")
@@ -71,9 +71,13 @@ class Advance(_SpeakingExit):
             raise Refusal(
                 f"no transition leads to {excerpt(self.to)!r}. {suggest(self.to, state.targets)}"
             )
-        return exits.Advance(
-            self.to, self.reason, self.evidence
-        ), f"Advanced to the state {self.to}."
+        advance = exits.Advance(self.to, self.reason, self.evidence)
+        objection = await hooks.check(context, context.slug, "after", advance)
+        if objection := objection or await hooks.check(context, self.to, "before", advance):
+            if objection.fails_state:
+                context.progress.failure = objection.reason
+            raise Refusal(objection.reason)
+        return advance, f"Advanced to the state {self.to}."
 
 
 class Wait(_SpeakingExit):
@@ -86,7 +90,7 @@ class Wait(_SpeakingExit):
     triggers: Annotated[list[Text], Field(alias="for")] = []
     """The trigger ids that end the wait. By default any does."""
 
-    def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
+    async def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
         context = caller.context
         until = self._instant(context.session.now) if self.until else None
         limit = context.state.budget.maxParks
@@ -117,7 +121,7 @@ class Reset(_Exit):
 
     tool_name = tool_names.RESET
 
-    def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
+    async def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
         return exits.Reset(self.reason), f"Returned to the state {caller.context.progress.entry}."
 
 
@@ -129,7 +133,7 @@ class Raise(_SpeakingExit):
     code: Annotated[Text, StringConstraints(max_length=64, pattern=r"^[^\r\n]*$")]
     """A short name for the failure, such as order-not-found."""
 
-    def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
+    async def decide(self, caller: Caller) -> tuple[exits.Exit, str]:
         return Failure(self.code, self.reason), f"The turn ends as failed, with {self.code}."
 
 
@@ -169,6 +173,3 @@ class WriteTodos(Tool):
     async def run(self, caller: Caller) -> str:
         # The transcript is the list's only home: this answer is how the model finds it again.
         return "\n".join(["The list is now:", *(f"- [{t.status}] {t.content}" for t in self.todos)])
-
-
-TOOLS = (Advance, Wait, Reset, Raise, AddMessage, GetHistory, WriteTodos)

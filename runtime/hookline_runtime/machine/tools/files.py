@@ -8,6 +8,8 @@ from hookline.definitions import paths
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 from hookline_runtime.machine.tools.workspace import MAX_FILE_BYTES, Workspace
 
+LINE_LENGTH = 2000
+
 _FilePath = Annotated[str, Field(validation_alias=AliasChoices("file_path", "path"))]
 
 
@@ -22,17 +24,24 @@ class ReadFile(Tool):
     limit: Annotated[int, Field(gt=0)] = 100
 
     async def run(self, caller: Caller) -> str:
-        text = await Workspace(caller.context).read_text(self.file_path)
+        text = await Workspace(caller).read_text(self.file_path)
         lines = text.splitlines(keepends=True)
         end = self.offset + self.limit
-        if caller.kind == "code":
+        if not caller.is_model:
             # A script that parses a file must not be handed a part of it unasked.
             return "".join(lines[self.offset : end if "limit" in self.model_fields_set else None])
+        # Or a model could never get past the beginning of a file that is one line of JSON.
+        lines = [part for line in lines for part in _wrapped(line)]
         if self.offset >= len(lines):
             return f"(The file has {len(lines)} lines.)"
         numbered = enumerate(lines[self.offset : end], self.offset + 1)
         rest = f"(Lines {end + 1} to {len(lines)} follow.)" if end < len(lines) else ""
         return "".join([*(f"{number:6}\t{line}" for number, line in numbered), rest])
+
+
+def _wrapped(line: str) -> list[str]:
+    *parts, last = (line[at : at + LINE_LENGTH] for at in range(0, len(line), LINE_LENGTH))
+    return [*(f"{part}\n" for part in parts), last]
 
 
 class WriteFile(Tool):
@@ -44,7 +53,7 @@ class WriteFile(Tool):
     content: str
 
     async def run(self, caller: Caller) -> str:
-        Workspace(caller.context).write(self.file_path, self.content.encode())
+        await Workspace(caller).write(self.file_path, self.content.encode())
         return f"Wrote {self.file_path}."
 
 
@@ -59,7 +68,7 @@ class EditFile(Tool):
     replace_all: bool = False
 
     async def run(self, caller: Caller) -> str:
-        workspace = Workspace(caller.context)
+        workspace = Workspace(caller)
         text = await workspace.read_text(self.file_path)
         count = text.count(self.old_string)
         if count == 0:
@@ -68,7 +77,9 @@ class EditFile(Tool):
             raise Refusal(f"old_string occurs {count} times. Give more of it, or set replace_all.")
         if count * len(self.new_string) > MAX_FILE_BYTES:
             raise Refusal("the result would be larger than a file may be")
-        workspace.write(self.file_path, text.replace(self.old_string, self.new_string).encode())
+        await workspace.write(
+            self.file_path, text.replace(self.old_string, self.new_string).encode()
+        )
         return f"Replaced {count} in {self.file_path}."
 
 
@@ -82,13 +93,13 @@ class CopyFile(Tool):
     overwrite: bool = False
 
     async def run(self, caller: Caller) -> str:
-        workspace = Workspace(caller.context)
+        workspace = Workspace(caller)
         content = await workspace.read(self.source)
         if paths.normalise(self.source) == paths.normalise(self.destination):
             raise Refusal("the source and the destination are the same file")
-        if workspace.exists(self.destination) and not self.overwrite:
+        if not self.overwrite and await workspace.exists(self.destination):
             raise Refusal(f"{self.destination} exists. Set overwrite to replace it.")
-        workspace.write(self.destination, content)
+        await workspace.write(self.destination, content)
         return f"Copied {self.source} to {self.destination}."
 
 
@@ -99,7 +110,7 @@ class MoveFile(CopyFile):
 
     async def run(self, caller: Caller) -> str:
         await super().run(caller)
-        Workspace(caller.context).remove(self.source)
+        await Workspace(caller).remove(self.source)
         return f"Moved {self.source} to {self.destination}."
 
 
@@ -111,8 +122,5 @@ class RemoveFile(Tool):
     file_path: str
 
     async def run(self, caller: Caller) -> str:
-        Workspace(caller.context).remove(self.file_path)
+        await Workspace(caller).remove(self.file_path)
         return f"Removed {self.file_path}."
-
-
-TOOLS = (ReadFile, WriteFile, EditFile, CopyFile, MoveFile, RemoveFile)

@@ -27,16 +27,16 @@ _Glob = Annotated[str, Field(max_length=200), AfterValidator(_tame)]
 class _Search(Tool):
     path: str = "/"
 
-    def found(self, caller: Caller) -> dict[str, str]:
+    async def found(self, caller: Caller) -> dict[str, str]:
         """Each file's path from `path`, by its path from the root.
 
         A search from above must not show what a search of the file itself would be denied.
         """
-        scope, arguments = caller.context.scope, self.model_dump()
+        scope, arguments = caller.scope, self.model_dump()
         folder = paths.normalise(self.path) or ""
         return {
             file: file.removeprefix(folder).removeprefix("/") or file.rpartition("/")[2]
-            for file in Workspace(caller.context).under(self.path)
+            for file in await Workspace(caller).under(self.path)
             if not denial(scope, self.tool_name, arguments | {"path": file})
         }
 
@@ -48,7 +48,7 @@ class List(_Search):
 
     async def run(self, caller: Caller) -> str:
         entries = set()
-        for file, relative in self.found(caller).items():
+        for file, relative in (await self.found(caller)).items():
             name, slash, _ = relative.partition("/")
             entries.add(f"/{file.removesuffix(relative)}{name}{slash}")
         return "\n".join(sorted(entries))
@@ -62,7 +62,7 @@ class Glob(_Search):
     pattern: _Glob
 
     async def run(self, caller: Caller) -> str:
-        found = self.found(caller).items()
+        found = (await self.found(caller)).items()
         return "\n".join(
             f"/{file}" for file, relative in found if paths.matches_path(relative, self.pattern)
         )
@@ -80,9 +80,9 @@ class Grep(_Search):
     output_mode: Literal["content", "files_with_matches", "count"] = "content"
 
     async def run(self, caller: Caller) -> str:
-        workspace = Workspace(caller.context)
+        workspace = Workspace(caller)
         hits: list[tuple[str, int, str]] = []
-        for file, relative in self.found(caller).items():
+        for file, relative in (await self.found(caller)).items():
             if any(
                 paths.matches_path(name, self.glob) for name in (relative, file.rpartition("/")[2])
             ):
@@ -101,6 +101,3 @@ class Grep(_Search):
             if self.output_mode == "files_with_matches"
             else (f"{f}:{n}" for f, n in counts.items())
         )
-
-
-TOOLS = (List, Glob, Grep)

@@ -7,10 +7,14 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from hookline_runtime.effects import ToolSpec
+from hookline.core.actions import ToolSpec
+from hookline.definitions.scopes import Scope
 from hookline_runtime.machine.context import Context
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+TOOLS: dict[str, type["Tool"]] = {}
+"""Filled as the modules that `built_in` names are imported."""
 
 
 class Refusal(Exception):
@@ -20,15 +24,29 @@ class Refusal(Exception):
 @dataclass(slots=True)
 class Caller:
     context: Context
-    kind: Literal["agent", "code"]
+    kind: Literal["agent", "grader", "code", "hook", "eval"]
+    source: str = ""
+    """A script's text."""
     messages: list[str] = field(default_factory=list)
     """Text that accepted calls add to the reply."""
+
+    @property
+    def is_model(self) -> bool:
+        return self.kind in ("agent", "grader")
+
+    @property
+    def scope(self) -> Scope:
+        return self.context.scope(self.kind if self.kind in ("hook", "eval") else None)
 
 
 class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
 
     tool_name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "tool_name" in vars(cls):
+            TOOLS[cls.tool_name] = cls
 
     async def run(self, caller: Caller) -> str:
         raise NotImplementedError

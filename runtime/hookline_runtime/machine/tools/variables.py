@@ -9,8 +9,10 @@ from hookline.core.snapshots import Locker
 from hookline.core.values import excerpt, to_json
 from hookline.definitions import tool_names
 from hookline.definitions.references import Unresolved, descend
+from hookline.definitions.signatures import signature_faults
 from hookline.definitions.strict import VARIABLE
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
+from hookline_runtime.machine.tools.workspace import sizes_of_files
 
 MAX_VARIABLES = 1000
 MAX_NAME = 100
@@ -62,8 +64,13 @@ class SetVariables(Tool):
         values = {
             name: self._accepted(caller, name, value) for name, value in self.variables.items()
         }
+        returned = [entry for entry in context.returns if entry.name in values]
+        sizes = await sizes_of_files(context, returned, values)
+        if faults := signature_faults(returned, values, context.session.now, sizes):
+            raise Refusal("; ".join(faults))
+        locker: Locker = "agent" if caller.is_model else "code"
         lockers: dict[str, Locker] = {
-            name: caller.kind for name in values if self.lock or name in context.state.locks
+            name: locker for name in values if self.lock or name in context.state.locks
         }
         context.session.set_variables(values, lockers)
         return f"Set {', '.join(values)}{' (locked)' if self.lock else ''}."
@@ -78,11 +85,6 @@ class SetVariables(Tool):
             raise Refusal(f"only the state {owner} may write {name}")
         if name in RESERVED_VARIABLES or _is_locked(caller, name):
             raise Refusal(f"{name} is locked")
-        for entry in context.returns:
-            if entry.name == name and (
-                fault := entry.fault(value, context.session.now, context.file_sizes)
-            ):
-                raise Refusal(fault)
         if name != "title":
             return value
         if self.lock:
@@ -98,7 +100,7 @@ def _is_locked(caller: Caller, name: str) -> bool:
     held = context.session.snapshot.variables.get(name)
     if held is None or held.locker is None:
         return False
-    if held.locker == "host":
+    if held.locker in ("host", "caller"):
         return True
     # A script's lock outlasts a reset, so its own state must be able to work the value out anew.
     revisited = (
@@ -107,6 +109,3 @@ def _is_locked(caller: Caller, name: str) -> bool:
         and held.seq <= context.progress.entered
     )
     return not (revisited or name in context.state.locks)
-
-
-TOOLS = (GetVariables, SetVariables)

@@ -1,0 +1,166 @@
+"""What a person is asked in the middle of a step, and what the answer does."""
+
+from contextlib import suppress
+from typing import Any
+
+from hookline.core.actions import LateResult, Result
+from hookline.core.clock import rfc3339
+from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question
+from hookline.core.errors import Unreadable
+from hookline.core.events import DecisionKind, Failure
+from hookline.core.inbox import Answer
+from hookline.core.sessions import Session
+from hookline.core.snapshots import Holdup, Status
+from hookline.core.values import excerpt, parse_json, to_json
+from hookline.definitions.tool_names import REST
+from hookline.store.budgets import Budgets
+from hookline_deployments.version import Version
+from hookline_runtime.journal import Acted, Delegated, Journal
+from hookline_runtime.models.spend import PER_DOLLAR, CapReached, describe_budget
+
+_AFTER_A_WRITE = [
+    Choice("done", "none", "The call returns your comment as its body.", "It took effect"),
+    Choice("retry", "none", "The same call is sent again.", "It did not: send it again"),
+    Choice("fail", "none", "The call ends with an error.", "It did not: give up"),
+]
+_AFTER_A_REPLAY = [
+    Choice("retry", "none", "It may do these things a second time.", "Let the step go on"),
+    Choice("fail", "none", "Nothing more is done.", "Fail the turn"),
+]
+
+
+class Holdups:
+    def __init__(self, session: Session, journal: Journal, version: Version) -> None:
+        self._session = session
+        self._journal = journal
+        self._version = version
+
+    def ask_about_write(self, entry: Acted) -> None:
+        cause = entry.result.text or "the runtime stopped before it had stored an answer"
+        brief = (
+            f"A call of {entry.tool} may or may not have taken effect: {cause.rstrip('.')}. "
+            "Look in the other system before you answer.\n\n"
+            f"Sent at: {rfc3339(entry.first_sent)}\nIdempotency key: {entry.key}"
+        )
+        holdup = Holdup("write", entry.position)
+        self._ask(holdup, "Did this call take effect?", brief, _AFTER_A_WRITE, entry.shown)
+
+    def ask_about_replay(self) -> None:
+        journal = self._journal
+        done = [
+            f"Started {entry.child}" if isinstance(entry, Delegated) else entry.shown
+            for entry in journal.entries[journal.cursor :]
+            if isinstance(entry, Acted | Delegated) and entry.has_acted
+        ]
+        brief = (
+            "A step was run again to recover it, and went another way. "
+            "It no longer knows that it has done, or may have done, what follows."
+        )
+        holdup = Holdup("replay", journal.cursor)
+        self._ask(
+            holdup, "A step could not be recovered", brief, _AFTER_A_REPLAY, "\n\n".join(done)
+        )
+
+    def ask_about_spend(self, cap: CapReached) -> None:
+        ceiling, spent, needed, raised = (
+            f"${amount / PER_DOLLAR:,.6f}".rstrip("0").rstrip(".")
+            for amount in (cap.ceiling, cap.spent, cap.needed, cap.raised)
+        )
+        brief = (
+            f"The cap for {describe_budget(cap.budget)} is {ceiling}, and {spent} is spent. "
+            f"The next model call needs {needed} set aside."
+        )
+        choices = [
+            Choice("continue", "none", f"Raise this cap to {raised}, and go on."),
+            Choice("stop", "none", "End the turn as failed."),
+        ]
+        holdup = Holdup("spend", budget=cap.budget, ceiling=cap.raised)
+        self._ask(holdup, "A spend cap is reached", brief, choices)
+
+    async def take_answer(self, answer: Answer, budgets: Budgets) -> None:
+        session, journal = self._session, self._journal
+        holdup, journal.step.holdup = journal.step.holdup, None
+        assert holdup
+        session.take_answer(answer)
+        vote = answer.votes[-1]
+        if holdup.kind == "write":
+            self._settle_write(holdup.position, answer.choice, vote.comment or "")
+        elif answer.choice == "continue":
+            await budgets.raise_ceiling(holdup.budget, holdup.ceiling)
+        elif answer.choice == "retry":
+            journal.abandon(holdup.position)
+        else:
+            code, where = (
+                ("spend-cap", "at a spend cap") if holdup.budget else ("diverged", "there")
+            )
+            journal.abandon(0)
+            journal.close()
+            session.finish(Status.FAILED, Failure(code, f"{vote.by} stopped the turn {where}"))
+            return
+        journal.stage()
+
+    def take_late_result(self, late: LateResult) -> bool:
+        """False when it is not for a write that the open step still has in doubt."""
+        session, journal = self._session, self._journal
+        writes = (each for each in journal.entries if isinstance(each, Acted))
+        if (entry := next((each for each in writes if each.key == late.key), None)) is None:
+            return False
+        if entry.status in ("unknown", "unsent"):
+            entry.status, entry.result, entry.at = "completed", late.result, session.now
+            journal.touch(entry)
+        if journal.step.holdup == Holdup("write", entry.position) and (
+            park := session.snapshot.park
+        ):
+            session.changes.withdrawn.append(park.decision or "")
+            journal.step.holdup = None
+            session.resume()
+        journal.stage()
+        return True
+
+    def _settle_write(self, position: int, choice: str, comment: str) -> None:
+        entry = self._journal.entries[position]
+        assert isinstance(entry, Acted)
+        entry.at = self._session.now
+        if choice == "retry":
+            entry.status = "unsent"
+        elif choice == "done":
+            entry.status, entry.result = "completed", Result(_as_result(entry.tool, comment))
+        else:
+            refusal = f"a person looked into this call, and gave it up. {comment}".strip()
+            entry.status, entry.result = "failed", Result(refusal)
+        self._journal.touch(entry)
+
+    def _ask(
+        self, holdup: Holdup, title: str, brief: str, choices: list[Choice], details: str = ""
+    ) -> None:
+        session, config = self._session, self._version.config
+        evidence = []
+        if len(details) > MAX_BRIEF:
+            file = session.keep(details.encode())
+            evidence.append(Evidence("call.txt", file.digest, file.size))
+            details = f"{excerpt(details, 2000)}\n\nThe whole of it is in call.txt."
+        kind: DecisionKind = "spend" if holdup.kind == "spend" else "escalation"
+        question = Question(
+            kind=kind,
+            workflow=self._version.bundles[session.workflow].workflow.title or session.workflow,
+            version=session.snapshot.version,
+            state=session.snapshot.state or "",
+            title=title,
+            subject=session.title,
+            brief=f"{brief}\n\n{details}".strip(),
+            approvers=list(dict.fromkeys(config.operators)),
+            choices=choices,
+            evidence=evidence,
+        )
+        session.ask(question, config.channels_for(session.workflow, ""))
+        self._journal.step.holdup = holdup
+        self._journal.stage()
+
+
+def _as_result(tool: str, comment: str) -> str:
+    if tool != REST:
+        return comment
+    body: Any = comment
+    with suppress(Unreadable):
+        body = parse_json(comment)
+    return to_json({"status": 200, "headers": {}, "body": body})

@@ -1,0 +1,49 @@
+"""Hookline's own tools, and the list that a model is offered."""
+
+from hookline.core.actions import ToolSpec
+from hookline.definitions.governance import grants, is_offered
+from hookline.definitions.scopes import Scope
+from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
+from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.tools import (  # noqa: F401
+    controls,
+    delegation,
+    evaluation,
+    files,
+    search,
+    sessions,
+    variables,
+)
+from hookline_runtime.machine.tools.tool import TOOLS, spec_of
+
+
+def built_in_specs() -> list[ToolSpec]:
+    return [spec_of(tool) for tool in TOOLS.values()]
+
+
+async def offered(context: Context) -> list[ToolSpec]:
+    scope = context.scope()
+    known = dict.fromkeys([*TOOLS, *(entry.tool for entry in context.workflow.tool_grants)])
+    names = [name for name in known if is_offered(scope, name)]
+    specs = [spec_of(TOOLS[name]) for name in names if name in TOOLS]
+    specs += (
+        delegation.spec_for(context.bundles[name.removeprefix(DELEGATION_PREFIX)])
+        for name in names
+        if name.startswith(DELEGATION_PREFIX)
+    )
+    if others := [n for n in names if n not in TOOLS and not n.startswith(DELEGATION_PREFIX)]:
+        specs += await context.effects.describe_tools(others)
+    return [_with_connections(scope, spec) if spec.name in TAKES_URL else spec for spec in specs]
+
+
+def _with_connections(scope: Scope, spec: ToolSpec) -> ToolSpec:
+    """A model learns only of those that its state is granted."""
+    entries = grants(scope.workflow, scope.slug, spec.name)[1]
+    properties = {k: v for k, v in spec.parameters["properties"].items() if k != "connection"}
+    description = spec.description
+    if named := sorted({entry.connection for entry in entries if entry.connection}):
+        properties["connection"] = {"type": "string", "enum": named}
+        description += (
+            f" Through the connection {' or '.join(named)}, `url` is a path such as /a/b."
+        )
+    return ToolSpec(spec.name, description, spec.parameters | {"properties": properties})

@@ -1,0 +1,184 @@
+"""`archmax_workflow_<slug>`: a call of another workflow, which runs as a child session."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from hookline.core.actions import ToolSpec
+from hookline.core.events import ChildEnded
+from hookline.core.family import Report
+from hookline.core.sessions import RESERVED_VARIABLES
+from hookline.core.snapshots import Ancestor, File, Lineage, Status
+from hookline.core.values import as_text, excerpt, to_json
+from hookline.definitions import paths, references
+from hookline.definitions.bundles import Bundle
+from hookline.definitions.checks.resources import MAX_DELEGATION_DEPTH
+from hookline.definitions.problems import suggest
+from hookline.definitions.references import Unresolved
+from hookline.definitions.signatures import Parameter, signature_faults
+from hookline.definitions.tool_names import DELEGATION_PREFIX
+from hookline.definitions.workflow import MANUAL, Trigger
+from hookline_runtime.effects import Delegation
+from hookline_runtime.machine.tools.tool import Caller, Refusal
+from hookline_runtime.machine.tools.workspace import Workspace, named_files
+
+SHOWN_EACH = 200
+SHOWN_IN_ALL = 1000
+
+
+class Refused(Exception):
+    """No child was started."""
+
+    def __init__(self, code: str, why: str) -> None:
+        super().__init__(f"{code}: {why}")
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    child: str
+    workflow: str
+    arguments: dict[str, Any]
+
+
+def spec_for(bundle: Bundle) -> ToolSpec:
+    workflow = bundle.workflow
+    trigger = workflow.trigger(MANUAL) or Trigger()
+    about = trigger.description or f"Run the workflow {workflow.title or bundle.slug}."
+    if trigger.returns:
+        returned = {entry.name: entry.json_schema() for entry in trigger.returns}
+        about += f" It returns: {to_json(returned)}"
+    properties = {entry.name: entry.json_schema() for entry in _parameters(trigger)}
+    schema = {"type": "object", "properties": properties, "required": [*properties]}
+    return ToolSpec(DELEGATION_PREFIX + bundle.slug, about, schema)
+
+
+def resolve(caller: Caller, value: Any) -> Any:
+    """A value that is one reference and nothing else keeps its type."""
+    if isinstance(value, dict):
+        return {key: resolve(caller, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [resolve(caller, item) for item in value]
+    if not isinstance(value, str) or not (named := references.named_paths(value)):
+        return value
+    # A script may be passing on a payload's text, which is never a template.
+    if not (caller.is_model or all(f"${{{{{path}}}}}" in caller.source for path in named)):
+        return value
+    variables = caller.context.session.variables()
+    try:
+        if (path := references.sole_reference(value)) is not None:
+            return references.look_up(path, variables)
+        return references.substitute(value, variables)
+    except Unresolved as error:
+        raise Refused("unresolved-param", str(error)) from None
+
+
+async def start(
+    caller: Caller, slug: str, arguments: dict[str, Any], *, written: dict[str, Any]
+) -> Dispatch:
+    context, session = caller.context, caller.context.session
+    lineage = session.snapshot.lineage
+    denials = (glob for entry in context.workflow.tools.forbid_always for glob in entry.globs)
+    own = Ancestor(session.workflow, references.referred_to(denials, session.variables()))
+    ancestors = [*(lineage.ancestors if lineage else ()), own]
+    parameters = _parameters(_entrance(caller, slug, [each.workflow for each in ancestors]))
+
+    names = [entry.name for entry in parameters]
+    if missing := [name for name in names if name not in arguments]:
+        raise Refused("missing-param", f"give {', '.join(missing)}")
+    for name in sorted(arguments.keys() - names):
+        raise Refused("invalid-param", f"{slug} takes no {excerpt(name)!r}. {suggest(name, names)}")
+    contents = await named_files(context, parameters, arguments)
+    sizes = {path: len(content) for path, content in contents.items()}
+    if faults := signature_faults(parameters, arguments, session.now, sizes):
+        raise Refused("invalid-param", "; ".join(faults))
+
+    variables, files = dict(arguments), dict[str, File]()
+    for name in (entry.name for entry in parameters if entry.type == "file"):
+        variables[name] = path = paths.free_attachment(arguments[name], files)
+        files[path] = session.keep(contents[arguments[name].removeprefix("/")])
+    may_park = caller.kind == "agent" and (lineage is None or lineage.may_park)
+    unvouched = [name for name in names if not _is_vouched(caller, written[name])]
+    inherited = Lineage(ancestors, may_park, unvouched)
+    order = Delegation(slug, variables, _opening(variables), files, inherited)
+    return Dispatch(context.effects.start_child(order), slug, arguments)
+
+
+async def collect(caller: Caller, dispatch: Dispatch, report: Report) -> tuple[bool, str]:
+    """Whether the call succeeded, and its result."""
+    context = caller.context
+    succeeded = report.status is Status.COMPLETED
+    try:
+        text = await _result(caller, dispatch, report) if succeeded else _failure(dispatch, report)
+    except Refusal as refusal:
+        succeeded, text = False, f"Error: invalid-return: a file cannot be taken in: {refusal}"
+    status = "ok" if succeeded else "error"
+    context.session.record(ChildEnded(dispatch.child, dispatch.workflow, context.slug, status))
+    return succeeded, text
+
+
+def _parameters(trigger: Trigger) -> list[Parameter]:
+    return [entry for entry in trigger.requires if entry.name not in RESERVED_VARIABLES]
+
+
+def _entrance(caller: Caller, slug: str, chain: list[str]) -> Trigger:
+    bundles = caller.context.bundles
+    if slug not in bundles:
+        raise Refused("unknown-workflow", f"there is no workflow {excerpt(slug)!r}")
+    if (trigger := bundles[slug].workflow.trigger(MANUAL)) is None:
+        raise Refused("not-delegatable", f"{slug} has no `manual` trigger")
+    if bundles[slug].workflow.disabled:
+        raise Refused("disabled", f"the workflow {slug} is disabled")
+    if slug in chain:
+        raise Refused("cycle", " → ".join([*chain, slug]))
+    if len(chain) > MAX_DELEGATION_DEPTH:
+        raise Refused("depth-exceeded", f"calls go at most {MAX_DELEGATION_DEPTH} deep")
+    return trigger
+
+
+def _is_vouched(caller: Caller, written: Any) -> bool:
+    """Whether the child may take the argument for an approver, as no model had a say in it."""
+    if caller.kind in ("code", "hook"):
+        return True
+    with suppress(Unresolved):
+        if isinstance(written, str) and (path := references.sole_reference(written)):
+            return caller.context.session.is_vouched(references.parse_path(path)[0])
+    return False
+
+
+def _opening(variables: dict[str, Any]) -> str:
+    lines, named, room = [], [], SHOWN_IN_ALL
+    for name, value in sorted(variables.items()):
+        line = f"- {name}: {excerpt(as_text(value), SHOWN_EACH)}"
+        if isinstance(value, dict | list) or len(line) > room:
+            named.append(name)
+        else:
+            lines.append(line)
+            room -= len(line)
+    inputs = ["Its inputs are held as variables:", *lines] if lines else []
+    further = [f"Read these from the variables: {', '.join(named)}."] if named else []
+    return "\n".join(["This workflow has been asked to run.", *inputs, *further])
+
+
+async def _result(caller: Caller, dispatch: Dispatch, report: Report) -> str:
+    context = caller.context
+    trigger = context.bundles[dispatch.workflow].workflow.trigger(MANUAL) or Trigger()
+    if not trigger.returns:
+        return report.text
+    returns = {entry.name: report.returns.get(entry.name) for entry in trigger.returns}
+    for name, file in report.files.items():
+        content = await context.effects.read_file(file, of=dispatch.child)
+        returns[name] = paths.free_attachment(report.returns[name], context.session.snapshot.files)
+        await Workspace(caller).write(returns[name], content)
+    if unset := [name for name in returns if name not in report.returns]:
+        returns["note"] = f"{dispatch.workflow} did not set: {', '.join(unset)}."
+    return to_json({"message": report.text, "returns": returns})
+
+
+def _failure(dispatch: Dispatch, report: Report) -> str:
+    assert report.error
+    code, reason = report.error.code, report.error.reason
+    is_own = report.status is not Status.FAILED or code in _HOOKLINES_CODES
+    return f"Error: {dispatch.workflow} {'ended with' if is_own else 'raised'} {code}: {reason}"
+
+
+_HOOKLINES_CODES = ("turn-error", "recursion-limit", "parked", "spend-cap", "diverged")

@@ -1,0 +1,197 @@
+"""Performs the effects of one run of a step, or answers them from its journal."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from hookline.core import clock
+from hookline.core.actions import (
+    Action,
+    ActionFailed,
+    Asker,
+    Download,
+    HookUse,
+    OutcomeUnknown,
+    Prepared,
+    Result,
+    ToolSpec,
+    ToolUse,
+)
+from hookline.core.events import Event
+from hookline.core.family import Report, child_id
+from hookline.core.ids import derived_id
+from hookline.core.scripts import Host, Outcome, Script
+from hookline.core.sessions import Session
+from hookline.core.snapshots import File
+from hookline.core.values import digest_of
+from hookline.definitions.tool_names import DOWNLOAD
+from hookline.store.leases import Claim
+from hookline.telemetry import metrics, traces
+from hookline_deployments.version import Version
+from hookline_runtime import effects
+from hookline_runtime.children import Children
+from hookline_runtime.effects import Delegation, ModelAnswer, ModelFailed, ModelRequest
+from hookline_runtime.holdups import Holdups
+from hookline_runtime.journal import Acted, Asked, Delegated, Journal, Suspended
+from hookline_runtime.models.spend import CapReached, Meter
+from hookline_runtime.services import Services
+from hookline_runtime.writes import Write
+
+
+class Performer:
+    def __init__(
+        self,
+        services: Services,
+        claim: Claim,
+        version: Version,
+        journal: Journal,
+        draft: Session,
+        commit: Callable[[], Awaitable[None]],
+    ) -> None:
+        """`commit` stores the claim's session, which is as the step found it."""
+        self._services = services
+        self._claim = claim
+        self._session = claim.session
+        self._version = version
+        self._journal = journal
+        self._draft = draft
+        self._commit = commit
+        self._scripts = 0
+
+    async def ask_model(self, request: ModelRequest) -> ModelAnswer:
+        journal = self._journal
+        entry = journal.recall(Asked, request.model)
+        entry = entry or journal.append(await self._ask(request), request.model)
+        self._draft.now = entry.at
+        if entry.answer is None:
+            assert entry.failure
+            raise getattr(effects, entry.failure[0])(entry.failure[1])
+        self._draft.snapshot.usage += entry.answer.usage
+        return entry.answer
+
+    async def window(self, model: str) -> int:
+        return await self._services.models.window(self._version, model)
+
+    async def run_script(self, script: Script, host: Host) -> Outcome:
+        self._scripts += 1
+        seed = int(self._derived("seed", str(self._scripts))[-15:], 16)
+        return await self._services.sandbox.run(
+            script, host, seed=seed, now=lambda: self._draft.now
+        )
+
+    async def describe_tools(self, names: list[str]) -> list[ToolSpec]:
+        return await self._services.outside.describe(self._version, names)
+
+    async def perform(self, action: Action) -> Result:
+        journal = self._journal
+        # A hook's input holds the conversation, which a reply may add to while the step waits.
+        mark = digest_of((action.kind, action.argument) if isinstance(action, HookUse) else action)
+        entry = journal.recall(Acted, mark) or journal.append(Acted(_label(action)), mark)
+        if entry.status in ("unsent", "unknown"):
+            await self._act(action, entry)
+        self._draft.now = entry.at
+        if entry.key or isinstance(action, ToolUse | Download):
+            self._draft.record(entry.as_event())
+        if entry.status == "failed":
+            raise ActionFailed(entry.result.text)
+        return entry.result
+
+    def start_child(self, delegation: Delegation) -> str:
+        session, mark = self._session, digest_of(delegation)
+        if entry := self._journal.recall(Delegated, mark):
+            return entry.child
+        drafted = self._draft.changes.contents
+        handed = (file.digest for file in delegation.files.values())
+        session.changes.contents |= {each: drafted[each] for each in handed if each in drafted}
+        session.snapshot.children += 1
+        child = child_id(session.id, session.snapshot.children)
+        return self._journal.append(Delegated(child, delegation), mark).child
+
+    async def await_children(self, children: list[str]) -> list[Report]:
+        known = {e.child: e for e in self._journal.entries if isinstance(e, Delegated)}
+        entries = [known[child] for child in children]
+        if not all(entry.has_finished for entry in entries):
+            self._session.now = clock.now()
+            await Children(self._session, self._journal, self.read_file).tend()
+            raise Suspended
+        self._draft.now = max(self._draft.now, *(entry.at for entry in entries))
+        return [entry.report for entry in entries if entry.report]
+
+    async def read_file(self, file: File, of: str | None = None) -> bytes:
+        for session in (self._draft, self._session):
+            if file.digest in session.changes.contents:
+                return session.changes.contents[file.digest]
+        return await self._services.store.sessions.content(of or self._session.id, file.digest)
+
+    async def read_log(self) -> list[Event]:
+        draft = self._draft
+        length = draft.snapshot.seq
+        if len(draft.log) < length:
+            stored = await self._services.store.sessions.events(draft.id, after=0, limit=length)
+            draft.log = stored | draft.log
+        return [draft.log[seq] for seq in range(1, length + 1)]
+
+    async def _ask(self, request: ModelRequest) -> Asked:
+        meter = Meter(self._services.store.budgets, self._claim, self._version.config)
+        try:
+            entry = Asked(await self._services.models.ask(self._version, request, meter))
+        except ModelFailed as failure:
+            entry = Asked(failure=(type(failure).__name__, str(failure)))
+        except CapReached as cap:
+            if request.is_optional:
+                raise ModelFailed("a spend cap is reached") from None
+            self._holdups().ask_about_spend(cap)
+            raise Suspended from None
+        entry.at = clock.now()
+        return entry
+
+    async def _act(self, action: Action, entry: Acted) -> None:
+        session, started = self._session, time.perf_counter()
+        asker = Asker(
+            session.environment, session.workflow, session.id, session.snapshot.state or ""
+        )
+        key = self._derived("key", str(entry.position), entry.fingerprint)
+        self._journal.touch(entry)
+        try:
+            with traces.span("outside call", "CLIENT", tool=entry.tool):
+                prepared = await self._services.outside.prepare(self._version, action, asker)
+                await self._send(prepared, entry, key)
+        except (ActionFailed, OutcomeUnknown) as failure:
+            # Whatever stands in the way now, a write that was sent before remains in doubt.
+            if entry.status == "unsent":
+                entry.status, entry.result, entry.at = "failed", Result(str(failure)), clock.now()
+        kind = "write" if entry.key else "read"
+        metrics.CALL_SECONDS.labels(kind, entry.status).observe(time.perf_counter() - started)
+        if entry.status == "unknown":
+            self._journal.touch(entry)
+            self._holdups().ask_about_write(entry)
+            raise Suspended
+
+    async def _send(self, prepared: Prepared, entry: Acted, key: str) -> None:
+        entry.shown = prepared.shown
+        if prepared.writes or entry.key:
+            entry.key = key
+            save = partial(self._save, entry)
+            await Write(self._services, self._session.id, entry, save).make(prepared)
+        else:
+            entry.result, entry.status = await prepared.send(key), "completed"
+            entry.at = clock.now()
+
+    async def _save(self, entry: Acted) -> None:
+        self._journal.touch(entry)
+        self._journal.stage()
+        await self._commit()
+
+    def _holdups(self) -> Holdups:
+        self._session.now = clock.now()
+        return Holdups(self._session, self._journal, self._version)
+
+    def _derived(self, prefix: str, *parts: str) -> str:
+        """The same in every run of this step, and in no other step of any session."""
+        return derived_id(prefix, self._session.incarnation, str(self._journal.step.number), *parts)
+
+
+def _label(action: Action) -> str:
+    if isinstance(action, ToolUse):
+        return action.tool
+    return DOWNLOAD if isinstance(action, Download) else str(action.__struct_config__.tag)
