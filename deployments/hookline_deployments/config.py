@@ -1,40 +1,20 @@
 """The shape of `hookline.yaml`."""
 
-import re
 from email.utils import parseaddr
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
 
 from hookline.definitions.grants import MountName
 from hookline.definitions.signatures import is_email, is_url
 from hookline.definitions.strict import NonBlank, Positive, Strict, not_built, nullable, rule
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.connections.settings import Connection, ConnectionName
 from hookline_deployments.mounts import Mount
+from hookline_deployments.secret import Secret
 
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
-
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
-# How the providers' own keys begin, since one pasted in place of its name would pass for a name.
-_ISSUED = re.compile(r"(whsec_|[sr]k_(live|test)_|sk-|gh[ps]_|xox[bp]-)\S{20,}")
-
-
-class Secret(Strict):
-    """A secret by name. Its value is never written in a file."""
-
-    secret: str
-
-    @model_validator(mode="before")
-    @classmethod
-    def _never_a_literal(cls, data: Any) -> Any:
-        # Nothing found here is shown, a stray key included: it may be a real secret.
-        name = data.get("secret") if isinstance(data, dict) and len(data) == 1 else None
-        if not isinstance(name, str) or _ISSUED.fullmatch(name):
-            raise ValueError("a secret is never written out. Name it, as in {secret: stripe}.")
-        if not _NAME.fullmatch(name):
-            raise ValueError("give the secret's name, in letters, digits, - and _, not its value")
-        return data
 
 
 class Price(Strict):
@@ -139,14 +119,16 @@ _Channel = Annotated[Channel, not_built("type", "channels", "webhook", "slack")]
 
 
 class Config(Strict):
-    """An environment's models, channels and approval settings."""
+    """An environment's models, connections, channels and approval settings."""
 
-    not_built = ("connections", "people")
+    not_built = ("people",)
 
     vars: dict[str, _Plain] = {}
     """Defaults for `{var: name}`. One with no default must be given when publishing."""
     models: dict[str, Model] = {}
     """`default`, and any name that a workflow gives as its `model`."""
+    connections: dict[ConnectionName, Connection] = {}
+    """The outside systems that tools reach, with their credentials."""
     channels: dict[str, _Channel] = {}
     approvals: dict[str, Annotated[Approval, nullable(Approval)]] = {}
     """`default`, overridden key by key by `<workflow>/<state>`."""

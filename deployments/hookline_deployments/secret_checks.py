@@ -16,6 +16,10 @@ def check_model_keys(version: Version, secrets: Secrets, names: Iterable[str]) -
 
 def check_secrets(version: Version, secrets: Secrets) -> None:
     check_model_keys(version, secrets, version.config.models)
+    for name, connection in version.config.connections.items():
+        if connection.auth:
+            with _reported(version.config_report, ("connections", name, "auth")):
+                connection.auth.read_secret(secrets, version.environment)
     for name, channel in version.config.channels.items():
         with _reported(version.config_report, ("channels", name, "url")):
             channel.address(secrets, version.environment)

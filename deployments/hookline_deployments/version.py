@@ -16,6 +16,8 @@ from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
 from hookline_deployments import checks, placeholders
 from hookline_deployments.config import Config
+from hookline_deployments.connections.checks import check_provided, read_apis
+from hookline_deployments.connections.openapi_spec import Api
 from hookline_deployments.deployment import Deployment, Routes
 
 CONFIG = "hookline"
@@ -30,6 +32,8 @@ class Version:
     config: Config = field(default_factory=Config)
     bundles: dict[str, Bundle] = field(default_factory=dict)
     deployments: dict[str, Deployment] = field(default_factory=dict)
+    apis: dict[str, Api] = field(default_factory=dict)
+    """The operations of each `openapi` connection."""
 
     @property
     def id(self) -> str:
@@ -77,12 +81,14 @@ def read_version(stored: StoredVersion) -> Version:
 
     checks.check_config(version.config, workflows, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
+    version.apis = read_apis(version.config, folder, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]
     for slug, bundle in version.bundles.items():
         check_delegations(slug, workflows, reports[slug])
         checks.check_routed(slug, bundle.workflow, routes, reports[slug])
         if config_is_whole:
             checks.check_against_config(slug, bundle.workflow, version.config, reports[slug])
+            check_provided(bundle.workflow, version.config, version.apis, reports[slug])
     return version
 
 

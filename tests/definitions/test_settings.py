@@ -162,7 +162,7 @@ def test_approvers_must_be_reachable_by_mail_once_there_is_a_channel(approvers, 
 @pytest.mark.parametrize(
     "files",
     [
-        *({CONFIG: f"{key}: {{}}"} for key in ("connections", "people", "spend")),
+        {CONFIG: "people: {}"},
         *(
             {CONFIG: f"approvals: {{default: {{{key}: 1}}}}"}
             for key in ("quorum", "sign_in", "remind_after", "escalate", "expire")

@@ -262,7 +262,6 @@ def test_an_idle_skill_or_mount_entry_is_one_warning(start, root, path):
         ("tools: {allow: [archmax_eval]}", "tools.allow.0"),
         ("tools: {allow: [archmax_run]}", "tools.allow.0"),
         ("tools: {allow: [archmax_workflow_child]}", "tools.allow.0"),
-        ("tools: {allow: [{tool: post__send, connection: post}]}", "tools.allow.0.connection"),
         ("model: huge", "model"),
     ],
 )

@@ -9,8 +9,8 @@ from hookline.core.deliveries import Request
 from hookline.core.errors import Unauthorized
 from hookline.definitions.strict import Strict, one_or_many, rule
 from hookline.services.secrets import MissingSecret, Secrets
-from hookline_deployments.config import Secret
 from hookline_deployments.expressions import Cel
+from hookline_deployments.secret import Secret
 
 TOLERANCE_SECONDS = 300
 

@@ -1,0 +1,1 @@
+"""Connections: how they are declared, checked and called."""

@@ -1,0 +1,137 @@
+"""What `rest__request`, an OpenAPI operation and a download share: sending, and the answer."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import httpx2
+
+from hookline.core.actions import ActionFailed, Prepared, Result
+from hookline.core.errors import Unreadable
+from hookline.core.values import clean_text, excerpt, parse_json, to_json
+from hookline.services import http
+from hookline.services.redaction import MARK, Redactor
+from hookline.services.transport import Network, is_under
+from hookline_deployments.connections import headers
+from hookline_deployments.connections.link import Link
+from hookline_deployments.connections.settings import DEFAULT_TIMEOUT
+
+OFF_THE_LOOP = 100_000
+
+
+class Request(NamedTuple):
+    method: str
+    url: str
+    headers: Mapping[str, str] = {}
+    body: bytes | None = None
+    content_type: str | None = None
+    """Unless the headers give one."""
+
+
+class Route(NamedTuple):
+    """The way that one call takes."""
+
+    network: Network
+    link: Link | None
+    redactor: Redactor
+
+    @property
+    def base_url(self) -> str | None:
+        return self.link.url if self.link else None
+
+
+def prepare_request(route: Route, request: Request) -> Prepared:
+    call = _checked(route, request)
+
+    async def send(key: str) -> Result:
+        keyed = httpx2.Headers(call.headers)
+        if call.writes and not keyed.get(headers.IDEMPOTENCY_KEY):
+            keyed[headers.IDEMPOTENCY_KEY] = key
+        answer = await _send(route, call._replace(headers=keyed))
+        if len(answer.content) > OFF_THE_LOOP:
+            return Result(await asyncio.to_thread(_render, route, answer))
+        return Result(_render(route, answer))
+
+    repeatable_for = route.link.connection.idempotent if route.link and call.writes else 0
+    return Prepared(send, _shown(route, call), call.writes, int(repeatable_for))
+
+
+def prepare_download(route: Route, url: str, limit: int) -> Prepared:
+    call = _checked(route, Request("GET", url))
+
+    async def send(_: str) -> Result:
+        answer = await _send(route, call, limit)
+        if not 200 <= answer.status < 300:
+            said = excerpt(route.redactor.text(_text(answer)), 300)
+            raise ActionFailed(f"the server answered {answer.status} {said}".strip())
+        return Result(content=await asyncio.to_thread(route.redactor.content, answer.content))
+
+    return Prepared(send, _shown(route, call))
+
+
+def _checked(route: Route, request: Request) -> http.Call:
+    try:
+        url = httpx2.URL(request.url)
+    except (httpx2.InvalidURL, ValueError) as error:
+        raise ActionFailed(f"the url is not valid: {error}") from None
+    if route.link and not is_under(url, httpx2.URL(route.link.url)):
+        raise ActionFailed(f"the url leaves the connection {route.link.name}")
+    fixed = headers.FRAMING | (route.link.connection.fixed_headers if route.link else set())
+    kept = {"content-type": request.content_type} if request.content_type else {}
+    for name, value in request.headers.items():
+        if not headers.HEADER_NAME.fullmatch(name) or not headers.is_value(value := value.strip()):
+            raise ActionFailed(f"the header {excerpt(name)!r} must be one line of ASCII")
+        if headers.folded(name) in headers.OVERRIDES:
+            raise ActionFailed(f"the header {name} is refused. Give the real method and url.")
+        if headers.folded(name) not in fixed:
+            kept[name.lower()] = value
+    return http.Call(request.method, url, kept, request.body)
+
+
+async def _send(route: Route, call: http.Call, limit: int | None = None) -> http.Answer:
+    link = route.link
+    seconds = link.seconds if link else DEFAULT_TIMEOUT / 1000
+    deadline = asyncio.get_running_loop().time() + seconds
+    home = await link.home(route.redactor) if link else None
+    answer = await http.send(route.network, call, home, deadline, limit)
+    if link and home and answer.status == 401:
+        link.drop_token(home.headers)
+    return answer
+
+
+def _shown(route: Route, call: http.Call) -> str:
+    lines = [f"{call.method} {call.url}"]
+    for name, value in call.headers.items():
+        lines.append(f"{name}: {MARK if name in ('authorization', 'cookie') else value}")
+    return route.redactor.text(
+        "\n".join([*lines, *(["", call.body.decode()] if call.body else [])])
+    )
+
+
+def _render(route: Route, answer: http.Answer) -> str:
+    shown = {name: clean_text(value) for name, value in answer.headers.items()}
+    # A cookie that credentials earned is as good as they are.
+    if route.link and route.link.connection.auth and "set-cookie" in shown:
+        shown["set-cookie"] = MARK
+    shown, body = route.redactor.value([shown, _body(answer)])
+    return to_json({"status": answer.status, "headers": shown, "body": body})
+
+
+def _body(answer: http.Answer) -> Any:
+    if answer.lost:
+        return f"[the request arrived, but the body of its answer is missing: {answer.lost}]"
+    text = _text(answer)
+    if "json" in answer.headers.get("content-type", "json").lower():
+        with suppress(Unreadable):
+            return parse_json(text.removeprefix("\ufeff"))
+    return text
+
+
+def _text(answer: http.Answer) -> str:
+    # Python has codecs that are no character sets, and some take minutes.
+    charset = (answer.charset or "").lower()
+    if charset.startswith(("utf-16", "iso-", "latin", "windows-", "shift", "euc-", "gb", "big5")):
+        with suppress(LookupError, ValueError):
+            return clean_text(answer.content.decode(charset, "replace"))
+    return clean_text(answer.content.decode(errors="replace"))

@@ -1,0 +1,81 @@
+"""All that tools reach over the network. The toolbox imports this when it is first needed."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from hookline.core.actions import ActionFailed, Download, Prepared, ToolUse
+from hookline.definitions.problems import suggest
+from hookline.services import urls
+from hookline.services.addresses import Allowed
+from hookline.services.redaction import Redactor
+from hookline.services.secrets import Secrets
+from hookline.services.transport import Network
+from hookline_deployments.connections import names
+from hookline_deployments.connections.background import Background
+from hookline_deployments.connections.http_calls import Route, prepare_download
+from hookline_deployments.connections.link import Link
+from hookline_deployments.connections.mcp_tools import McpTools
+from hookline_deployments.connections.openapi_calls import prepare_operation
+from hookline_deployments.connections.rest import prepare_rest
+from hookline_deployments.connections.settings import McpConnection
+from hookline_deployments.version import Version
+
+KEPT_LINKS = 1000
+
+
+class Outside:
+    def __init__(
+        self,
+        secrets: Secrets,
+        allowed: Sequence[Allowed],
+        background: Background,
+        redactor: Callable[[str], Redactor],
+    ) -> None:
+        self._secrets = secrets
+        self._network = Network(allowed)
+        self._background = background
+        self._redactor = redactor
+        self._links: OrderedDict[tuple[str, str, str], tuple[Link, McpTools]] = OrderedDict()
+
+    def mcp_tools(self, version: Version, name: str) -> McpTools:
+        return self._in_use(version, name)[1]
+
+    async def prepare(
+        self, version: Version, use: ToolUse | Download, redactor: Redactor
+    ) -> Prepared:
+        if isinstance(use, Download):
+            route = self._route(version, use.connection, redactor)
+            return prepare_download(route, urls.resolve(use.url, route.base_url), use.limit)
+        if use.tool == names.REST.name:
+            return prepare_rest(self._route(version, use.connection, redactor), use.arguments)
+        name, action = names.split(use.tool, use.connection)
+        if isinstance(version.config.connections.get(name), McpConnection):
+            return await self.mcp_tools(version, name).prepare(use.tool, action, use.arguments)
+        if name not in version.apis or action not in version.apis[name].operations:
+            raise ActionFailed(f"no connection provides {use.tool}")
+        operation = version.apis[name].operations[action]
+        return prepare_operation(self._route(version, name, redactor), operation, use.arguments)
+
+    def _route(self, version: Version, name: str | None, redactor: Redactor) -> Route:
+        if name is None:
+            return Route(self._network, None, redactor)
+        known = version.config.connections
+        if name not in known:
+            raise ActionFailed(f"there is no connection {name!r}. {suggest(name, known)}")
+        if isinstance(known[name], McpConnection):
+            raise ActionFailed(f"{name} is an MCP connection. Call its tools by their names.")
+        return Route(self._network, self._in_use(version, name)[0], redactor)
+
+    def _in_use(self, version: Version, name: str) -> tuple[Link, McpTools]:
+        """Versions that declare a connection alike share its token and its list of tools."""
+        environment, connection = version.environment, version.config.connections[name]
+        if (key := (environment, name, repr(connection))) not in self._links:
+            link = Link(
+                environment, name, connection, self._secrets, self._network, self._background
+            )
+            self._links[key] = link, McpTools(link, partial(self._redactor, environment))
+            if len(self._links) > KEPT_LINKS:
+                self._links.popitem(last=False)
+        self._links.move_to_end(key)
+        return self._links[key]

@@ -1,0 +1,228 @@
+"""Connections, as `hookline.yaml` declares them."""
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from hookline.core import clock
+from hookline.definitions.signatures import is_url
+from hookline.definitions.strict import Duration, NonBlank, Positive, Strict, rule
+from hookline.services.plugin_loading import is_reserved
+from hookline.services.secrets import MissingSecret, Secrets
+from hookline.services.urls import climbs
+from hookline_deployments.connections.headers import (
+    FRAMING,
+    HEADER_NAME,
+    IDEMPOTENCY_KEY,
+    folded,
+    is_value,
+)
+from hookline_deployments.secret import Secret
+
+if TYPE_CHECKING:
+    from joserfc.jwk import RSAKey
+
+DEFAULT_TIMEOUT = 30 * clock.SECOND
+
+_NAME = re.compile(r"(?=.{1,40}$)[A-Za-z0-9]+([-_][A-Za-z0-9]+)*")
+_AUTH_KINDS = "`bearer`, `header`, `basic`, `oauth2` or `github_app`"
+
+
+def _url(url: str) -> str:
+    # No message shows the URL, which may hold a password.
+    if not is_url(url) or "#" in url or climbs(urlsplit(url).path):
+        raise ValueError("expected an http or https URL, with no fragment or dot segment")
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("a secret is never written out. Move the credentials to `auth`.")
+    return url
+
+
+def _base_url(url: str) -> str:
+    if "?" in _url(url):
+        raise ValueError("a base URL has no query. Give it in each call.")
+    return url
+
+
+def _plain_headers(given: dict[str, str]) -> dict[str, str]:
+    for name, value in given.items():
+        if name.lower() in ("authorization", "cookie"):
+            raise ValueError(f"a secret is never written out. Move {name} to `auth`.")
+        if not is_value(value):
+            raise ValueError(f"{name} must be one line of ASCII, with no outer space")
+    return given
+
+
+def _repeatable_for(value: Any) -> int:
+    return clock.LONGEST * value if isinstance(value, bool) else clock.parse_duration(value)
+
+
+ConnectionName = Annotated[
+    str,
+    rule(_NAME.fullmatch, "is not a name. Use up to 40 letters and digits, joined by one - or _."),
+    rule(
+        lambda name: not is_reserved(name) and not is_reserved(f"{name}__"),
+        "names tools of Hookline's own. Choose another name.",
+    ),
+]
+_Url = Annotated[str, AfterValidator(_url)]
+_BaseUrl = Annotated[str, AfterValidator(_base_url)]
+_HeaderName = Annotated[
+    str,
+    rule(HEADER_NAME.fullmatch, "is not a header's name"),
+    rule(
+        lambda name: name.lower() not in (*FRAMING, IDEMPOTENCY_KEY.lower()),
+        "is set by Hookline. Remove it.",
+    ),
+]
+_GitHubId = Annotated[
+    str,
+    rule(re.compile(r"[A-Za-z0-9][\w.]*", re.ASCII).fullmatch, "is not an id. Write its number."),
+    BeforeValidator(
+        lambda value: str(value) if type(value) is int else value,
+        json_schema_input_type=str | Positive,
+    ),
+]
+
+
+class HeaderAuth(Strict):
+    name: _HeaderName
+    value: Secret
+
+
+class BasicAuth(Strict):
+    username: Annotated[str, rule(lambda name: ":" not in name, "holds a colon. Remove it.")]
+    password: Secret
+
+
+class OAuth2(Strict):
+    """The client-credentials grant."""
+
+    token_url: _Url
+    client_id: NonBlank
+    client_secret: Secret
+    scope: NonBlank | None = None
+    audience: NonBlank | None = None
+    client_auth: Literal["basic", "post"] = "basic"
+    """Whether the id and the secret go in a header or in the form."""
+
+
+class GitHubApp(Strict):
+    app_id: _GitHubId
+    installation_id: _GitHubId
+    private_key: Secret
+
+
+class Auth(Strict):
+    bearer: Secret | None = None
+    header: HeaderAuth | None = None
+    basic: BasicAuth | None = None
+    oauth2: OAuth2 | None = None
+    github_app: GitHubApp | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _never_a_literal(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError("expected a mapping, as in {bearer: {secret: billing}}")
+        return data
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self._secrets) != 1:
+            raise ValueError(f"give one of {_AUTH_KINDS}")
+        return self
+
+    @property
+    def _secrets(self) -> list[Secret]:
+        found = (
+            self.bearer,
+            self.header.value if self.header else None,
+            self.basic.password if self.basic else None,
+            self.oauth2.client_secret if self.oauth2 else None,
+            self.github_app.private_key if self.github_app else None,
+        )
+        return [secret for secret in found if secret]
+
+    def read_secret(self, secrets: Secrets, environment: str) -> str:
+        name = self._secrets[0].secret
+        value = secrets.get(environment, name)
+        if (self.bearer or self.header) and not is_value(value):
+            raise MissingSecret(
+                f"the secret {name!r} is unusable: a header is one line of ASCII, "
+                "with no outer space"
+            )
+        if self.github_app and not signing_key(value):
+            raise MissingSecret(
+                f"the secret {name!r} is unusable: expected a private RSA key (PEM)"
+            )
+        return value
+
+
+@lru_cache(maxsize=32)
+def signing_key(pem: str) -> "RSAKey | None":
+    from joserfc.jwk import RSAKey  # Slow to import, and few environments need it.
+
+    try:
+        key = RSAKey.import_key(pem)
+    except Exception:
+        return None
+    return key if key.is_private else None
+
+
+class _Common(Strict):
+    auth: Auth | None = None
+    headers: Annotated[dict[_HeaderName, str], AfterValidator(_plain_headers)] = {}
+    """Sent with every call. A caller cannot replace them."""
+    timeout: Annotated[
+        Duration, rule(lambda length: length <= clock.HOUR, "a call may take 1h at most")
+    ] = Field(default_factory=lambda: DEFAULT_TIMEOUT)
+    """For a whole call. By default 30s."""
+    idempotent: Annotated[
+        int,
+        BeforeValidator(_repeatable_for),
+        WithJsonSchema({"type": ["boolean", "string"], "pattern": f"^{clock.DURATION.pattern}$"}),
+    ] = False
+    """Whether the service acts once for each Idempotency-Key, or for how long it keeps a key."""
+
+    @property
+    def fixed_headers(self) -> set[str]:
+        """The folded names of the headers that no caller can set."""
+        names = [*self.headers, *(["Authorization"] if self.auth else [])]
+        names += [self.auth.header.name] if self.auth and self.auth.header else []
+        return set(map(folded, names))
+
+
+class HttpConnection(_Common):
+    """For `rest__request`."""
+
+    type: Literal["http"]
+    base_url: _BaseUrl
+
+
+class OpenApiConnection(_Common):
+    """A tool `<name>__<operationId>` for each operation."""
+
+    type: Literal["openapi"]
+    base_url: _BaseUrl
+    spec: NonBlank
+    """The path of an OpenAPI 3.0 or 3.1 file in this environment."""
+
+
+class McpConnection(_Common):
+    """A tool `<name>__<tool>` for each tool of an MCP server, over streamable HTTP."""
+
+    type: Literal["mcp"]
+    url: _Url
+
+    @model_validator(mode="after")
+    def _has_no_app(self) -> Self:
+        if self.auth and self.auth.github_app:
+            raise ValueError("`github_app` needs a `base_url` to ask for tokens. Use `bearer`.")
+        return self
+
+
+AnyConnection = HttpConnection | OpenApiConnection | McpConnection
+Connection = Annotated[AnyConnection, Field(discriminator="type")]
