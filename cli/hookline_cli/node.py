@@ -32,9 +32,12 @@ from hookline_cli.wiring import (
     refuse_unsupported,
 )
 from hookline_deployments.catalog import Catalog
+from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.app import create_app
 from hookline_gateway.courier import Courier
 from hookline_gateway.gateway import Gateway, GatewaySettings
+from hookline_runtime.machine.tools.built_in import own_tools
+from hookline_runtime.outside import Outside
 from hookline_runtime.runtime import Runtime
 
 Role = Literal["gateway", "runtime", "both"]
@@ -62,6 +65,7 @@ class Node:
         self._kafka = kafka = read_kafka_settings(variables)
         self._store = store = Store(read_settings(StoreSettings, variables), data)
         self.catalog = Catalog(store.versions, Secrets(variables))
+        toolbox = Toolbox(self.catalog.secrets)
 
         stream: Stream = DirectStream(store.admission)
         self._producer: Producer | None = None
@@ -78,7 +82,11 @@ class Node:
             f"http://{f'[{host}]' if ':' in host else host}:{self._listener.getsockname()[1]}"
         )
         public_url = (self._settings.public_url or self.url).rstrip("/")
-        self.gateway = Gateway(store, self.catalog, stream, public_url, self._settings.api_key)
+        key = self._settings.api_key
+        self.gateway = Gateway(store, self.catalog, stream, public_url, key, toolbox, own_tools)
+        # A runtime's own address serves no files.
+        is_known = self._is_gateway or self._settings.public_url
+        self._outside = Outside(store, toolbox, public_url if is_known else None)
         self._has_database = False
 
     @asynccontextmanager
@@ -87,6 +95,7 @@ class Node:
             yield
         finally:
             self._listener.close()
+            await self.gateway.toolbox.close()
             await self._store.close()
 
     @asynccontextmanager
@@ -135,7 +144,7 @@ class Node:
             courier = Courier(self.gateway, terminal_only=self._terminal_only)
             services += courier.serve(), self.catalog.keep_fresh()
         if self._is_runtime:
-            services.append(Runtime(store, self.catalog).serve())
+            services.append(Runtime(store, self.catalog, self._outside).serve())
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
         if self._producer and self._consumer:

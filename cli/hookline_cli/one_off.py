@@ -11,9 +11,12 @@ from hookline_cli.local import Variables
 from hookline_cli.wiring import in_background, open_store
 from hookline_deployments.calls import Call
 from hookline_deployments.catalog import Catalog
+from hookline_deployments.checks import models_within
 from hookline_deployments.directories import read_directory
 from hookline_deployments.secret_checks import check_model_keys
+from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.api.views import Session
+from hookline_runtime.outside import Outside
 from hookline_runtime.runtime import Runtime
 
 
@@ -22,20 +25,20 @@ async def run_session(
 ) -> dict[str, Any]:
     configure_logs(LogSettings())
     files, secrets = read_directory(directory), Secrets(Variables(directory))
+    toolbox = Toolbox(secrets)
     with tempfile.TemporaryDirectory(prefix="hookline-run-") as scratch:
         async with open_store({}, Path(scratch), migrate=True) as store:
             catalog = Catalog(store.versions, secrets)
             version = await catalog.prepare(DEFAULT_ENVIRONMENT, files, values)
-            # Nothing is received or sent here, so only this workflow's models need their secrets.
-            if bundle := version.bundles.get(slug):
-                agents = (
-                    state for state in bundle.workflow.states.values() if state.type == "agent"
-                )
-                check_model_keys(version, secrets, map(bundle.workflow.model_of, agents))
+            # No hook is received and no mail sent, so those secrets are not asked for.
+            workflows = {name: bundle.workflow for name, bundle in version.bundles.items()}
+            check_model_keys(version, secrets, models_within(slug, workflows))
             await catalog.publish(version)
             [id] = (await store.admission.admit(call.start(version, slug))).sessions
-            async with in_background(Runtime(store, catalog).serve()):
+            runtime = Runtime(store, catalog, Outside(store, toolbox, public_url=None))
+            async with in_background(runtime.serve()):
                 await store.sessions.wait(DEFAULT_ENVIRONMENT, id, AT_REST, float("inf"))
+            await toolbox.close()
             return Session.of(await store.sessions.get(DEFAULT_ENVIRONMENT, id)).model_dump(
                 mode="json"
             )

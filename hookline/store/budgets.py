@@ -1,4 +1,4 @@
-"""What has been spent against each cap, and what is reserved. Amounts are billionths of a dollar."""
+"""What is spent against each cap, and what is reserved. Amounts are billionths of a dollar."""
 
 from collections import Counter
 from collections.abc import Mapping

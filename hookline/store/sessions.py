@@ -1,7 +1,7 @@
 """Reading sessions, and cancelling one."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, bindparam, select
@@ -112,11 +112,15 @@ class Sessions:
                 await bell.wait(min(left, _POLL_SECONDS))
 
     async def page(
-        self, environment: str, window: Window, having: Mapping[str, str], **filters: str | None
+        self,
+        environment: str,
+        window: Window,
+        having: Sequence[tuple[str, str]],
+        **filters: str | None,
     ) -> Page[SessionRecord]:
         """`having` holds attributes, all of which a session must have."""
         query, time = _STARTED, sessions.c.created_at
-        for name, value in having.items():
+        for name, value in having:
             holders = select(attributes.c.session).filter_by(name=name, value=value)
             query = query.where(sessions.c.id.in_(holders))
         rows, cursor = await newest_first(

@@ -1,6 +1,6 @@
 """All that a program can ask of the world. Programs do no I/O, and read no clock, of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -84,8 +84,8 @@ class Effects(Protocol):
 
     async def run_script(self, script: Script, host: Host) -> Outcome: ...
 
-    async def describe_tools(self, names: list[str]) -> list[ToolSpec]:
-        """Those of them that connections and plugins provide."""
+    async def describe_tools(self, granted: Mapping[str, str | None]) -> list[ToolSpec]:
+        """Those that connections and plugins provide. `granted` has each one's connection."""
 
     async def perform(self, action: Action) -> Result:
         """Raises `ActionFailed`. No write is made twice unless that is known to be safe."""

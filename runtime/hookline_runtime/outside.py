@@ -1,6 +1,6 @@
 """Finds who carries out each kind of action."""
 
-from hookline_deployments.toolbox import Toolbox
+from collections.abc import Mapping
 
 from hookline.core.actions import (
     Action,
@@ -17,17 +17,20 @@ from hookline.core.actions import (
 from hookline.core.errors import NotFound
 from hookline.core.values import to_json
 from hookline.store.store import Store
+from hookline_deployments.toolbox import Toolbox
 from hookline_deployments.version import Version
 from hookline_runtime.machine.transcript import overview
 
 
 class Outside:
-    def __init__(self, store: Store, toolbox: Toolbox) -> None:
+    def __init__(self, store: Store, toolbox: Toolbox, public_url: str | None) -> None:
+        self._public_url = public_url
         self._store = store
         self._toolbox = toolbox
 
-    async def describe(self, version: Version, names: list[str]) -> list[ToolSpec]:
-        return await self._toolbox.describe(version, names)
+    async def describe(self, version: Version, granted: Mapping[str, str | None]) -> list[ToolSpec]:
+        connections = {tool: connection for tool, connection in granted.items() if connection}
+        return await self._toolbox.describe(version, granted, connections)
 
     async def prepare(self, version: Version, action: Action, asker: Asker) -> Prepared:
         match action:

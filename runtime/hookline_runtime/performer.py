@@ -1,7 +1,7 @@
 """Performs the effects of one run of a step, or answers them from its journal."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from hookline.core import clock
@@ -79,8 +79,8 @@ class Performer:
             script, host, seed=seed, now=lambda: self._draft.now
         )
 
-    async def describe_tools(self, names: list[str]) -> list[ToolSpec]:
-        return await self._services.outside.describe(self._version, names)
+    async def describe_tools(self, granted: Mapping[str, str | None]) -> list[ToolSpec]:
+        return await self._services.outside.describe(self._version, granted)
 
     async def perform(self, action: Action) -> Result:
         journal = self._journal

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from itertools import count
 from typing import Any, TypeVar
 
 import structlog
@@ -80,15 +79,14 @@ class Write:
 
     async def _tell_late(self, sending: Awaitable[Result | Exception]) -> None:
         if not isinstance(result := await sending, Result):
-            return None
+            return
         late = LateResult(self._entry.key or "", self._entry.tool, self._entry.shown, result)
-        for attempt in count(1):
+        for attempt in range(1, TELLING_ATTEMPTS):
             with suppress(Unavailable):
-                return await self._services.store.sessions.tell(self._session, late)
-            if attempt == TELLING_ATTEMPTS:
-                log.error("a write's late result could not be stored", key=late.key)
-                return None
+                await self._services.store.sessions.tell(self._session, late)
+                return
             await asyncio.sleep(clock.backoff(attempt, first=100, longest=10_000) / 1000)
+        log.error("a write's late result could not be stored", key=late.key)
 
     def _keep(self, work: Coroutine[Any, Any, Value]) -> asyncio.Task[Value]:
         task = asyncio.create_task(work)

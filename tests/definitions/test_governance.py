@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookline.definitions.governance import Scope, is_offered, judge
+from hookline.definitions.governance import is_offered, judge
+from hookline.definitions.scopes import Scope
 from hookline.definitions.workflow import Workflow
 from tests.definitions.support import SEEDED, machine
 
@@ -84,7 +85,7 @@ def test_the_workflows_denial_comes_before_the_states_and_both_before_open_areas
 def test_what_is_offered_and_allowed_follows_the_root_lists(root, contract, expected):
     machine, tools = workflow("", root, contract), ["ls", "grep", "send", "archmax_wait"]
     assert [tool for tool in tools if allows(machine, tool, {})] == expected
-    assert [tool for tool in tools if is_offered(machine, "start", tool)] == expected
+    assert [tool for tool in tools if is_offered(Scope(machine, "start", {}), tool)] == expected
 
 
 @pytest.mark.parametrize(("contract", "allowed"), [(2, False), (3, True)])

@@ -42,7 +42,7 @@ def show(
 @app.command()
 def decide(
     id: Id,
-    choice: Annotated[str, typer.Argument(help="The state that the chosen transition leads to.")],
+    choice: Annotated[str, typer.Argument(help="One of the ids that `show` lists.")],
     comment: Annotated[
         str | None, typer.Option(help="Kept with the vote, and shown to the workflow.")
     ] = None,

@@ -24,14 +24,17 @@ def list_sessions(
     workflow: Annotated[str | None, typer.Option(help="Only this workflow's.")] = None,
     status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
     key: Annotated[str | None, typer.Option(help="Only those with this key.")] = None,
+    parent: Annotated[str | None, typer.Option(help="Only this session's children.")] = None,
+    attribute: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only those that have this.")
+    ] = None,
     limit: options.Limit = 50,
     environment: options.Environment = options.DEFAULT,
     as_json: options.AsJson = False,
 ) -> None:
     """List sessions, newest first."""
-    found = Client(environment).items(
-        "sessions", limit=limit, workflow=workflow, status=status, key=key
-    )
+    wanted = {"workflow": workflow, "status": status, "key": key, "parent": parent}
+    found = Client(environment).items("sessions", limit=limit, attribute=attribute, **wanted)
     print_list(found, ("id", "workflow", "status", "state", "key", "created_at"), as_json)
 
 

@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from hookline.core.deliveries import Delivery
-from hookline.core.errors import Invalid, Unavailable
+from hookline.core.errors import Conflict, Invalid, Unavailable
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
 from hookline.telemetry import traces
@@ -74,6 +74,8 @@ async def send_message(
     slug, finished = record.session.workflow, record.status in FINISHED
     if not ((body.message or "").strip() or body.variables or "trigger" in body.model_fields_set):
         raise Invalid("give a `message`, `variables` or a `trigger`")
+    if finished and record.parent:
+        raise Conflict(f"{id} has finished, and a sub-workflow has one turn. Write to its parent.")
     if slug not in version.bundles and not finished:
         # A parked session outlives its workflow's removal.
         version = await gateway.catalog.pinned(record.session.snapshot.version)
@@ -96,7 +98,7 @@ async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
 
 @router.post("/sessions/{id}/cancel")
 async def cancel_session(id: str, gateway: TheGateway, version: Current) -> views.Session:
-    """Ends the turn, with its timer and its open decision. The answer is that turn."""
+    """Ends the turn, with its children, timer and open decision. The answer is that turn."""
     sessions, environment = gateway.store.sessions, version.environment
     turn = await sessions.cancel(environment, id, ADMIN)
     await sessions.wait(environment, id, AT_REST, SETTLE_SECONDS)
@@ -115,10 +117,23 @@ async def list_sessions(
     status: Status | None = None,
     key: str | None = None,
     parent: str | None = None,
+    attribute: Annotated[
+        list[str] | None, Query(max_length=10, description="`name=value`. All must match.")
+    ] = None,
 ) -> views.Page[views.Session]:
     """Newest first."""
+    pairs = [pair.partition("=") for pair in attribute or ()]
+    if not all(sign for _, sign, _ in pairs):
+        raise Invalid("write an attribute as name=value")
+    having = [(name, value) for name, _, value in pairs]
     records, cursor = await gateway.store.sessions.page(
-        version.environment, window, workflow=workflow, status=status, key=key, parent=parent
+        version.environment,
+        window,
+        having,
+        workflow=workflow,
+        status=status,
+        key=key,
+        parent=parent,
     )
     return views.Page(items=[views.Session.of(record) for record in records], next=cursor)
 

@@ -51,7 +51,7 @@ class Usage(View):
     input_tokens: int
     output_tokens: int
     cost: float
-    """In USD."""
+    """In USD. Like the tokens, it includes the session's children."""
 
 
 class Session(View):
@@ -65,6 +65,7 @@ class Session(View):
     status: Status
     state: str | None
     variables: dict[str, Any]
+    attributes: dict[str, str]
     returns: dict[str, Any] | None
     reply: str
     output: Any = None
@@ -83,7 +84,7 @@ class Session(View):
                 for name in ("version", "turn", "state", "error", "usage")
             }
             | {"id": session.id, "workflow": session.workflow, "key": session.key}
-            | {"reply": session.reply()}
+            | {"reply": session.reply(), "attributes": session.attributes()}
             | {"variables": session.variables(), "returns": session.returns()}
         )
 
@@ -93,7 +94,7 @@ class Session(View):
         return cls(
             id=firing.session, workflow=firing.workflow, version=firing.version, key=firing.key,
             parent=None, started_by=firing.source, turn=0, status=Status.QUEUED, state=None,
-            variables={}, returns=None, reply="", error=None,
+            variables={}, attributes={}, returns=None, reply="", error=None,
             usage=Usage(input_tokens=0, output_tokens=0, cost=0),
             created_at=firing.at, updated_at=firing.at,
         )  # fmt: skip

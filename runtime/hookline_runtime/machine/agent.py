@@ -133,7 +133,7 @@ async def _answer_calls(context: Context) -> None:
 
 
 def _account_for_children(context: Context, results: list[Answer]) -> None:
-    """A failed call stands against the state until a later step's call of that workflow succeeds."""
+    """A failed call stands against the state until that workflow succeeds in a later step."""
     standing, new = context.progress.failed_calls, []
     for result, dispatch in ((each, each.dispatch) for each in results if each.dispatch):
         call = FailedCall(dispatch.workflow, digest_of(dispatch.arguments), "")

@@ -1,4 +1,4 @@
-"""Code and grader states. One run of either is one step, and its calls stay out of the transcript."""
+"""Code and grader states. A run of either is one step, whose calls stay out of the transcript."""
 
 from typing import Literal
 

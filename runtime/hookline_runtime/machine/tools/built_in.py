@@ -1,9 +1,13 @@
 """Hookline's own tools, and the list that a model is offered."""
 
+from collections.abc import Mapping
+
 from hookline.core.actions import ToolSpec
+from hookline.definitions.bundles import Bundle
 from hookline.definitions.governance import grants, is_offered
 from hookline.definitions.scopes import Scope
 from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
+from hookline.definitions.workflow import MANUAL
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools import (  # noqa: F401
     controls,
@@ -17,8 +21,10 @@ from hookline_runtime.machine.tools import (  # noqa: F401
 from hookline_runtime.machine.tools.tool import TOOLS, spec_of
 
 
-def built_in_specs() -> list[ToolSpec]:
-    return [spec_of(tool) for tool in TOOLS.values()]
+def own_tools(bundles: Mapping[str, Bundle]) -> list[ToolSpec]:
+    """With one for each workflow that can be called."""
+    callable = (bundle for bundle in bundles.values() if MANUAL in bundle.workflow.starts)
+    return [*map(spec_of, TOOLS.values()), *map(delegation.spec_for, callable)]
 
 
 async def offered(context: Context) -> list[ToolSpec]:
@@ -32,7 +38,9 @@ async def offered(context: Context) -> list[ToolSpec]:
         if name.startswith(DELEGATION_PREFIX)
     )
     if others := [n for n in names if n not in TOOLS and not n.startswith(DELEGATION_PREFIX)]:
-        specs += await context.effects.describe_tools(others)
+        specs += await context.effects.describe_tools(
+            {name: grants(scope.workflow, scope.slug, name)[1][0].connection for name in others}
+        )
     return [_with_connections(scope, spec) if spec.name in TAKES_URL else spec for spec in specs]
 
 

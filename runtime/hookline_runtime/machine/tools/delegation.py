@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from hookline.core.actions import ToolSpec
 from hookline.core.events import ChildEnded
@@ -111,7 +111,7 @@ async def collect(caller: Caller, dispatch: Dispatch, report: Report) -> tuple[b
         text = await _result(caller, dispatch, report) if succeeded else _failure(dispatch, report)
     except Refusal as refusal:
         succeeded, text = False, f"Error: invalid-return: a file cannot be taken in: {refusal}"
-    status = "ok" if succeeded else "error"
+    status: Literal["ok", "error"] = "ok" if succeeded else "error"
     context.session.record(ChildEnded(dispatch.child, dispatch.workflow, context.slug, status))
     return succeeded, text
 
@@ -167,8 +167,9 @@ async def _result(caller: Caller, dispatch: Dispatch, report: Report) -> str:
     returns = {entry.name: report.returns.get(entry.name) for entry in trigger.returns}
     for name, file in report.files.items():
         content = await context.effects.read_file(file, of=dispatch.child)
-        returns[name] = paths.free_attachment(report.returns[name], context.session.snapshot.files)
-        await Workspace(caller).write(returns[name], content)
+        path = paths.free_attachment(report.returns[name], context.session.snapshot.files)
+        await Workspace(caller).write(path, content)
+        returns[name] = path
     if unset := [name for name in returns if name not in report.returns]:
         returns["note"] = f"{dispatch.workflow} did not set: {', '.join(unset)}."
     return to_json({"message": report.text, "returns": returns})
