@@ -17,7 +17,7 @@ from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
 from hookline_deployments import checks, placeholders
 from hookline_deployments.config import Config
-from hookline_deployments.connections.checks import check_provided, read_apis
+from hookline_deployments.connections.checks import check_hook_kinds, check_provided, read_apis
 from hookline_deployments.connections.openapi_spec import Api
 from hookline_deployments.deployment import Deployment, Routes
 
@@ -87,6 +87,7 @@ def read_version(stored: StoredVersion) -> Version:
     for slug, bundle in version.bundles.items():
         check_delegations(slug, workflows, reports[slug])
         checks.check_routed(slug, bundle.workflow, routes, reports[slug])
+        check_hook_kinds(bundle.workflow, reports[slug])
         if config_is_whole:
             checks.check_against_config(slug, bundle.workflow, version.config, reports[slug])
             check_provided(bundle.workflow, version.config, version.apis, reports[slug])

@@ -20,11 +20,12 @@ class Redactor:
 
     def __init__(self, recent: dict[str, None]) -> None:
         self._recent = recent
-        self._secrets = set(recent)
+        # The longest first, since one may hold another.
+        self._secrets = sorted(recent, key=len, reverse=True)
 
     def add(self, secret: str) -> str:
         if len(secret) >= SHORTEST:
-            self._secrets.add(secret)
+            self._secrets = sorted({*self._secrets, secret}, key=len, reverse=True)
             self._recent.pop(secret, None)
             self._recent[secret] = None
             if len(self._recent) > REMEMBERED:
@@ -53,8 +54,7 @@ class Redactor:
         return MARK if str(value) in self._secrets else value
 
     def _replace(self, text: str) -> str:
-        # The longest first, since one may hold another.
-        for secret in sorted(self._secrets, key=len, reverse=True):
+        for secret in self._secrets:
             if len(text) >= len(secret):
                 for pattern in _patterns(secret):
                     text = pattern.sub(MARK, text)

@@ -77,6 +77,8 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         """A connection's own URL. What lies under it is exempt from the address rule."""
         self.sent = False
         """Whether any request may have arrived."""
+        self.halted = False
+        """Set from another task, it keeps `sent` as it is. A cancellation could come too late."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         *others, last = await self._addresses(request.url)
@@ -112,6 +114,8 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         async def trace(event: str, _: Any) -> None:
             nonlocal began
             if event.endswith("send_request_headers.started"):
+                if self.halted:
+                    raise ConnectionAbortedError
                 began = self.sent = True
 
         # The judged address is the one dialled, so a second answer from DNS changes nothing.

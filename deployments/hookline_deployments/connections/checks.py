@@ -58,6 +58,20 @@ def check_provided(
             _check_own(grant, config, at, report)
         else:
             _check_outside(grant, config, apis, at, report)
+    denials: dict[KeyPath, list[ToolRule]] = {
+        ("states", slug, "tools", "forbid"): state.tools.forbid
+        for slug, state in workflow.states.items()
+    }
+    denials["tools", "forbid_always"] = workflow.tools.forbid_always
+    for at, entries in denials.items():
+        for index, denial in enumerate(entries):
+            if (name := denial.connection) and name not in config.connections:
+                advice = did_you_mean(name, config.connections)
+                idle = f"there is no connection {name!r}, so this removes nothing.{advice}"
+                report.warning((*at, index, "connection"), idle)
+
+
+def check_hook_kinds(workflow: Workflow, report: Report) -> None:
     for slug, state in workflow.states.items():
         for phase, hooks in (("before", state.before), ("after", state.after)):
             for index, hook in enumerate(hooks):

@@ -106,8 +106,8 @@ async def _in_session(
     try:
         await asyncio.wait([outcome], timeout=deadline - loop.time())
     finally:
+        wire.halt()
         if not outcome.done():
-            wire.abandoned = True
             task.cancel()
     settle(TimeoutError())
     if isinstance(result := outcome.result(), Exception):
@@ -131,12 +131,15 @@ class _Wire(httpx2.AsyncBaseTransport):
         self._home = home
         self._key = key
         self._endpoint = home.url
-        self._call: GuardedTransport | None = None
+        self._call = GuardedTransport(link.network, home.url)
+        self._called = False
         self._status = 0
         self._heard = bytearray()
         self._fault: Exception | None = None
-        self.abandoned = False
-        """The caller has been given a verdict, which a call from now on would make untrue."""
+
+    def halt(self) -> None:
+        """The caller is about to be told whether the call was sent, and that must stay true."""
+        self._call.halted = True
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers:
@@ -160,18 +163,20 @@ class _Wire(httpx2.AsyncBaseTransport):
         content = await request.aread()
         method = json.loads(content).get("method") if content else None
         if method == "tools/call":
-            if self._call or self.abandoned:
+            if self._called:
                 raise ActionFailed("it redirected the call, which is never sent twice")
-            self._call = transport
+            transport, self._called = self._call, True
             headers.update({IDEMPOTENCY_KEY: self._key} if self._key else {})
+        # What is judged is the answer to the call or, before that, to the latest request.
+        if judged := method == "tools/call" or (method and not self._called):
+            self._status, self._heard = 0, bytearray()
         response = await transport.handle_async_request(
             httpx2.Request(request.method, self._endpoint, headers=headers, content=content)
         )
         if response.status_code == 401:
             self._link.drop_token(self._home.headers)
-        if method == "tools/call" or (method and not self._call):
+        if judged and (transport is self._call or not self._called):
             self._status = response.status_code
-            self._heard.clear()
         body = _Overheard(response, self._heard, self._note)
         return httpx2.Response(response.status_code, headers=response.headers, stream=body)
 
@@ -188,7 +193,7 @@ class _Wire(httpx2.AsyncBaseTransport):
             cause = f"it answered with the status {self._status}"
         else:
             cause = explain(self._fault or error)
-        arrived = self._call and self._call.sent and self._status not in _REFUSALS
+        arrived = self._call.sent and self._status not in _REFUSALS
         return (OutcomeUnknown if arrived else ActionFailed)(f"{failed}: {cause}")
 
     def _server_sent(self, error: MCPError) -> bool:

@@ -56,7 +56,12 @@ def _plain_headers(given: dict[str, str]) -> dict[str, str]:
 
 
 def _repeatable_for(value: Any) -> int:
-    return clock.LONGEST * value if isinstance(value, bool) else clock.parse_duration(value)
+    if isinstance(value, bool):
+        return clock.LONGEST if value else 0
+    try:
+        return clock.parse_duration(value)
+    except ValueError:
+        raise ValueError("expected true, false or a duration like 24h") from None
 
 
 ConnectionName = Annotated[
@@ -87,17 +92,27 @@ _GitHubId = Annotated[
 ]
 
 
-class HeaderAuth(Strict):
+class _Credentials(Strict):
+    @model_validator(mode="before")
+    @classmethod
+    def _never_a_literal(cls, data: Any) -> Any:
+        # The usual message would show what it found, which may be a real secret.
+        if not isinstance(data, dict):
+            raise ValueError("expected a mapping. A secret is named, as in {secret: billing}.")
+        return data
+
+
+class HeaderAuth(_Credentials):
     name: _HeaderName
     value: Secret
 
 
-class BasicAuth(Strict):
+class BasicAuth(_Credentials):
     username: Annotated[str, rule(lambda name: ":" not in name, "holds a colon. Remove it.")]
     password: Secret
 
 
-class OAuth2(Strict):
+class OAuth2(_Credentials):
     """The client-credentials grant."""
 
     token_url: _Url
@@ -109,25 +124,18 @@ class OAuth2(Strict):
     """Whether the id and the secret go in a header or in the form."""
 
 
-class GitHubApp(Strict):
+class GitHubApp(_Credentials):
     app_id: _GitHubId
     installation_id: _GitHubId
     private_key: Secret
 
 
-class Auth(Strict):
+class Auth(_Credentials):
     bearer: Secret | None = None
     header: HeaderAuth | None = None
     basic: BasicAuth | None = None
     oauth2: OAuth2 | None = None
     github_app: GitHubApp | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _never_a_literal(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            raise ValueError("expected a mapping, as in {bearer: {secret: billing}}")
-        return data
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
