@@ -52,8 +52,9 @@ class Plugins:
 
 
 def is_reserved(name: str) -> bool:
-    own = (*tool_names.DEFAULTS, *tool_names.ALWAYS_BLOCKED)
-    return name in own or name.startswith(_OWN_PREFIXES)
+    return name in (*tool_names.BUILT_IN, *tool_names.ALWAYS_BLOCKED) or name.startswith(
+        _OWN_PREFIXES
+    )
 
 
 @cache

@@ -25,7 +25,7 @@ def http(server, path="", **keys):
 class Bench:
     def __init__(self, connections=None, files=None, allow="", secret=SECRET):
         self.version = read(files_of(connections or {}, files))
-        assert [str(p) for p in self.version.problems if p.severity == "error"] == []
+        assert [str(p) for p in self.version.problems if p.severity != "warning"] == []
         self.variables = {"HOOKLINE_ALLOW_HOSTS": allow, "HOOKLINE_SECRET_API": secret}
         self.toolbox = Toolbox(Secrets(self.variables))
 

@@ -87,6 +87,12 @@ def test_a_grant_that_nothing_can_serve_is_reported(grant, severity, cause):
     assert [problem.severity for problem in problems if cause in problem.message] == [severity]
 
 
+def test_grants_that_something_serves_draw_no_problem():
+    grants = "docs__search, rest__request, {tool: files__download_file, connection: api}"
+    workflow = {WORKFLOW: machine(f"tools: {{allow: [{grants}]}}")}
+    assert said(files_of({"api": http(URL), "docs": MCP}, workflow)) == ""
+
+
 def test_a_denial_with_a_misspelt_connection_draws_a_warning():
     denial = "tools: {forbid_always: [{tool: rest__request, connection: apl}]}"
     files = files_of({"api": http(URL)}, {WORKFLOW: machine(root=denial)})

@@ -20,10 +20,8 @@ from hookline_deployments.connections.settings import (
     OpenApiConnection,
 )
 
-_TAKE_A_URL = (REST.name, "files__download_file")
-_BUILT_IN = (*tool_names.DEFAULTS, *tool_names.ALL_CONTROLS, REST.name)
+_BUILT_IN = sorted(tool_names.BUILT_IN)
 _NEVER_GRANTED = (*tool_names.ALWAYS_BLOCKED, tool_names.EVERY_TOOL)
-_BUILT_IN_PREFIXES = ("files__", "sessions__", "archmax_")
 
 
 def read_apis(config: Config, folder: Folder, report: Report) -> dict[str, Api]:
@@ -83,11 +81,13 @@ def check_hook_kinds(workflow: Workflow, report: Report) -> None:
 
 def _check_own(grant: ToolRule, config: Config, at: KeyPath, report: Report) -> None:
     tool = grant.tool
-    if grant.connection and tool not in _TAKE_A_URL:
+    if grant.connection and tool not in tool_names.TAKES_URL:
         report.error((*at, "connection"), f"{tool} uses no connection. Remove this key.")
     elif grant.connection and isinstance(config.connections[grant.connection], McpConnection):
         report.error((*at, "connection"), f"{tool} needs a connection with a `base_url`")
-    elif tool not in (*_BUILT_IN, *_NEVER_GRANTED) and not tool.startswith(_BUILT_IN_PREFIXES):
+    elif tool not in (*_BUILT_IN, *_NEVER_GRANTED) and not tool.startswith(
+        tool_names.DELEGATION_PREFIX
+    ):
         _warn_unprovided(tool, did_you_mean(tool, _BUILT_IN), at, report)
 
 
