@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.api import SECRET, Api
 from tests.support.files import TRIVIAL
+from tests.support.http_server import RecordingServer
 from tests.support.kafka import Kafka, find_jars
 from tests.support.mail import Mailbox
 from tests.support.models import ModelServer
@@ -112,6 +113,12 @@ def models():
     with ModelServer() as server:
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def outside():
+    with RecordingServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -10,7 +10,13 @@ from urllib.parse import unquote
 from hookline.core.values import as_text, excerpt
 from hookline.definitions import paths, tool_names
 from hookline.definitions.grants import ToolRule
-from hookline.definitions.references import Unresolved, descend, substitute, without_references
+from hookline.definitions.references import (
+    Unresolved,
+    descend,
+    sole_reference,
+    substitute,
+    without_references,
+)
 from hookline.definitions.tool_names import FILE_TOOLS, PATH_ARGUMENTS, TAKES_URL, Access
 
 _URL = re.compile(r"(?:(https?)://(?:[^/?#]*@)?([^/?#]*))?([^?#]*)(\?[^#]*)?", re.IGNORECASE)
@@ -87,8 +93,20 @@ class Guard:
             found = call.paths_in(name)
             verdicts = [call.is_open(p, access) or self._path_matches(p, globs) for p in found]
         else:
-            verdicts = [self._matches(as_text(value), globs) for value in call.values(name)]
+            matches = (
+                self._url_matches if call.tool in TAKES_URL and name == "url" else self._matches
+            )
+            verdicts = [matches(as_text(value), globs) for value in call.values(name)]
         return bool(verdicts) and all(verdicts)
+
+    def _url_matches(self, url: str, globs: list[str]) -> bool:
+        """`/orders/1?/notes` asks for `/orders/1`, and so is no match for `/orders/*/notes`."""
+        address = url.partition("?")[0]
+        return any(
+            self._matches(url, [glob])
+            and (sole_reference(glob) or self._matches(address, [glob, glob.partition("?")[0]]))
+            for glob in globs
+        )
 
     def _denies_argument(self, call: Call, name: str, globs: list[str]) -> bool:
         name = tool_names.canonical(call.tool, name)

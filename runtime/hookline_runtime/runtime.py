@@ -127,6 +127,7 @@ class Runtime:
 
     async def _await_writes(self, seconds: float) -> None:
         if self._services.writes:
+            log.warning("waiting for writes that are under way", seconds=seconds)
             await asyncio.wait(self._services.writes, timeout=seconds)
 
     async def _stop(self) -> None:

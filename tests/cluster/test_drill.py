@@ -7,6 +7,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import httpx2
+
 from hookline_cli.drill.faults import plan_faults
 from tests.support.processes import Process, hookline
 from tests.support.waiting import until
@@ -21,7 +23,8 @@ def test_a_drill_on_sqlite_passes_and_leaves_nothing(tmp_path):
 
     report = json.loads(done.stdout)
     assert (done.returncode, report["acknowledged"], report["faults"]) == (0, 300, 3), done.stderr
-    assert report["findings"] == {"lost": [], "doubled": [], "stuck": [], "out_of_order": []}
+    kinds = ("lost", "doubled", "stuck", "out_of_order", "repeated_writes")
+    assert (report["findings"], report["writes"]) == ({kind: [] for kind in kinds}, 150)
     assert ("fault 3:" in done.stderr, list(tmp_path.iterdir())) == (True, [])
 
 
@@ -39,22 +42,23 @@ def test_the_audit_notices_what_is_planted_in_the_store(tmp_path):
 
     with Process("drill", *arguments, serves=False, TMPDIR=tmp_path) as drill:
         data = Path(drill.find(r"SQLite \(in (.*)\)")[1])
+        httpx2.post(drill.find(r"writing to (\S+)")[1] + "/payments/6", trust_env=False)
         drill.find("auditing")
-        # The drill is held, and its runtime goes on.
-        drill.popen.send_signal(signal.SIGSTOP)
         with closing(sqlite3.connect(data / "hookline.db", timeout=30)) as store, store:
             unfinished = "SELECT count(*) FROM sessions WHERE status <> 'completed'"
             until(lambda: store.execute(unfinished).fetchall() == [(0,)])
+            drill.popen.send_signal(signal.SIGSTOP)
             assert all(store.execute(plant).rowcount for plant in plants)
         drill.popen.send_signal(signal.SIGCONT)
 
         assert drill.popen.wait(120) == 1
         lines = [" ".join(line.split()) for line in drill.output.splitlines()]
-    assert lines[-6:-2] == [
+    assert lines[-7:-2] == [
         "lost 2 such as delivery 1, 399",
         "started twice 1 such as delivery 4",
         "stuck 1 such as delivery 3",
         "out of order 1 such as delivery 5",
+        "repeated writes 1 such as delivery 6",
     ]
     assert (lines[-2].startswith("FAILED"), (data / "runtime-1.log").exists()) == (True, True)
 

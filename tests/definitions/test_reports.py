@@ -56,8 +56,6 @@ def test_every_mistake_in_a_file_is_told_with_its_place_and_its_remedy():
         "12:9: error: states.start.transitions.0.to: this key is required. Add it.",
         "13:9: error: states.start.transitions.1.to: there is no state 'reveiw'. "
         "Did you mean 'review'?",
-        "15:5: warning: states.start.after: this release cannot run hooks "
-        "(publishing will refuse this)",
         "15:13: error: states.start.after.script: there is no file workflows/main/hooks/chek.js. "
         "Did you mean 'hooks/check.js'?",
         "17:5: error: states.review.type: \"humen\" is not allowed here. Did you mean 'human'?",

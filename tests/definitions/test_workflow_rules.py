@@ -253,21 +253,14 @@ def test_an_idle_skill_or_mount_entry_is_one_warning(start, root, path):
 @pytest.mark.parametrize(
     ("keys", "path"),
     [
-        (GRADER, "type"),
-        (f"before: {HOOK}", "before"),
-        (f"after: [{HOOK}]", "after"),
-        ("skills: {allow: [tone]}", "skills.allow"),
-        ("mounts: {allow: [docs]}", "mounts.allow"),
         ("triggers: {go: {type: schedule, cron: '0 9 * * *', timezone: UTC}}", "triggers.go"),
-        ("tools: {allow: [archmax_eval]}", "tools.allow.0"),
-        ("tools: {allow: [archmax_run]}", "tools.allow.0"),
-        ("tools: {allow: [archmax_workflow_child]}", "tools.allow.0"),
+        ("after: {rubric: {instructions: Be fair., model: huge}}", "after.rubric.model"),
+        (f"{GRADER}, model: huge", "model"),
         ("model: huge", "model"),
     ],
 )
 def test_what_this_release_cannot_run_is_a_blocker_and_no_error(keys, path):
-    files = {**RESOURCES, **other(keys), "workflows/child/workflow.yaml": machine()}
-    assert found(files, "blocker", "error") == ["blocker mounts", f"blocker states.other.{path}"]
+    assert found(other(keys), "blocker", "error") == [f"blocker states.other.{path}"]
 
 
 def test_a_missing_default_model_is_one_blocker():

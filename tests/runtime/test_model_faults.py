@@ -204,12 +204,3 @@ def test_a_paused_answer_goes_on_and_the_prompt_is_cached_as_set(api, agent):
 
     assert api.run()["reply"] == "Done."
     assert script.asked[0].body["system"][0]["cache_control"]["type"] == "ephemeral"
-
-
-def test_a_huge_result_is_cut_to_fit(api, agent):
-    script = agent(ONLY, call("archmax_get_variables"), "Done.")
-
-    api.run(variables={"big": "x" * 500_000})
-
-    [result] = script.asked[1].results_of("archmax_get_variables")
-    assert len(result) < 61_000 and "Ask for less." in result

@@ -36,6 +36,15 @@ def config(**keys):
     return {"hookline.yaml": json.dumps(keys)}
 
 
+def billing(server, **keys):
+    """The connection `billing`, for hookline.yaml."""
+    return {"billing": {"type": "http", "base_url": server.url} | keys}
+
+
+def allow(*tools):
+    return {"tools": {"allow": list(tools)}}
+
+
 def review(**keys):
     """A human state that leads to `paid` or `declined`."""
     return {
@@ -59,5 +68,6 @@ def store(values, lock=False):
     )
 
 
+BILLING = {"tool": "rest__request", "connection": "billing"}
 ENDINGS = {"paid": {"run": ""}, "declined": {"run": ""}}
 TRIVIAL = flow({"only": {"run": ""}})

@@ -14,6 +14,7 @@ _FINDINGS = {
     "doubled": "started twice",
     "stuck": "stuck",
     "out_of_order": "out of order",
+    "repeated_writes": "repeated writes",
 }
 _EXAMPLES = 5
 
@@ -54,7 +55,7 @@ def drill(
     keep: Annotated[bool, typer.Option("--keep", help="Keep the storage and the logs.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Crash a scratch cluster under load, and check that no event is lost or run twice."""
+    """Crash a scratch cluster under load, and check that nothing is lost or done twice."""
     from hookline_cli.drill.run import Plan, run_drill
 
     if faults > deliveries:
@@ -74,13 +75,15 @@ def _print_report(report: dict[str, Any]) -> None:
         ("faults", report["faults"], ""),
         ("retries", report["retries"], ""),
         ("redeliveries", report["redeliveries"], ""),
+        ("writes", report["writes"], ""),
+        ("escalations", report["escalations"], ""),
         ("crashes", report["crashes"], ""),
     ]
     for name, numbers in (report["findings"] or {}).items():
         examples = ", ".join(map(str, numbers[:_EXAMPLES]))
         rows.append((_FINDINGS[name], len(numbers), examples and f"such as delivery {examples}"))
     for label, count, note in rows:
-        print(f"{label:14}{count:8,}  {note}".rstrip())
+        print(f"{label:16}{count:8,}  {note}".rstrip())
     if report["findings"] is None:
         print("No gateway answered the audit.")
     verdict = "Passed" if report["passed"] else "FAILED"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 Record = dict[str, Any]
 
 STEPS = ["first", "second", "third"]
+PAID_EVERY = 2
 
 
 class Findings(NamedTuple):
@@ -17,13 +18,19 @@ class Findings(NamedTuple):
     doubled: list[int]
     stuck: list[int]
     out_of_order: list[int]
+    repeated_writes: list[int]
 
 
-def audit(acknowledged: set[int], deliveries: list[Record], sessions: list[Record]) -> Findings:
+def audit(
+    acknowledged: set[int], deliveries: list[Record], sessions: list[Record], payments: list[int]
+) -> Findings:
+    paid = set(payments)
     by_id = {session["id"]: session for session in sessions}
     logged = {int(delivery["sender_id"]): delivery for delivery in deliveries}
     fates = {
-        number: {_fate(number, route, by_id.get(route["session"])) for route in delivery["routes"]}
+        number: {
+            _fate(number, route, by_id.get(route["session"]), paid) for route in delivery["routes"]
+        }
         for number, delivery in logged.items()
     }
     jobs = [s["variables"] for s in sessions if s["workflow"] == "job" and s["turn"]]
@@ -40,10 +47,11 @@ def audit(acknowledged: set[int], deliveries: list[Record], sessions: list[Recor
         doubled=sorted(doubled),
         stuck=sorted(n for n in fates if "stuck" in fates[n]),
         out_of_order=sorted(overtaken - doubled),
+        repeated_writes=sorted(_repeated(payments)),
     )
 
 
-def _fate(number: int, route: Record, session: Record | None) -> str:
+def _fate(number: int, route: Record, session: Record | None, paid: set[int]) -> str:
     if route["firing"] == "waiting":
         return "stuck"
     if session is None:
@@ -52,7 +60,8 @@ def _fate(number: int, route: Record, session: Record | None) -> str:
     if route["workflow"] == "ledger":
         is_done = number in variables.get("entries", ())
     else:
-        is_done = completed and set(variables.get("steps", ())) == set(STEPS)
+        is_paid = number in paid or number % PAID_EVERY != 0
+        is_done = completed and is_paid and set(variables.get("steps", ())) == set(STEPS)
     return "done" if is_done else "lost" if completed else "stuck"
 
 

@@ -1,6 +1,7 @@
 """One drill, from scratch storage to its report."""
 
 import asyncio
+import re
 import secrets
 import shutil
 import signal
@@ -20,6 +21,7 @@ from hookline.core.errors import Conflict
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.drill.audit import Findings, Record, audit
+from hookline_cli.drill.bank import Bank, open_bank
 from hookline_cli.drill.faults import LEASE_SECONDS, plan_faults, strike
 from hookline_cli.drill.load import Load
 from hookline_cli.drill.members import Member, loopback_client
@@ -56,9 +58,9 @@ async def run_drill(plan: Plan, given: Mapping[str, str]) -> dict[str, Any]:
     try:
         async with scratch_storage(given, data, keep=plan.keep) as scratch:
             inherited = {name: value for name, value in given.items() if not name.startswith(_OWN)}
-            drill = _Drill(plan, data, inherited | scratch.variables, progress)
-            with progress:
-                drill.say(f"seed {plan.seed}, on {scratch.description}")
+            with progress, open_bank() as bank:
+                drill = _Drill(plan, data, inherited | scratch.variables, progress, bank)
+                drill.say(f"seed {plan.seed}, on {scratch.description}, writing to {bank.url}")
                 report = await drill.run()
             keep_files |= not report["passed"]
             return report | {"files": str(data) if keep_files else None}
@@ -71,8 +73,10 @@ async def run_drill(plan: Plan, given: Mapping[str, str]) -> dict[str, Any]:
 
 class _Drill:
     def __init__(
-        self, plan: Plan, data: Path, variables: dict[str, str], progress: Progress
+        self, plan: Plan, data: Path, variables: dict[str, str], progress: Progress, bank: Bank
     ) -> None:
+        self._bank = bank
+        self._escalations = 0
         self._plan, self._data, self._progress = plan, data, progress
         self._key = key = secrets.token_urlsafe()
         self._variables = variables = variables | {
@@ -94,7 +98,8 @@ class _Drill:
     async def run(self) -> dict[str, Any]:
         async with open_store(self._variables, self._data, migrate=True) as store:
             catalog = Catalog(store.versions, Secrets(self._variables))
-            await catalog.publish_checked(DEFAULT_ENVIRONMENT, read_directory(ENVIRONMENT), {})
+            files, values = read_directory(ENVIRONMENT), {"bank": self._bank.url}
+            await catalog.publish_checked(DEFAULT_ENVIRONMENT, files, values)
         load = self._load
         async with in_background(*(member.supervise() for member in self._members)):
             async with in_background(load.send_all(), self._strike_all()):
@@ -110,6 +115,8 @@ class _Drill:
             "acknowledged": len(load.acknowledged),
             "retries": load.retries,
             "redeliveries": load.redeliveries,
+            "writes": len(self._bank.payments),
+            "escalations": self._escalations,
             "faults": self._struck,
             "crashes": crashes,
             "findings": findings._asdict() if findings is not None else None,
@@ -147,15 +154,19 @@ class _Drill:
         acknowledged = self._load.acknowledged
         self.say(f"auditing {len(acknowledged):,} acknowledged deliveries")
         bar = self._progress.add_task("Finished", total=len(acknowledged))
-        last, moved_at = None, time.monotonic()
+        last, moved_at, was_well = None, time.monotonic(), False
         async with loopback_client(self._key, seconds=self._plan.patience) as http:
             while time.monotonic() - moved_at <= self._plan.patience:
                 # What a process does on waking from a fault has to be seen too.
                 all_well = all(member.ready.is_set() for member in self._members)
                 with suppress(httpx2.HTTPError):
+                    # A frozen runtime may yet send its write, so a person would wait for it too.
+                    if all_well and was_well:
+                        await self._answer_escalations(http)
                     # In this order, so that a firing shown as delivered has reached its session.
                     logged = await self._list(http, "deliveries")
-                    found = audit(acknowledged, logged, await self._list(http, "sessions"))
+                    sessions = await self._list(http, "sessions")
+                    found = audit(acknowledged, logged, sessions, [*self._bank.payments])
                     if found != last:
                         moved_at = time.monotonic()
                     elif all_well and not any(found):
@@ -163,16 +174,31 @@ class _Drill:
                     last = found
                     unfinished = {*found.lost, *found.stuck}
                     self._progress.update(bar, completed=len(acknowledged - unfinished))
+                was_well = all_well
                 await asyncio.sleep(LEASE_SECONDS)
         return last
 
-    async def _list(self, http: httpx2.AsyncClient, kind: str) -> list[Record]:
+    async def _answer_escalations(self, http: httpx2.AsyncClient) -> None:
+        """As an operator does: by looking up the call that it is shown."""
+        for decision in await self._list(http, "decisions", status="open"):
+            [number] = re.findall(r"/payments/(\d+)", decision["brief"])
+            choice = "done" if int(number) in self._bank.payments else "retry"
+            answer = await http.post(
+                f"{self._api}/decisions/{decision['id']}", json={"choice": choice}
+            )
+            self._escalations += answer.is_success
+
+    @property
+    def _api(self) -> str:
         if not (urls := [each.url for each in self._gateways if each.ready.is_set()]):
             raise httpx2.ConnectError("no gateway is ready")
+        return f"{urls[0]}/api/v1/{DEFAULT_ENVIRONMENT}"
+
+    async def _list(self, http: httpx2.AsyncClient, kind: str, **query: str) -> list[Record]:
         items: list[Record] = []
-        query = {"limit": "500"}
+        query["limit"] = "500"
         while True:
-            answer = await http.get(f"{urls[0]}/api/v1/{DEFAULT_ENVIRONMENT}/{kind}", params=query)
+            answer = await http.get(f"{self._api}/{kind}", params=query)
             page = answer.raise_for_status().json()
             items += page["items"]
             if not page["next"]:

@@ -11,3 +11,4 @@ states:
   third:
     type: code
     script: scripts/step.js
+    tools: {allow: [{tool: rest__request, connection: bank}]}
