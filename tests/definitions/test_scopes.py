@@ -84,7 +84,10 @@ def test_the_scratchpad_is_not_open_to_tools_that_send_things_out():
     assert why(share, "files__create_presigned_url", file_path="scratchpad/a")
 
 
-TWO = "tools: {allow: [{tool: rest__request, connection: a, args: {method: GET}}, {tool: rest__request, connection: b}]}"
+TWO = (
+    "tools: {allow: [{tool: rest__request, connection: a, args: {method: GET}},"
+    " {tool: rest__request, connection: b}]}"
+)
 
 
 def test_a_connections_guards_bind_calls_through_it():

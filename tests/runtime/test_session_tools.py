@@ -7,7 +7,7 @@ from tests.support.marks import on_both_databases, on_openai, on_sqlite
 from tests.support.models import call
 from tests.support.processes import API_KEY, hookline
 
-LABEL = "for (const attributes of variables.labels) await tools.sessions__set_attributes({ attributes });"
+LABEL = "for (const a of variables.labels) await tools.sessions__set_attributes({ attributes: a });"
 LABELLING = flow({"a": {"run": LABEL, **allow("sessions__set_attributes")}})
 
 

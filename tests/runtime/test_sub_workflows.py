@@ -72,7 +72,8 @@ def test_a_call_is_typed_both_ways_and_files_cross(api):
     parent = """
         for (const file_path of ['bill.txt', 'private.txt', 'scratchpad/attachments/bill.txt'])
           await tools.write_file({ file_path, content: 'Total: ' });
-        const got = JSON.parse(await tools.archmaxWorkflowChild({ cents: '${{n}}', bill: '/bill.txt' }));
+        const given = { cents: '${{n}}', bill: '/bill.txt' };
+        const got = JSON.parse(await tools.archmaxWorkflowChild(given));
     """ + store("{ got, back: await tools.read_file({ file_path: got.returns.stamped }) }")
     api.publish(
         flow({"a": {"run": parent, **allow(CHILD)}}) | child(script, **signature(requires, returns))
@@ -116,7 +117,7 @@ def test_a_refused_call_starts_nothing(api, given, words):
 @on_openai
 def test_cycles_and_depth_are_refused_also_where_no_grant_shows_them(api, agent):
     def hooked(slug, target):
-        hook = f"await tools.archmax_workflow_{target}().then(() => {{}}, (e) => console.log(e.message))"
+        hook = f"await tools.archmax_workflow_{target}().then(() => {{}}, console.log)"
         states = {"a": {"before": {"script": "hooks/a.js"}}}
         return flow(states, slug) | {f"workflows/{slug}/hooks/a.js": hook}
 
@@ -153,11 +154,12 @@ def test_four_children_run_at_once_and_their_parent_holds_no_worker(api, outside
 @on_sqlite
 def test_a_child_inherits_denials_as_its_ancestors_resolve_them(api):
     attempts = """
-        const tried = (file_path) => tools.write_file({ file_path, content: '' }).catch((e) => e.message);
+        const tried = (path) => tools.write_file({ path, content: '' }).catch((e) => e.message);
         await tools.archmax_add_message({ text: await tried('kept/a') + await tried('free/a') });
     """
     forbid = {"forbid_always": [{"tool": "write_file", "paths": "${{folder}}/**"}]}
-    middle = "await tools.archmax_add_message({ text: await tools.archmax_workflow_child({ folder: 'free' }) })"
+    middle = "const text = await tools.archmax_workflow_child({ folder: 'free' });"
+    middle += "await tools.archmax_add_message({ text });"
     files = calling(
         "await tools.archmax_workflow_middle()", "archmax_workflow_middle", tools=forbid
     )
