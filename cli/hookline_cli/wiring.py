@@ -12,6 +12,7 @@ import hookline_migrations
 from hookline.core.errors import Invalid
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.store import Store, StoreSettings
+from hookline.store.tasks import audibly
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -62,7 +63,7 @@ async def in_background(*services: Coroutine[Any, Any, None]) -> AsyncIterator[N
     """Runs `services` beside the block, and ends them after it. One that fails ends the block."""
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(service) for service in services]
+            tasks = [group.create_task(audibly(service)) for service in services]
             yield
             for task in tasks:
                 task.cancel()

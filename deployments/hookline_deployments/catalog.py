@@ -17,6 +17,10 @@ REFRESH_SECONDS = 0.5
 KEPT_VERSIONS = 32
 
 
+class NothingLoaded(Unavailable):
+    """Never a 404, on which a sender would drop its event."""
+
+
 class Catalog:
     def __init__(self, versions: Versions, secrets: Secrets) -> None:
         self._versions = versions
@@ -28,7 +32,9 @@ class Catalog:
 
     def current(self, environment: str) -> Version:
         if not self._current:
-            raise Unavailable("no version is loaded yet")
+            raise NothingLoaded(
+                "no environment is loaded yet. If none is published, run `hookline publish`."
+            )
         if environment not in self._current:
             raise NotFound(f"there is no environment {environment!r}")
         return self._current[environment]

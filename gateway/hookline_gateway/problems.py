@@ -11,6 +11,7 @@ from starlette.responses import Response
 from hookline.core import errors
 from hookline.core.values import clean_text, to_json
 from hookline.definitions.problems import NotPublishable
+from hookline_deployments.catalog import NothingLoaded
 
 RETRY_AFTER_SECONDS = 5
 
@@ -49,7 +50,7 @@ async def answer_error(request: Request, error: Exception) -> Response:
         return problem(400, "the connection closed before the body was whole")
     if isinstance(error, NotPublishable):
         return problem(422, str(error), problems=[str(each) for each in error.problems])
-    if isinstance(error, errors.Unavailable):
+    if isinstance(error, errors.Unavailable) and not isinstance(error, NothingLoaded):
         # The cause may name hosts or secrets, which are the operator's business.
         log.warning("request refused", cause=str(error))
         return problem(

@@ -2,10 +2,10 @@
 
 import logging
 import sys
-from typing import Literal
+from typing import Annotated, Literal
 
 import structlog
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 from structlog.typing import Processor
 
 REPEAT_SECONDS = 30
@@ -14,8 +14,10 @@ REPEAT_SECONDS = 30
 class LogSettings(BaseModel):
     """Each is set by the variable HOOKLINE_<NAME>."""
 
-    log_format: Literal["text", "json"] = "text"
-    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "warning"
 
 
 def configure_logs(settings: LogSettings) -> None:

@@ -70,6 +70,18 @@ def test_without_the_database_gateways_go_on_accepting_and_all_runs_later(
     ] * 21
 
 
+def test_a_runtime_reads_on_after_it_has_given_up_on_a_broker(streamed, kafka):
+    streamed.publish(TRIVIAL | deployment())
+    gateway, runtime = streamed.gateway(), streamed.runtime()
+    gateway.finished(gateway.fire("in", {}))
+
+    with down(kafka):
+        until(lambda: len(logged(runtime, "cannot read from Kafka")) >= 1)
+
+    until(lambda: gateway.hook("in", {}, key="after").status_code == 200)
+    assert gateway.finished(gateway.fire("in", {}, key="after"))["status"] == "completed"
+
+
 @pytest.mark.parametrize("outage", [down, frozen])
 def test_without_kafka_nothing_is_acknowledged_and_intake_resumes_unaided(streamed, kafka, outage):
     streamed.publish(TRIVIAL | deployment())

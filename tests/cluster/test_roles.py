@@ -45,6 +45,7 @@ def test_a_gateway_with_nothing_published_says_503_and_a_runtime_serves_no_hooks
     refused = gateway.hook("in", {})
 
     assert (refused.status_code, "retry-after" in refused.headers) == (503, True)
+    assert "hookline publish" in refused.json()["detail"]
     direct.publish(TRIVIAL | deployment())
     until(lambda: gateway.hook("in", {}).status_code == 200)
     assert runtime.hook("in", {}).status_code == 404

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hookline.core.errors import Invalid
 from hookline_cli import loop, options
 from hookline_cli.output import print_json
 
@@ -57,12 +58,18 @@ def drill(
 ) -> None:
     """Crash a scratch cluster under load, and check that nothing is lost or done twice."""
     from hookline_cli.drill.run import Plan, run_drill
+    from hookline_cli.wiring import read_kafka_settings
 
     if faults > deliveries:
         raise typer.BadParameter("there cannot be more than --deliveries", param_hint="--faults")
     seed = random.randrange(1_000_000) if seed is None else seed
     given = {"HOOKLINE_DATABASE_URL": database_url, "HOOKLINE_KAFKA_BROKERS": kafka_brokers}
     variables = {name: value for name, value in {**os.environ, **given}.items() if value}
+    try:
+        read_kafka_settings({"HOOKLINE_KAFKA_BROKERS": kafka_brokers} if kafka_brokers else {})
+    except Invalid as mistake:
+        advice = str(mistake).partition(": ")[2]
+        raise typer.BadParameter(advice, param_hint="--kafka-brokers") from None
     plan = Plan(deliveries, faults, seed, gateways, runtimes, patience, keep)
     report = loop.run(run_drill(plan, variables))
     (print_json if as_json else _print_report)(report)

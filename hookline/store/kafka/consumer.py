@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from hookline.core import clock
+from hookline.core.errors import Unavailable
 from hookline.store.group_commit import MAX_BYTES, MAX_ITEMS
 from hookline.store.kafka import records
 from hookline.store.kafka.partitions import Partition
@@ -18,6 +19,7 @@ from hookline.store.kafka.producer import CLOSE_SECONDS, describe
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.kafka.topics import ensure_topics
 from hookline.store.store import Store
+from hookline.store.tasks import audibly
 from hookline.telemetry import metrics, traces
 
 TEND_SECONDS = 1
@@ -50,7 +52,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         """Runs until it is cancelled. After a failure, it starts anew at the committed offsets."""
         while True:
             try:
-                await self._consume()
+                await audibly(self._consume())
             except* Exception as failures:
                 log.warning("cannot read from Kafka", cause=describe(failures.exceptions[0]))
             await asyncio.sleep(1)
@@ -83,12 +85,14 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.wait_for(client.start(), PATIENCE_SECONDS)
             client.subscribe([settings.firings_topic], listener=self)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._keep_admitting())
-                tasks.create_task(self._keep_tending())
+                tasks.create_task(audibly(self._keep_admitting()))
+                tasks.create_task(audibly(self._keep_tending()))
         finally:
             await self.on_partitions_revoked(())
-            with suppress(KafkaError, OSError):
-                await asyncio.wait_for(client.stop(), CLOSE_SECONDS)
+            with suppress(KafkaError, OSError, Unavailable):
+                await asyncio.wait_for(audibly(client.stop()), CLOSE_SECONDS)
+            # A `stop` that fails leaves its connections open.
+            await client._client.close()
 
     async def _keep_admitting(self) -> None:
         while True:

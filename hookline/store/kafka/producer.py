@@ -14,6 +14,7 @@ from hookline.core.errors import Unavailable
 from hookline.store.kafka.records import Record
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.kafka.topics import ensure_topics
+from hookline.store.tasks import audibly
 
 ACK_SECONDS = 2
 CONNECT_SECONDS = 20
@@ -39,7 +40,7 @@ class Producer:
         failures = count(1)
         while True:
             try:
-                await self._connect()
+                await audibly(self._connect())
                 failures = count(1)
                 await self._broken.wait()
             except Exception as error:
@@ -95,7 +96,7 @@ class Producer:
             client._closed = True
             with suppress(Exception):
                 await client.client.close()
-                await asyncio.wait_for(client._sender.close(), CLOSE_SECONDS)
+                await asyncio.wait_for(audibly(client._sender.close()), CLOSE_SECONDS)
             await client.client.close()
 
 
