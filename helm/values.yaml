@@ -49,7 +49,7 @@ ingress:
   className: ""
   annotations: {}
   tlsSecret: ""
-  # Whether /api is exposed, beside /hooks and /decide.
+  # Whether /api is exposed, beside /hooks, /decide and /files.
   api: false
 
 gateway:

@@ -38,4 +38,6 @@ def test_each_link_leads_to_a_file_and_a_heading():
         assert target.exists(), f"{page.name}: {path}"
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ], anchor
