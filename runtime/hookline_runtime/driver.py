@@ -109,6 +109,8 @@ class Driver:
         # A parked session only speaks, and that is no part of the step that it is parked in.
         is_aside = session.snapshot.park is not None
         journal = self._fresh_journal() if is_aside or not self._journal else self._journal
+        if not journal.entries:
+            journal.step.began = session.now
         draft = session.draft()
         draft.now, journal.cursor = journal.step.began, 0
         try:
