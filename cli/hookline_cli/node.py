@@ -86,7 +86,9 @@ class Node:
         self.gateway = Gateway(store, self.catalog, stream, public_url, key, toolbox, own_tools)
         # A runtime's own address serves no files.
         is_known = self._is_gateway or self._settings.public_url
-        self._outside = Outside(store, toolbox, public_url if is_known else None)
+        self._outside = Outside(
+            store, toolbox, self.catalog.secrets, public_url if is_known else None
+        )
         self._has_database = False
 
     @asynccontextmanager

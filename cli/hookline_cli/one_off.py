@@ -35,7 +35,7 @@ async def run_session(
             check_model_keys(version, secrets, models_within(slug, workflows))
             await catalog.publish(version)
             [id] = (await store.admission.admit(call.start(version, slug))).sessions
-            runtime = Runtime(store, catalog, Outside(store, toolbox, public_url=None))
+            runtime = Runtime(store, catalog, Outside(store, toolbox, secrets, public_url=None))
             async with in_background(runtime.serve()):
                 await store.sessions.wait(DEFAULT_ENVIRONMENT, id, AT_REST, float("inf"))
             await toolbox.close()

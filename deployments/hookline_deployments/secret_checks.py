@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from hookline.definitions.problems import KeyPath, Report
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.mounts import check_storage
 from hookline_deployments.version import Version
 
 
@@ -20,6 +21,7 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
         if connection.auth:
             with _reported(version.config_report, ("connections", name, "auth")):
                 connection.auth.read_secret(secrets, version.environment)
+    check_storage(version.config.mounts, secrets, version.environment, version.config_report)
     for name, channel in version.config.channels.items():
         with _reported(version.config_report, ("channels", name, "url")):
             channel.address(secrets, version.environment)

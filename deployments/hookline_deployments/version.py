@@ -20,6 +20,7 @@ from hookline_deployments.config import Config
 from hookline_deployments.connections.checks import check_hook_kinds, check_provided, read_apis
 from hookline_deployments.connections.openapi_spec import Api
 from hookline_deployments.deployment import Deployment, Routes
+from hookline_deployments.mounts import check_mounts
 
 CONFIG = "hookline"
 
@@ -81,6 +82,7 @@ def read_version(stored: StoredVersion) -> Version:
             checks.check_routes(routed.routes, workflows, report)
 
     checks.check_config(version.config, workflows, config_report)
+    check_mounts(version.config.mounts, stored.files, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
     version.apis = read_apis(version.config, folder, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 
-from hookline_gateway import decide, hooks, problems
+from hookline_gateway import decide, hooks, problems, shares
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 
@@ -25,6 +25,7 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
         Route(hook, only_post, methods=["GET", "PUT", "PATCH", "DELETE"]),
         Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
         Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
+        Route("/files/{token}", partial(shares.download, gateway)),
         *probes,
         Mount("", create_api(gateway)),
     ]

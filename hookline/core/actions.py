@@ -37,20 +37,34 @@ class Download(Struct, tag="download"):
     connection: str | None = None
 
 
-class MountUse(Struct, tag="mount"):
+class MountUse(Struct, tag="mount", omit_defaults=True):
+    """The text of its result is, by operation:
+
+    - `stat` and `read`: `file`, `folder`, or empty when nothing is there;
+    - `list`: the JSON of the paths at or below `path`, where a folder's ends in a slash;
+    - `search`: the JSON of the hits.
+    """
+
     mount: str
-    operation: Literal["list", "read", "write", "remove"]
-    path: str
-    """Normalised, and from the mount's root."""
+    operation: Literal["stat", "list", "search", "read", "write", "remove"]
+    path: str = ""
+    """Normalised, and from the mount's root, as are all paths here."""
     content: bytes = b""
+    depth: int | None = None
+    """How many levels to list. By default all."""
+    files: list[str] = []
+    """Those to search for `text`, until there are `limit` hits."""
+    text: str = ""
+    limit: int = 0
 
 
 class Share(Struct, tag="share"):
-    """Makes a file fetchable for a while. Its result is the URL."""
+    """Makes a file fetchable for a while. Its result is the JSON of `{url, expires_at}`."""
 
     name: str
     content: bytes
-    expires_at: int
+    lifetime: int
+    """In milliseconds, from when it is carried out: a step that is run again may be hours old."""
 
 
 class Lookup(Struct, tag="lookup"):

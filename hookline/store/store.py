@@ -17,6 +17,7 @@ from hookline.store.leases import Leases
 from hookline.store.outbox import Outbox
 from hookline.store.sessions import Sessions
 from hookline.store.set_aside import SetAside
+from hookline.store.shares import Shares
 from hookline.store.signals import Signals
 from hookline.store.versions import Versions
 
@@ -50,6 +51,7 @@ class Store:
         self.outbox = Outbox(database)
         self.announcements = Announcements(database)
         self.set_aside = SetAside(database)
+        self.shares = Shares(database)
         self.versions = Versions(database)
 
     async def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from hookline.core import clock
 from hookline.core.actions import (
     Action,
     ActionFailed,
@@ -9,21 +10,28 @@ from hookline.core.actions import (
     Download,
     HookUse,
     Lookup,
+    MountUse,
     Prepared,
     Result,
+    Share,
     ToolSpec,
     ToolUse,
 )
 from hookline.core.errors import NotFound
 from hookline.core.values import to_json
+from hookline.services.secrets import Secrets
 from hookline.store.store import Store
+from hookline_deployments.storage.mounted import Mounted
 from hookline_deployments.toolbox import Toolbox
 from hookline_deployments.version import Version
 from hookline_runtime.machine.transcript import overview
 
 
 class Outside:
-    def __init__(self, store: Store, toolbox: Toolbox, public_url: str | None) -> None:
+    def __init__(
+        self, store: Store, toolbox: Toolbox, secrets: Secrets, public_url: str | None
+    ) -> None:
+        self._mounted = Mounted(secrets)
         self._public_url = public_url
         self._store = store
         self._toolbox = toolbox
@@ -38,7 +46,21 @@ class Outside:
                 return await self._toolbox.prepare(version, action, asker)
             case Lookup(id):
                 return Prepared(lambda _: self._look_up(asker.environment, id), f"Read {id}")
-        raise ActionFailed("this release cannot do that")
+            case MountUse():
+                return self._mounted.prepare(version, action)
+            case Share(name):
+                # No write: a link whose step is lost was told to nobody, and merely expires.
+                return Prepared(lambda _: self._share(asker.session, action), f"Share {name}")
+
+    async def _share(self, session: str, share: Share) -> Result:
+        if not self._public_url:
+            raise ActionFailed(
+                "no address is known for the link. Set HOOKLINE_PUBLIC_URL to the gateway's."
+            )
+        expires_at = clock.now() + share.lifetime
+        token = await self._store.shares.create(session, share.name, share.content, expires_at)
+        url = f"{self._public_url}/files/{token}"
+        return Result(to_json({"url": url, "expires_at": clock.rfc3339(expires_at)}))
 
     async def _look_up(self, environment: str, id: str) -> Result:
         sessions = self._store.sessions

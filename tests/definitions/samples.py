@@ -135,8 +135,11 @@ approvals:
   default:
   main/review: {notify: [local, mail]}
 mounts:
-  docs/law: {path: law}
-  archive: {path: archive, access: read_write}
+  docs/law: {url: /srv/law}
+  archive:
+    url: s3://claims/archive
+    access: read_write
+    options: {key: {secret: aws-id}, secret: {secret: aws-key}}
 """
 
 ROUTES = """

@@ -22,7 +22,11 @@ HUMAN = f"type: human, instructions: Decide., {EDGE}"
 GRADER = f"type: grader, instructions: Judge., {EDGE}"
 CODE = "type: code, script: scripts/run.js"
 HOOK = "{script: hooks/check.js}"
-RESOURCES = {**skill("tone"), CONFIG: {"models": MODELS, "mounts": {"docs": {"path": "docs"}}}}
+RESOURCES = {
+    **skill("tone"),
+    "docs/a.md": "A",
+    CONFIG: {"models": MODELS, "mounts": {"docs": {"path": "docs"}}},
+}
 
 
 def other(keys, root=""):

@@ -1,5 +1,6 @@
 """A human state: it opens a decision, and moves as people answer."""
 
+from hookline.core.actions import ActionFailed
 from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question
 from hookline.core.inbox import Answer
 from hookline.core.values import excerpt, to_json
@@ -13,16 +14,17 @@ from hookline.definitions.references import (
 )
 from hookline.definitions.signatures import is_email
 from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.tools.workspace import kept_file
 
 MAX_APPROVERS = 50
 
 
-def ask(context: Context) -> None:
+async def ask(context: Context) -> None:
     session = context.session
     if not context.begin_park():
         return
     try:
-        question = _question(context)
+        question = await _question(context)
     except Unresolved as error:
         context.fail_state(str(error))
         return
@@ -46,9 +48,9 @@ def _settle_what_was_shown(context: Context, choice: str) -> None:
         progress.approved = sorted({*progress.approved, *named_variables(state.instructions or "")})
 
 
-def _question(context: Context) -> Question:
+async def _question(context: Context) -> Question:
     session, state, workflow = context.session, context.state, context.workflow
-    variables, files = session.variables(), session.snapshot.files
+    variables = session.variables()
     brief = substitute(state.instructions or "", variables).strip()
     if len(brief) > MAX_BRIEF:
         # Cutting it short could hide the very part that matters.
@@ -71,13 +73,17 @@ def _question(context: Context) -> Question:
             Choice(edge.to, edge.type, workflow.describe(edge), workflow.states[edge.to].title)
             for edge in state.transitions
         ],
-        evidence=[
-            Evidence(path, files[path].digest, files[path].size)
-            if path in files
-            else Evidence(path, None)
-            for path in dict.fromkeys(shown)
-        ],
+        evidence=[await _evidence(context, path) for path in dict.fromkeys(shown)],
     )
+
+
+async def _evidence(context: Context, path: str) -> Evidence:
+    try:
+        file = await kept_file(context, path)
+    except ActionFailed as failure:
+        # To call it missing could mislead the approver.
+        raise Unresolved(f"the evidence cannot be read: {failure}") from None
+    return Evidence(path, file.digest, file.size) if file else Evidence(path, None)
 
 
 def _approvers(context: Context) -> list[str]:

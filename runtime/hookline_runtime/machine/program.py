@@ -62,7 +62,7 @@ async def step(context: Context) -> None:
     elif context.state.type == "grader":
         await automated.run_grader(context)
     elif context.state.type == "human":
-        human.ask(context)
+        await human.ask(context)
     else:
         await agent.step(context)
 

@@ -10,12 +10,14 @@ from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
 from hookline.definitions.workflow import MANUAL
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools import (  # noqa: F401
+    archives,
     controls,
     delegation,
     evaluation,
     files,
     search,
     sessions,
+    transfers,
     variables,
 )
 from hookline_runtime.machine.tools.tool import TOOLS, spec_of

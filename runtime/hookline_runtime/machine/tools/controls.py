@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field, StringConstraints
 from hookline.core import clock
 from hookline.core.events import Failure
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import paths, tool_names
+from hookline.definitions import tool_names
 from hookline.definitions.governance import judge
 from hookline.definitions.problems import suggest
 from hookline_runtime.machine import context as exits
 from hookline_runtime.machine import hooks, transcript
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Text, Tool
+from hookline_runtime.machine.tools.workspace import Workspace
 
 
 class _Exit(Tool):
@@ -60,8 +61,8 @@ class Advance(_SpeakingExit):
         if self.evidence and target and target.type != "human":
             raise Refusal("only a human state takes `evidence`")
         for path in self.evidence:
-            exists = paths.normalise(path) in context.session.snapshot.files
-            if not exists or judge(caller.scope, "read_file", {"file_path": path}):
+            blocked = judge(caller.scope, "read_file", {"file_path": path})
+            if blocked or await Workspace(caller).kind(path) != "file":
                 raise Refusal(f"the evidence {excerpt(path)!r} is not a file that can be read here")
         if unset := [name for name in state.requires if name not in context.session.variables()]:
             raise Refusal(f"set these variables first: {', '.join(unset)}")

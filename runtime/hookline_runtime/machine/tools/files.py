@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import AliasChoices, Field
 
+from hookline.core.actions import ActionFailed
 from hookline.definitions import paths
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
-from hookline_runtime.machine.tools.workspace import MAX_FILE_BYTES, Workspace
+from hookline_runtime.machine.tools.workspace import Workspace
 
 LINE_LENGTH = 2000
 
@@ -75,7 +76,7 @@ class EditFile(Tool):
             raise Refusal(f"old_string does not occur in {self.file_path}")
         if count > 1 and not self.replace_all:
             raise Refusal(f"old_string occurs {count} times. Give more of it, or set replace_all.")
-        if count * len(self.new_string) > MAX_FILE_BYTES:
+        if count * len(self.new_string) > paths.MAX_FILE_BYTES:
             raise Refusal("the result would be larger than a file may be")
         await workspace.write(
             self.file_path, text.replace(self.old_string, self.new_string).encode()
@@ -97,8 +98,7 @@ class CopyFile(Tool):
         content = await workspace.read(self.source)
         if paths.normalise(self.source) == paths.normalise(self.destination):
             raise Refusal("the source and the destination are the same file")
-        if not self.overwrite and await workspace.exists(self.destination):
-            raise Refusal(f"{self.destination} exists. Set overwrite to replace it.")
+        await workspace.expect_room([self.destination], overwrite=self.overwrite)
         await workspace.write(self.destination, content)
         return f"Copied {self.source} to {self.destination}."
 
@@ -110,7 +110,10 @@ class MoveFile(CopyFile):
 
     async def run(self, caller: Caller) -> str:
         await super().run(caller)
-        await Workspace(caller).remove(self.source)
+        try:
+            await Workspace(caller).remove(self.source)
+        except ActionFailed as failure:
+            raise Refusal(f"the file was copied, but its source remains: {failure}") from None
         return f"Moved {self.source} to {self.destination}."
 
 
