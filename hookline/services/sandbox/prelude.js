@@ -128,7 +128,8 @@
     // Null means that there are jobs to run first.
     collect() {
       const { module } = run;
-      if (!module) return `${JSON.stringify([run.calls.splice(0), run.lines.splice(0), run.result, run.value])}`;
+      // Not a template: for long text beyond Latin-1 that makes a rope, which Python cannot take.
+      if (!module) return String(JSON.stringify([run.calls.splice(0), run.lines.splice(0), run.result, run.value]));
       // Interpreters take unlike numbers of jobs to load a module. Waiting until none is left
       // gives its export the same place among the script's own jobs in each.
       run.module = null;
