@@ -62,7 +62,7 @@ def test_a_faulty_mount_is_one_error_with_a_remedy(mount, advice):
 
 
 @pytest.mark.parametrize(
-    "name", ["scratchpad", "skills/a", "AGENTS.md", "workflows", "large_tool_results/a", "a "]
+    "name", ["scratchpad", "skills/a", "AGENTS.md", "workflows", "large_tool_results/a", "a /b"]
 )
 def test_a_mount_cannot_take_a_name_that_has_a_use(name):
     assert errors(declaring({"path": "docs"}, name)) == [f"mounts.{name}"]

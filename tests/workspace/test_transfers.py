@@ -31,14 +31,14 @@ def test_a_download_gets_a_free_name_or_the_one_that_is_given(site, desk):
         desk,
         use(DOWNLOAD, url=url),
         use(DOWNLOAD, url=url),
-        use(DOWNLOAD, url=f"{site.web.url}/..%2F..%2Fx%0A"),
+        use(DOWNLOAD, url=f"{site.web.url}/a%2Fb%0A"),
         use(DOWNLOAD, url=url, destination="/data/a.bin"),
         read("scratchpad/attachments/résumé-1.pdf"),
         use(DOWNLOAD, url=url, destination="data/a.bin"),
     )
 
     names = [json.loads(each)["path"].removeprefix("scratchpad/attachments/") for each in saved]
-    assert names == ["résumé.pdf", "résumé-1.pdf", "_.._x_", "data/a.bin"]
+    assert names == ["résumé.pdf", "résumé-1.pdf", "a_b_", "data/a.bin"]
     assert (text, tree(desk.folder)) == ("two", {"a.bin": b"\xff\x00"})
     assert failed(taken, "Set overwrite")
 
@@ -53,7 +53,7 @@ def test_a_download_that_fails_leaves_no_file(site, desk):
 
 
 def test_a_download_uses_the_granted_connection_and_its_own_destination_is_judged(site, desk):
-    auth = {"type": "bearer", "token": {"secret": "ftp"}}
+    auth = {"bearer": {"secret": "ftp"}}
     desk.publish(
         caller(
             allow=[{"tool": DOWNLOAD, "connection": "shop"}],

@@ -13,6 +13,7 @@ AMBIGUOUS = re.compile(r"[*?#]|%[0-9A-Fa-f]{2}|::")
 """What some protocol reads as a pattern, a query, a version, an escape or a further URL."""
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)
+_IPV6 = re.compile(r"//\[[0-9A-Fa-f:]+\]")
 
 
 class Location(NamedTuple):
@@ -24,7 +25,7 @@ class Location(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         """No error quotes `text`, which may hold a password."""
-        if "::" in re.sub(r"//\[[0-9A-Fa-f:]+\]", "", text):
+        if "::" in _IPV6.sub("//", text):
             raise ValueError("a chained URL (with ::) cannot be mounted. Name the storage itself.")
         if not (match := _URL.fullmatch(f"{LOCAL}://{text}" if text.startswith("/") else text)):
             raise ValueError("expected a URL like s3://bucket/prefix, or an absolute path")
