@@ -155,7 +155,7 @@ class Performer:
         try:
             with traces.span("outside call", "CLIENT", tool=entry.tool):
                 prepared = await self._services.outside.prepare(self._version, action, asker)
-                await self._send(prepared, entry, key)
+                await self._send(prepared, entry, key, _destination(action))
         except (ActionFailed, OutcomeUnknown) as failure:
             # Whatever stands in the way now, a write that was sent before remains in doubt.
             if entry.status == "unsent":
@@ -167,12 +167,13 @@ class Performer:
             self._holdups().ask_about_write(entry)
             raise Suspended
 
-    async def _send(self, prepared: Prepared, entry: Acted, key: str) -> None:
+    async def _send(self, prepared: Prepared, entry: Acted, key: str, to: str) -> None:
         entry.shown = prepared.shown
         if prepared.writes or entry.key:
             entry.key = key
             save = partial(self._save, entry)
-            await Write(self._services, self._session.id, entry, save).make(prepared)
+            async with self._services.write_turns[self._session.environment, to]:
+                await Write(self._services, self._session.id, entry, save).make(prepared)
         else:
             entry.result, entry.status = await prepared.send(key), "completed"
             entry.at = clock.now()
@@ -189,6 +190,12 @@ class Performer:
     def _derived(self, prefix: str, *parts: str) -> str:
         """The same in every run of this step, and in no other step of any session."""
         return derived_id(prefix, self._session.incarnation, str(self._journal.step.number), *parts)
+
+
+def _destination(action: Action) -> str:
+    if isinstance(action, ToolUse):
+        return action.connection or action.tool.partition("__")[0]
+    return _label(action)
 
 
 def _label(action: Action) -> str:

@@ -1,6 +1,7 @@
 """What all the sessions of one runtime share."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,9 @@ from hookline.store.store import Store
 from hookline_deployments.catalog import Catalog
 from hookline_runtime.models.client import Models
 from hookline_runtime.outside import Outside
+
+WRITES_AT_ONCE = 64
+"""For each connection. It bounds how many escalations one crash can leave."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,3 +26,6 @@ class Services:
     """Once this is set, no further step or write is begun."""
     writes: set[asyncio.Future[Any]] = field(default_factory=set)
     """Those under way. They outlive a lease that is lost, so that their results are not."""
+    write_turns: defaultdict[tuple[str, str], asyncio.Semaphore] = field(
+        default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(WRITES_AT_ONCE))
+    )
