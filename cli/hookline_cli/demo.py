@@ -12,6 +12,7 @@ from hookline_cli import local, starter
 from hookline_cli.server import Server
 from hookline_cli.signing import signed_headers
 from hookline_cli.wiring import in_background
+from hookline_deployments.senders.base import Sender
 from hookline_gateway.gateway import Gateway
 
 
@@ -30,6 +31,7 @@ async def run_demo(port: int) -> None:
 
 async def _play(directory: Path, gateway: Gateway) -> None:
     source = gateway.catalog.current(DEFAULT_ENVIRONMENT).deployments[starter.DEPLOYMENT].source
+    assert isinstance(source, Sender)
     body = (directory / starter.PAYLOAD).read_bytes()
     headers = signed_headers(source, gateway.catalog.secrets, DEFAULT_ENVIRONMENT, body, None, {})
     hook = f"{gateway.public_url}/hooks/{DEFAULT_ENVIRONMENT}/{starter.DEPLOYMENT}"

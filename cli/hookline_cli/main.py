@@ -13,6 +13,7 @@ from hookline_cli.commands import (
     deliveries,
     drill,
     folders,
+    schedules,
     send,
     serving,
     sessions,
@@ -39,7 +40,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-for group in (sessions.app, deliveries.app, decisions.app):
+for group in (sessions.app, deliveries.app, decisions.app, schedules.app):
     app.add_typer(group, rich_help_panel="With a server")
 
 

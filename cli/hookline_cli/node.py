@@ -17,25 +17,24 @@ from hookline.services.secrets import Secrets
 from hookline.store.kafka.announcer import announce
 from hookline.store.kafka.consumer import Consumer
 from hookline.store.kafka.producer import Producer
+from hookline.store.kafka.settings import read_kafka_settings, read_source_settings
 from hookline.store.kafka.stream import KafkaStream
 from hookline.store.relay import relay
+from hookline.store.settings import read_settings
 from hookline.store.store import Store, StoreSettings
 from hookline.store.stream import DirectStream, Stream
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline.telemetry.traces import configure_traces
 from hookline_cli.http import Http, listen
 from hookline_cli.probes import probe_routes
-from hookline_cli.wiring import (
-    in_background,
-    read_kafka_settings,
-    read_settings,
-    refuse_unsupported,
-)
+from hookline_cli.wiring import in_background, refuse_unsupported
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.app import create_app
 from hookline_gateway.courier import Courier
 from hookline_gateway.gateway import Gateway, GatewaySettings
+from hookline_gateway.scheduler import Scheduler
+from hookline_gateway.topics import read_topics
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.outside import Outside
 from hookline_runtime.runtime import Runtime
@@ -63,6 +62,7 @@ class Node:
         self._terminal_only = terminal_only
         self._settings = read_settings(GatewaySettings, variables)
         self._kafka = kafka = read_kafka_settings(variables)
+        self._sources = read_source_settings(variables)
         self._store = store = Store(read_settings(StoreSettings, variables), data)
         self.catalog = Catalog(store.versions, Secrets(variables))
         toolbox = Toolbox(self.catalog.secrets)
@@ -142,11 +142,15 @@ class Node:
     async def _work(self) -> None:
         await self._reach_database()
         store, services = self._store, list[Coroutine[Any, Any, None]]()
+        services.append(self.catalog.keep_fresh())
         if self._is_gateway:
-            courier = Courier(self.gateway, terminal_only=self._terminal_only)
-            services += courier.serve(), self.catalog.keep_fresh()
+            services += (
+                Courier(self.gateway, terminal_only=self._terminal_only).serve(),
+                Scheduler(self.gateway).serve(),
+                read_topics(self.gateway, self._sources),
+            )
         if self._is_runtime:
-            services.append(Runtime(store, self.catalog, self._outside).serve())
+            services += Runtime(store, self.catalog, self._outside).serve(), store.lanes.serve()
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
         if self._producer and self._consumer:

@@ -1,9 +1,12 @@
 """Options that several commands share, and how their text is read."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from hookline.core import clock
 
 Environment = Annotated[str, typer.Option("--env", envvar="HOOKLINE_ENV", help="The environment.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -29,6 +32,28 @@ Port = Annotated[
 DEFAULT = "default"
 HERE = Path()
 PORT = 8400
+
+
+def moment(help: str, default: str | bool = False) -> Any:
+    """An option whose value is an instant."""
+    forms = "A date or time, in UTC unless it has an offset, or a duration ago such as 7d."
+    return typer.Option(
+        metavar="TIME", parser=_instant, help=f"{help} {forms}", show_default=default
+    )
+
+
+def _instant(text: str) -> int:
+    try:
+        if clock.DURATION.fullmatch(text):
+            instant = clock.now() - clock.parse_duration(text)
+        else:
+            given = datetime.fromisoformat(text)
+            instant = clock.to_instant(given if given.tzinfo else given.replace(tzinfo=UTC))
+    except ValueError:
+        raise typer.BadParameter("write it like 2027-01-05, 2027-01-05T09:00Z or 7d") from None
+    if not 0 <= instant <= clock.now() + clock.LONGEST:
+        raise typer.BadParameter("it must lie between 1970 and 100 years from now")
+    return instant
 
 
 def pairs(items: list[str] | None, separator: str, option: str) -> dict[str, str]:

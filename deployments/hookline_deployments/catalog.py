@@ -39,6 +39,12 @@ class Catalog:
             raise NotFound(f"there is no environment {environment!r}")
         return self._current[environment]
 
+    def latest(self, environment: str) -> Version | None:
+        return self._current.get(environment)
+
+    def served(self) -> list[Version]:
+        return list(self._current.values())
+
     async def pinned(self, id: str) -> Version:
         if id not in self._recent:
             async with self._loading:
@@ -60,7 +66,8 @@ class Catalog:
         if any(problem.severity != "warning" for problem in version.problems):
             raise NotPublishable(version.problems)
         async with self._switching:
-            await self._versions.publish(version.stored)
+            plans = {name: schedule.plan for name, schedule in version.schedules.items()}
+            await self._versions.publish(version.stored, plans)
             self._current[version.environment] = self._keep(version)
 
     async def publish_checked(

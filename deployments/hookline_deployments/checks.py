@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from hookline.core.deliveries import BATCH_VARIABLE
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.definitions.checks.resources import delegations
 from hookline.definitions.problems import KeyPath, Report, suggest
@@ -10,8 +11,10 @@ from hookline.definitions.signatures import is_email
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
 from hookline_deployments.config import Config
-from hookline_deployments.deployment import Route
+from hookline_deployments.deployment import Deployment, Route
 from hookline_deployments.prices import has_price
+from hookline_deployments.sources.base import Source
+from hookline_deployments.sources.completion import Completion
 
 Workflows = Mapping[str, Workflow | None]
 """None stands for one that has errors, against which nothing more is checked."""
@@ -90,7 +93,16 @@ def check_against_config(slug: str, workflow: Workflow, config: Config, report: 
         report.blocker(at, f"hookline.yaml has no {model!r} under `models`. {advice}")
 
 
-def check_routes(routes: list[Route], workflows: Workflows, report: Report) -> None:
+def check_source(deployment: Deployment, workflows: Workflows, report: Report) -> None:
+    source = deployment.source
+    if isinstance(source, Completion) and source.workflow not in workflows:
+        unknown = f"there is no workflow {source.workflow!r}. {suggest(source.workflow, workflows)}"
+        report.error(("source", "workflow"), unknown)
+
+
+def check_routes(
+    routes: list[Route], workflows: Workflows, report: Report, source: Source | None
+) -> None:
     for index, route in enumerate(routes):
         at = ("routes", index)
         for name in route.inputs.keys() & RESERVED_VARIABLES:
@@ -103,18 +115,29 @@ def check_routes(routes: list[Route], workflows: Workflows, report: Report) -> N
             report.error(
                 (*at, "on_finished"), "a route with `start: false` never reopens a session"
             )
+        if route.debounce and route.batch:
+            report.error((*at, "batch"), "a route has `debounce` or `batch`, not both")
+        if route.batch and BATCH_VARIABLE in route.inputs:
+            taken = "this name is for the list of a batch's inputs. Use another."
+            report.error((*at, "inputs", BATCH_VARIABLE), taken)
+        if route.concurrency and not route.start:
+            report.error(
+                (*at, "concurrency"), "a route with `start: false` starts nothing to limit"
+            )
         if route.workflow not in workflows:
             unknown = (
                 f"there is no workflow {route.workflow!r}. {suggest(route.workflow, workflows)}"
             )
             report.error((*at, "workflow"), unknown)
         elif (workflow := workflows[route.workflow]) and not guessed:
-            _check_route(route, workflow, at, report)
+            _check_route(route, workflow, at, report, bool(source and source.type == "chat"))
 
 
-def _check_route(route: Route, workflow: Workflow, at: KeyPath, report: Report) -> None:
+def _check_route(
+    route: Route, workflow: Workflow, at: KeyPath, report: Report, has_key: bool
+) -> None:
     trigger = workflow.trigger(route.trigger)
-    if not (route.key or (trigger and trigger.session)):
+    if not (has_key or route.key or (trigger and trigger.session)):
         if not route.start:
             report.error((*at, "key"), "with `start: false`, a key must say which session is meant")
         elif route.on_finished:

@@ -1,6 +1,6 @@
 """The shape of `deployments/<name>.yaml`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -8,13 +8,16 @@ from hookline.core import clock
 from hookline.core.deliveries import OnFinished
 from hookline.definitions.strict import Duration, NonBlank, Strict, VariableName, not_built, rule
 from hookline.definitions.workflow import MANUAL
-from hookline_deployments.expressions import Cel
+from hookline_deployments.expressions import NAMES, Cel
+from hookline_deployments.flow import Batch, Concurrency, Control, Debounce, Throttle
 from hookline_deployments.senders import AnySender
+from hookline_deployments.sources.base import Source
+from hookline_deployments.sources.completion import Completion
+from hookline_deployments.sources.schedule import Schedule
+from hookline_deployments.sources.topic import Topic
 
 
 class Route(Strict):
-    not_built = ("concurrency", "throttle", "debounce", "batch", "priority")
-
     when: Cel | None = None
     """The route fires when this holds. A missing field makes it false."""
     workflow: NonBlank
@@ -29,6 +32,17 @@ class Route(Strict):
     """With false, the firing only ends a wait."""
     hold: Duration = Field(24 * clock.HOUR, json_schema_extra={"default": "24h"})
     """With `start: false`: how long the firing is kept for its session to wait."""
+    debounce: Debounce | None = None
+    batch: Batch | None = None
+    concurrency: Concurrency | None = None
+    throttle: Throttle | None = None
+    priority: Cel | None = None
+    """A whole number. Of the firings that wait, higher ones go first. Default 0."""
+
+    @property
+    def controls(self) -> list[Control]:
+        """In the order in which a firing passes them."""
+        return [c for c in (self.debounce, self.batch, self.concurrency, self.throttle) if c]
 
 
 _PLANNED_SENDERS = (
@@ -48,8 +62,18 @@ class Deployment(Routes):
     """One source of events, and the routes from it to workflows."""
 
     source: Annotated[
-        AnySender,
-        Field(discriminator="sender"),
+        Annotated[AnySender, Field(discriminator="sender")] | Schedule | Completion | Topic,
+        Field(discriminator="type"),
         not_built("sender", "senders", *_PLANNED_SENDERS),
-        not_built("type", "sources", "schedule", "completion", "chat", "kafka"),
+        not_built("type", "sources", "chat"),
     ]
+
+
+_KINDS: dict[str, type[Source]] = {"schedule": Schedule, "completion": Completion, "kafka": Topic}
+
+
+def names_seen_in(document: dict[str, Any]) -> tuple[str, ...]:
+    """What a deployment's expressions may name, which has to be known before it is read."""
+    source = document.get("source")
+    kind = _KINDS.get(str(source.get("type"))) if isinstance(source, dict) else None
+    return kind.names if kind else NAMES

@@ -6,6 +6,9 @@ is read without it.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Annotated, Any
 
@@ -21,9 +24,7 @@ from hookline.definitions.problems import did_you_mean
 NAMES = ("body", "headers", "query", "event", "id")
 MAX_LENGTH = 10_000
 
-_PATH = rf"(?:{'|'.join(NAMES)})(?:\.[A-Za-z_]\w*)*"
-_MENTION = re.compile(rf"\b({_PATH})\b(\s*[(/])?", re.ASCII)
-_PLAIN = re.compile(_PATH, re.ASCII)
+_NAMES: ContextVar[tuple[str, ...]] = ContextVar("names", default=NAMES)
 _ABSENT = re.compile(
     r"NOT_FOUND: |[A-Z_]+: (Index error|Applying SELECT|Invalid container type: 'null_type')"
 )
@@ -38,8 +39,18 @@ class MissingField(EvaluationError):
     pass
 
 
+@contextmanager
+def seeing(names: tuple[str, ...]) -> Iterator[None]:
+    """What the expressions that are read within the block may name."""
+    token = _NAMES.set(names)
+    try:
+        yield
+    finally:
+        _NAMES.reset(token)
+
+
 @cache
-def _environment() -> cel.Env:
+def _environment(names: tuple[str, ...]) -> cel.Env:
     extensions = [
         ext_encoders.ExtEncoders(),
         ext_lists.ExtLists(),
@@ -47,7 +58,7 @@ def _environment() -> cel.Env:
         ext_optional.ExtOptional(),
         ext_strings.ExtStrings(),
     ]
-    return cel.NewEnv(variables=dict.fromkeys(NAMES, cel.Type.DYN), extensions=extensions)
+    return cel.NewEnv(variables=dict.fromkeys(names, cel.Type.DYN), extensions=extensions)
 
 
 class Expression:
@@ -55,13 +66,16 @@ class Expression:
         if len(source) > MAX_LENGTH:
             raise ValueError(f"an expression has at most {MAX_LENGTH:,} characters")
         self.source = source = source.strip()
+        names = _NAMES.get()
         try:
-            self._program = _environment().compile(source)
+            self._program = _environment(names).compile(source)
         except RuntimeError as error:
             raise ValueError(_explain_syntax(source, str(error))) from None
-        self._plain = source.split(".") if _PLAIN.fullmatch(source) else None
+        a_path = rf"(?:{'|'.join(names)})(?:\.[A-Za-z_]\w*)*"
+        self._plain = source.split(".") if re.fullmatch(a_path, source, re.ASCII) else None
         # A mention inside a string literal, or a division taken for a call, only hands over more.
-        mentions = [(path.split("."), call) for path, call in _MENTION.findall(source)]
+        found = re.findall(rf"\b({a_path})\b(\s*[(/])?", source, re.ASCII)
+        mentions = [(path.split("."), call) for path, call in found]
         self._mentioned = [path[:-1] if call and path[1:] else path for path, call in mentions]
 
     def evaluate(self, scope: dict[str, Any]) -> Any:
@@ -117,8 +131,9 @@ def _explain_syntax(source: str, error: str) -> str:
     if unknown := re.match(r"undeclared reference to '(\w+)", message):
         if re.search(rf"\b{unknown[1]}\s*\(", source):
             return f"CEL has no function {unknown[1]!r}"
-        advice = did_you_mean(unknown[1], NAMES) or """ Text needs its own quotes: '"like this"'."""
-        return f"{unknown[1]!r} is unknown; expressions see {', '.join(NAMES)}.{advice}"
+        names = _NAMES.get()
+        advice = did_you_mean(unknown[1], names) or """ Text needs its own quotes: '"like this"'."""
+        return f"{unknown[1]!r} is unknown; expressions see {', '.join(names)}.{advice}"
     if "unexpected token" in message:
         message += ". Compare with ==, and join conditions with && or ||."
     elif "unexpected character" in message and first:

@@ -1,7 +1,7 @@
 """The checks at the door, which a route and a call to the API pass alike."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hookline.core.deliveries import Firing, OnFinished
@@ -35,6 +35,7 @@ class Proposal:
     on_finished: OnFinished | None = None
     hold: int | None = None
     wants_reply: bool = False
+    files: dict[str, bytes] = field(default_factory=dict)
 
     def visible(self) -> dict[str, Any]:
         """The variables as a session would first see them."""
@@ -63,7 +64,9 @@ def check_turn(workflow: Workflow, proposal: Proposal) -> None:
         raise Conflict(f"the workflow {proposal.workflow} is disabled")
     if trigger := workflow.trigger(proposal.trigger):
         values = proposal.visible() | {"session": ""}
-        if faults := signature_faults(trigger.requires, values, proposal.at):
+        # With no file of its own, a firing may name one that the workspace has.
+        sizes = {path: len(content) for path, content in proposal.files.items()} or None
+        if faults := signature_faults(trigger.requires, values, proposal.at, sizes):
             raise Invalid(f"required input: {'; '.join(faults)}")
 
 
@@ -107,6 +110,8 @@ def address(version: Version, proposal: Proposal, delivery: str, index: int) -> 
         on_finished=on_finished or "restart",
         hold=proposal.hold,
         wants_reply=proposal.wants_reply and message is not None,
+        files=proposal.files,
+        route=index,
     )
 
 

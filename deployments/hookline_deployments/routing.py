@@ -1,16 +1,18 @@
-"""From a verified request to a delivery with its firings. Nothing here needs a database."""
+"""From a source's event to a delivery with its firings. Nothing here needs a database."""
 
 import hashlib
+from functools import partial
 from typing import Any
 
 from hookline.core.deliveries import Delivery, Firing, Outcome, Request, Verdict
 from hookline.core.errors import Conflict, Invalid, Unreadable
+from hookline.core.flow import MAX_PRIORITY, Gate
 from hookline.core.ids import derived_id, random_id
 from hookline.core.values import as_text, excerpt, to_json
-from hookline_deployments.bodies import read_body
 from hookline_deployments.deployment import Route
 from hookline_deployments.expressions import EvaluationError, Expression, MissingField
 from hookline_deployments.firings import Proposal, address, as_key, check_turn, find_workflow
+from hookline_deployments.sources.base import Arrival
 from hookline_deployments.version import Version
 
 Scope = dict[str, Any]
@@ -23,26 +25,23 @@ def route_request(
     source = version.deployments[name].source
     delivery = Delivery(
         random_id("dlv"), version.environment, name, version.id, now, "filtered", [],
-        request=request, replay_of=replay_of,
+        request=request, replay_of=replay_of, source=source.type,
     )  # fmt: skip
     try:
-        body = source.unwrap(read_body(request))
-        sender_id, delivery.event = source.identify(request.headers, body)
-        scope = {"body": body, "headers": request.headers, "query": request.query}
-        scope |= {"event": delivery.event or "", "id": sender_id or ""}
-        if source.id:
-            scope["id"] = sender_id = _own_id(source.id, scope)
+        arrival = source.read(request)
+        delivery.event = arrival.event
+        if source.own_id and not arrival.passed_over:
+            arrival.id = _own_id(source.own_id, arrival.scope)
+            arrival.scope |= {"id": arrival.id} if "id" in arrival.scope else {}
     except (Unreadable, Invalid) as fault:
         delivery.outcome, delivery.note = "rejected", str(fault)
         return delivery, fault
-    delivery.sender_id = sender_id or None
-    repeatable = sender_id and not replay_of
+    delivery.sender_id, delivery.note = arrival.id or None, arrival.passed_over
+    repeatable = arrival.id and not replay_of
     if repeatable:
-        delivery.id = derived_id("dlv", version.environment, name, sender_id or "")
-    if delivery.event in source.handshakes:
-        delivery.note = "a handshake starts nothing"
-    else:
-        _apply_routes(version, name, delivery, scope)
+        delivery.id = derived_id("dlv", version.environment, name, arrival.id or "")
+    if not arrival.passed_over:
+        _apply_routes(version, name, delivery, arrival)
     if repeatable and not delivery.firings:
         # The sender's id stays free for a corrected event, or for a version that wants this one.
         digest = hashlib.sha256(request.body).hexdigest()
@@ -57,15 +56,15 @@ def _own_id(expression: Expression, scope: Scope) -> str:
     return as_text(value)
 
 
-def _apply_routes(version: Version, name: str, delivery: Delivery, scope: Scope) -> None:
+def _apply_routes(version: Version, name: str, delivery: Delivery, arrival: Arrival) -> None:
     for index, route in enumerate(version.deployments[name].routes):
         outcome: Outcome
         session = None
         try:
-            if reason := _filter(route, scope):
+            if reason := _filter(route, arrival.scope):
                 outcome = "filtered"
             else:
-                firing = _fire(version, route, delivery, index, scope)
+                firing = _fire(version, route, delivery, index, arrival)
                 delivery.firings.append(firing)
                 outcome, session = "fired", firing.session
         except (Invalid, Conflict) as rejection:
@@ -92,11 +91,17 @@ def _filter(route: Route, scope: Scope) -> str | None:
     return None if holds else f"`when` is false: {excerpt(route.when.source, 200)}"
 
 
-def _fire(version: Version, route: Route, delivery: Delivery, index: int, scope: Scope) -> Firing:
+def _fire(
+    version: Version, route: Route, delivery: Delivery, index: int, arrival: Arrival
+) -> Firing:
+    scope = arrival.scope
     inputs = {name: _evaluate(each, scope, f"input {name}") for name, each in route.inputs.items()}
     source = f"deployment:{delivery.deployment}"
     proposal = Proposal(route.workflow, route.trigger, source, delivery.received_at, inputs, scope)
-    proposal.on_finished = route.on_finished
+    proposal.on_finished, proposal.files = route.on_finished, arrival.files
+    proposal.key, proposal.message = arrival.key, None if route.message else arrival.message
+    if arrival.thread is not None:
+        proposal.on_finished, proposal.wants_reply = route.on_finished or "continue", True
     if route.key:
         proposal.key = as_key(_evaluate(route.key, scope, "key"))
     if route.message and (message := _evaluate(route.message, scope, "message")) is not None:
@@ -107,7 +112,34 @@ def _fire(version: Version, route: Route, delivery: Delivery, index: int, scope:
         check_turn(find_workflow(version, route.workflow), proposal)
     else:
         proposal.hold = route.hold
-    return address(version, proposal, delivery.id, index)
+    firing = address(version, proposal, delivery.id, index)
+    firing.subject, firing.depth, firing.thread = arrival.subject, arrival.depth, arrival.thread
+    _add_flow_control(version, delivery.deployment or "", firing, scope)
+    return firing
+
+
+def _add_flow_control(version: Version, name: str, firing: Firing, scope: Scope) -> None:
+    deployment = version.deployments[name]
+    route, overlap = deployment.routes[firing.route], getattr(deployment.source, "overlap", "allow")
+    if route.priority:
+        firing.priority = _evaluate(route.priority, scope, "priority")
+        if type(firing.priority) is not int or abs(firing.priority) > MAX_PRIORITY:
+            found = excerpt(to_json(firing.priority))
+            raise Invalid(f"priority: expected a whole number within ±{MAX_PRIORITY}, not {found}")
+    if not (controls := route.controls) and overlap == "allow":
+        return
+    # Not by its place in the list, or adding a route would empty the others' lanes.
+    target = (route.workflow, route.trigger)
+    twins = sum((r.workflow, r.trigger) == target for r in deployment.routes[: firing.route])
+    lane_of = partial(derived_id, "lan", version.environment, name, *target, str(twins))
+    for control in controls:
+        kind = type(control).__name__.lower()
+        key = as_key(_evaluate(control.key, scope, f"{kind}.key")) if control.key else firing.key
+        firing.gates.append(control.gate(lane_of(kind, key or ""), key))
+    if overlap != "allow" and route.start:
+        gate = Gate("overlap" if overlap == "skip" else "concurrency", lane_of(overlap), None, 1)
+        firing.gates.insert(len(controls) - bool(route.throttle), gate)
+    firing.is_gated = any(gate.kind in ("concurrency", "overlap") for gate in firing.gates)
 
 
 def _evaluate(expression: Expression, scope: Scope, what: str) -> Any:

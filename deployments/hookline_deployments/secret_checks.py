@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 from hookline.definitions.problems import KeyPath, Report
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline.store.kafka.settings import read_source_settings
 from hookline_deployments.mounts import check_storage
+from hookline_deployments.sources.topic import Topic
 from hookline_deployments.version import Version
 
 
@@ -27,6 +29,10 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
             channel.address(secrets, version.environment)
     for name, deployment in version.deployments.items():
         report = version.folder.report(version.folder.find_yaml(f"deployments/{name}") or name)
+        if isinstance(source := deployment.source, Topic) and (
+            fault := read_source_settings(secrets.variables).source_fault(source.topic)
+        ):
+            report.error(("source", "topic"), fault)
         for reference in deployment.source.secrets:
             with _reported(report, ("source", "secret")):
                 deployment.source.read_secret(reference, secrets, version.environment)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hookline.core.ids import derived_id
@@ -19,8 +20,12 @@ from hookline_deployments import checks, placeholders
 from hookline_deployments.config import Config
 from hookline_deployments.connections.checks import check_hook_kinds, check_provided, read_apis
 from hookline_deployments.connections.openapi_spec import Api
-from hookline_deployments.deployment import Deployment, Routes
+from hookline_deployments.deployment import Deployment, Routes, names_seen_in
+from hookline_deployments.expressions import seeing
 from hookline_deployments.mounts import check_mounts
+from hookline_deployments.sources.completion import Completion
+from hookline_deployments.sources.schedule import Schedule
+from hookline_deployments.trigger_schedules import schedules_within
 
 CONFIG = "hookline"
 
@@ -49,6 +54,20 @@ class Version:
     def problems(self) -> list[Problem]:
         return self.folder.problems
 
+    @cached_property
+    def schedules(self) -> dict[str, Schedule]:
+        sources = {name: deployment.source for name, deployment in self.deployments.items()}
+        return {name: source for name, source in sources.items() if isinstance(source, Schedule)}
+
+    def watchers(self, workflow: str, status: str) -> list[str]:
+        """The deployments whose source is such a completion."""
+        return [
+            name
+            for name, deployment in self.deployments.items()
+            if isinstance(source := deployment.source, Completion)
+            and source.watches(workflow, status)
+        ]
+
     @property
     def config_report(self) -> Report:
         return self.folder.report(self.folder.find_yaml(CONFIG) or f"{CONFIG}.yaml")
@@ -76,10 +95,18 @@ def read_version(stored: StoredVersion) -> Version:
         if (document := read_document(stored.files[report.file], report)) is None:
             continue
         placeholders.fill_in(document, values, report)
-        if deployment := load(Deployment, document, report):
+        with seeing(names_seen_in(document)):
+            deployment = load(Deployment, document, report)
+            routed = deployment or _routes_alone(document, report)
+        if deployment:
             version.deployments[name] = deployment
-        if routed := deployment or _routes_alone(document, report):
-            checks.check_routes(routed.routes, workflows, report)
+            checks.check_source(deployment, workflows, report)
+        if routed:
+            checks.check_routes(
+                routed.routes, workflows, report, source=deployment.source if deployment else None
+            )
+    for slug, bundle in version.bundles.items():
+        version.deployments |= schedules_within(slug, bundle.workflow, reports[slug])
 
     checks.check_config(version.config, workflows, config_report)
     check_mounts(version.config.mounts, stored.files, config_report)

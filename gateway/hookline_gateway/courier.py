@@ -1,20 +1,23 @@
 """Drains the outbox: at least once, with backoff, and with what fails for good on record."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 
 import structlog
 
 from hookline.core import clock
 from hookline.core.errors import Invalid, Unavailable
+from hookline.core.letters import Ending, Notice
 from hookline.core.values import clean_text, excerpt
 from hookline.store.outbox import Letter, OutboxStatus
 from hookline.telemetry import metrics
+from hookline_gateway.completions import send_completion
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.mail import send_mail
-from hookline_gateway.rendering import one_line
+from hookline_gateway.notices import send_notice
 
-AT_ONCE = 16
+AT_ONCE = {"notice": 16, "completion": 64, "reply": 32}
+"""By kind, so that a slow mail server holds up nothing else."""
 POLL_SECONDS = 1
 SEND_SECONDS = 60
 LONGEST_PAUSE = 5 * clock.MINUTE
@@ -36,8 +39,11 @@ class Courier:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 with suppress(Unavailable):
-                    room = AT_ONCE - len(self._sending)
-                    for letter in await store.outbox.take(room, store.lease, keep=[*self._sending]):
+                    busy = Counter(letter.kind for letter in self._sending)
+                    rooms = {kind: room - busy[kind] for kind, room in AT_ONCE.items()}
+                    for letter in await store.outbox.take(
+                        rooms, store.lease, keep=[*self._sending]
+                    ):
                         self._sending.append(letter)
                         tasks.create_task(self._carry(letter))
                 await store.signals.outbox_due.wait(min(POLL_SECONDS, store.lease / 3000))
@@ -56,42 +62,26 @@ class Courier:
         except Exception as error:
             cause = excerpt(clean_text(str(error)), 500) or f"no answer in {SEND_SECONDS} s"
             expected = isinstance(error, Invalid | Unavailable | TimeoutError)
-            details: dict[str, object] = {
-                "session": letter.session,
-                "decision": letter.notice.decision,
-            }
-            details |= {"cause": cause, "exc_info": not expected}
-            if isinstance(error, Invalid) or clock.now() - letter.created_at > GIVE_UP_AFTER:
-                metrics.OUTBOX_FAILURES.labels("notice", "abandoned").inc()
-                log.error("notice failed for good", **details)
+            details = {"session": letter.session, "cause": cause, "exc_info": not expected}
+            if isinstance(letter.message, Notice):
+                details["decision"] = letter.message.decision
+            # A completion is an event that is owed to a workflow, however late.
+            is_stale = (
+                letter.kind != "completion" and clock.now() - letter.created_at > GIVE_UP_AFTER
+            )
+            if isinstance(error, Invalid) or is_stale:
+                metrics.OUTBOX_FAILURES.labels(letter.kind, "abandoned").inc()
+                log.error(f"{letter.kind} failed for good", **details)
                 return "failed", cause, None
-            metrics.OUTBOX_FAILURES.labels("notice", "retried").inc()
-            log.warning("notice will be retried", **details)
+            metrics.OUTBOX_FAILURES.labels(letter.kind, "retried").inc()
+            log.warning(f"{letter.kind} will be retried", **details)
             pause = clock.backoff(letter.attempts + 1, first=clock.SECOND, longest=LONGEST_PAUSE)
             return "pending", cause, clock.now() + pause
 
     async def _send(self, letter: Letter) -> OutboxStatus:
-        notice, catalog = letter.notice, self._gateway.catalog
-        decision = await self._store.decisions.get(notice.decision)
-        question = decision.question
-        if decision.status != "open":
-            return "skipped"
-
-        async def make_link() -> str:
-            token = await self._store.decisions.new_link(decision.id, notice.approver)
-            return f"{self._gateway.public_url}/decide/{token}"
-
-        if self._terminal_only or notice.channel is None or notice.approver is None:
-            about = one_line(" · ".join(filter(None, [question.title, question.subject])))
-            print(
-                f"\n{about}\nLink for {notice.approver or 'anyone'}: {await make_link()}",
-                flush=True,
-            )
-            return "sent"
-        # The current version comes first, so that publishing can mend a wrong channel.
-        current = catalog.current(decision.environment).config.channels
-        channels = (await catalog.pinned(question.version)).config.channels | current
-        channel = channels[notice.channel]
-        address = channel.address(catalog.secrets, decision.environment)
-        await send_mail(address, channel.sender, notice.approver, question, make_link)
-        return "sent"
+        match letter.message:
+            case Notice() as notice:
+                return await send_notice(self._gateway, notice, terminal_only=self._terminal_only)
+            case Ending() as ending:
+                return await send_completion(self._gateway, ending)
+        raise Invalid("this release sends no replies")

@@ -1,31 +1,25 @@
 """`POST /hooks/{env}/{deployment}`: verify, route, publish, and only then answer."""
 
-import asyncio
 import time
-from functools import partial
 
-import structlog
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
 from hookline.core import clock
 from hookline.core.deliveries import Request
 from hookline.core.errors import HooklineError, NotFound
-from hookline.core.values import clean_text, excerpt, to_json
+from hookline.core.values import clean_text, to_json
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
-from hookline_deployments.deployment import Deployment
-from hookline_deployments.routing import route_request
 from hookline_deployments.senders.base import Sender
 from hookline_deployments.version import Version
-from hookline_gateway.bodies import OFF_THE_LOOP, read_limited
+from hookline_gateway.bodies import read_limited
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.intake import find_deployment, take_in
 from hookline_gateway.problems import problem, status_of
 
-_CREDENTIALS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
+CREDENTIALS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
 _REFUSALS = {401: "unauthorized", 404: "not_found", 413: "too_large", 503: "unavailable"}
-
-log = structlog.get_logger()
 
 
 async def receive(gateway: Gateway, http: HttpRequest) -> Response:
@@ -34,6 +28,8 @@ async def receive(gateway: Gateway, http: HttpRequest) -> Response:
         version = gateway.catalog.current(http.path_params["env"])
         name = http.path_params["deployment"]
         source = find_deployment(version, name).source
+        if not isinstance(source, Sender):
+            raise NotFound(f"the deployment {name} takes no requests: its source is {source.type}")
         published = version.environment, name
         parent = http.headers.get("traceparent")
         with traces.span(
@@ -62,21 +58,7 @@ async def deliver(
     gateway: Gateway, version: Version, name: str, request: Request, replay_of: str | None = None
 ) -> Response:
     is_provider = find_deployment(version, name).source.is_provider
-    route = partial(route_request, version, name, request, clock.now(), replay_of=replay_of)
-    delivery, fault = (
-        await asyncio.to_thread(route) if len(request.body) > OFF_THE_LOOP else route()
-    )
-    receipt = await gateway.stream.publish(delivery)
-    outcome = "repeat" if receipt.is_repeat else delivery.outcome
-    metrics.INTAKE.labels(version.environment, name, outcome).inc()
-    log.info(
-        "delivery accepted",
-        environment=version.environment,
-        deployment=name,
-        delivery=receipt.delivery,
-        sessions=receipt.sessions,
-        outcome=outcome,
-    )
+    receipt, fault = await take_in(gateway, version, name, request, replay_of=replay_of)
     rejected = [{"workflow": v.workflow, "reason": v.reason} for v in receipt.rejections]
     answer = {"delivery": receipt.delivery, "sessions": receipt.sessions, "rejected": rejected}
     if fault and (status_of(fault) == 400 or not is_provider):
@@ -87,12 +69,6 @@ async def deliver(
         )
     headers = {"idempotent-replayed": "true"} if receipt.is_repeat else None
     return Response(to_json(answer), headers=headers, media_type="application/json")
-
-
-def find_deployment(version: Version, name: str) -> Deployment:
-    if name not in version.deployments:
-        raise NotFound(f"there is no deployment {excerpt(name)!r} in {version.environment}")
-    return version.deployments[name]
 
 
 def _secrets(source: Sender, secrets: Secrets, environment: str) -> list[str]:
@@ -126,5 +102,5 @@ def _without_credentials(request: Request, source: Sender, secrets: list[str]) -
             if name not in hidden and value not in secrets
         }
 
-    hidden = (*_CREDENTIALS, *source.credentials)
+    hidden = (*CREDENTIALS, *source.credentials)
     return Request(kept(request.headers), kept(request.query), request.body)

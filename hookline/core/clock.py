@@ -42,6 +42,10 @@ def rfc3339(instant: int) -> str:
     return to_datetime(instant).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def brief_rfc3339(instant: int) -> str:
+    return rfc3339(instant).replace(".000Z", "Z")
+
+
 def backoff(attempt: int, *, first: int, longest: int) -> int:
     """The pause after the `attempt`th failure in a row, counted from 1."""
     return min(first << min(attempt - 1, 30), longest)

@@ -67,16 +67,6 @@ class Decision(Struct):
     votes: list[Vote] = []
 
 
-class Notice(Struct):
-    """The order to give one approver a link."""
-
-    decision: str
-    approver: str | None
-    """None when the state names nobody, so that whoever holds the link may decide."""
-    channel: str | None
-    """None for the terminal."""
-
-
 class AlreadyClosed(Conflict):
     def __init__(self, decision: Decision) -> None:
         self.decision = decision

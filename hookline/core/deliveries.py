@@ -2,7 +2,12 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from hookline.core.flow import Gate
+
+KEPT_FIRINGS = 20
+BATCH_VARIABLE = "batch"
 
 OnFinished = Literal["restart", "continue", "ignore"]
 Outcome = Literal["fired", "filtered", "rejected"]
@@ -31,8 +36,35 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     wants_reply: bool = False
     subject: str | None = None
     """The session whose completion this is, which the started one may read."""
+    depth: int = 0
+    """How many completions in a row have led to it."""
+    thread: dict[str, Any] | None = None
+    """Where a chat's replies go."""
+    files: dict[str, bytes] = {}
+    route: int = 0
+    gates: list[Gate] = []
+    """Those that it has yet to pass."""
+    is_gated: bool = False
+    """Whether its session takes a slot, which it must give back."""
+    priority: int = 0
+    earlier: list[dict[str, Any]] = []
+    """The payloads before its own, when it stands for a batch."""
     trace: str | None = None
     """The W3C `traceparent` of its admission, when traces are on."""
+
+
+def merge(batch: list[Firing]) -> Firing:
+    """The last one, with the inputs, messages and files of all."""
+    last = batch[-1]
+    return structs.replace(
+        last,
+        variables=last.variables | {BATCH_VARIABLE: [firing.variables for firing in batch]},
+        message="\n\n".join(firing.message for firing in batch if firing.message) or None,
+        files={path: content for firing in batch for path, content in firing.files.items()},
+        earlier=[firing.payload for firing in batch[-KEPT_FIRINGS:-1]],
+        depth=max(firing.depth for firing in batch),
+        priority=max(firing.priority for firing in batch),
+    )
 
 
 class Verdict(Struct, omit_defaults=True):
@@ -85,6 +117,10 @@ class Delivery(Struct):
     note: str | None = None
     """Why no route saw it, when none did."""
     replay_of: str | None = None
+    source: str | None = None
+    """The source's type."""
+    planned_at: int | None = None
+    """Set when a schedule has come this far."""
 
     @property
     def receipt(self) -> Receipt:

@@ -57,6 +57,12 @@ class Triggered(_Event, tag="triggered"):
     """Whether the turn opened where the last one ended."""
 
 
+class Batched(_Event, tag="batched"):
+    """An earlier firing of the batch that arrives next."""
+
+    payload: dict[str, Any]
+
+
 class Dropped(_Event, tag="dropped"):
     """A firing left the inbox without effect."""
 
@@ -192,6 +198,7 @@ class Finished(_Event, tag="finished"):
 
 Event = (
     Triggered
+    | Batched
     | Dropped
     | Passed
     | Moved

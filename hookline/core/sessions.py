@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from hookline.core.decisions import Decision, Notice, Question
-from hookline.core.deliveries import Firing
+from hookline.core.decisions import Decision, Question
+from hookline.core.deliveries import KEPT_FIRINGS, Firing
 from hookline.core.events import (
     AttributesSet,
+    Batched,
     Decided,
     DecisionOpened,
     Event,
@@ -23,10 +24,10 @@ from hookline.core.events import (
 )
 from hookline.core.ids import derived_id
 from hookline.core.inbox import Answer, Item
+from hookline.core.letters import Message, Notice
 from hookline.core.snapshots import File, Locker, Park, Snapshot, Status, Variable
 from hookline.core.values import as_text, excerpt, to_json
 
-KEPT_FIRINGS = 20
 HOST_VARIABLES = ("trigger", "triggers", "session")
 RESERVED_VARIABLES = (*HOST_VARIABLES, "last_decision")
 """No firing, script or model can set these."""
@@ -47,7 +48,7 @@ class Changes:
     events: list[int] = field(default_factory=list)
     contents: dict[str, bytes] = field(default_factory=dict)
     decisions: list[Decision] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+    letters: list[Message] = field(default_factory=list)
     past_turns: dict[int, str] = field(default_factory=dict)
     withdrawn: list[str] = field(default_factory=list)
     """Decisions that need no answer any more."""
@@ -160,6 +161,10 @@ class Session:
         if event.payload is not None:
             self.snapshot.firings = [*self.snapshot.firings, seq][-KEPT_FIRINGS:]
 
+    def add_payloads(self, payloads: list[dict[str, Any]]) -> None:
+        """Those of a batch's earlier firings, ahead of its arrival."""
+        self.snapshot.firings += [self.record(Batched(payload)) for payload in payloads]
+
     def set_variables(self, values: dict[str, Any], lockers: dict[str, Locker]) -> None:
         seq = self.record(VariablesSet(values))
         for name in values:
@@ -187,7 +192,7 @@ class Session:
         self.changes.decisions.append(Decision(id, self.id, self.environment, self.now, question))
         ways: list[str | None] = [*channels] or [None]
         notices = [Notice(id, person, way) for person in question.approvers for way in ways]
-        self.changes.notices += notices or [Notice(id, approver=None, channel=None)]
+        self.changes.letters += notices or [Notice(id, approver=None, channel=None)]
         self.record(DecisionOpened(id, question.state, question.approvers, question.kind))
         status = Status.ESCALATED if question.kind == "escalation" else Status.AWAITING_DECISION
         self.park(Park(self.now, decision=id, status=status))

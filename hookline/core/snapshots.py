@@ -114,6 +114,10 @@ class Snapshot(Struct, omit_defaults=True):
     """The event that holds them."""
     subject: str | None = None
     """The session whose completion started this turn."""
+    depth: int = 0
+    """How many completions in a row have led to this turn."""
+    is_gated: bool = False
+    """Whether it may hold a slot under some route's concurrency."""
     lineage: Lineage | None = None
     children: int = 0
     step: OpenStep | None = None

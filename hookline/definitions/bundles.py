@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from hookline.definitions import paths
 from hookline.definitions.checks.resources import check_resources
 from hookline.definitions.checks.states import check_states
-from hookline.definitions.checks.support import check_support
 from hookline.definitions.checks.tools import check_tools
 from hookline.definitions.documents import read_document
 from hookline.definitions.folders import Folder
@@ -46,7 +45,6 @@ def read_bundle(
     check_states(workflow, report)
     check_tools(workflow, report)
     check_resources(workflow, skills, mounts, report)
-    check_support(workflow, report)
     root = f"workflows/{slug}/"
     scripts = {
         path: _read_script(folder, root, path, at, report) for at, path in _script_paths(workflow)

@@ -34,6 +34,7 @@ from hookline.definitions.problems import (
 SLUG = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 VARIABLE = re.compile(r"[a-z][a-z0-9_]*")
 
+_MISSING = ("missing", "union_tag_not_found")
 _EXPECTED = {
     "string_type": "text (put quotes around it)",
     "int_type": "a whole number",
@@ -96,7 +97,7 @@ def load(model: type[Model], document: Keys, report: Report) -> Model | None:
         for error in errors:
             report.error(path := _locate(document, error), _explain(error))
             # A mapping is of no use without a required key, and misleads with the wrong `type`.
-            faulty.add(path[:-1] if error["type"] == "missing" or path[-1:] == ("type",) else path)
+            faulty.add(path[:-1] if error["type"] in _MISSING or path[-1:] == ("type",) else path)
         if report.overwhelmed or len(report.muted) > MAX_FAULTS:
             report.give_up(TOO_MANY_FAULTS)
             return None
@@ -116,7 +117,7 @@ def _locate(document: Keys, error: ErrorDetails) -> KeyPath:
         if isinstance(steps, dict | range) and step in steps:
             node = node[step]
             path.append(step)
-    if error["type"] == "union_tag_invalid":
+    if error["type"].startswith("union_tag_"):
         path.append(error["ctx"]["discriminator"].strip("'"))
     return (*path, error["loc"][-1]) if error["type"] == "missing" else tuple(path)
 
@@ -131,12 +132,10 @@ def _remove(document: Keys, path: KeyPath, report: Report) -> None:
 
 def _explain(error: ErrorDetails) -> str:
     kind, found, context = error["type"], error["input"], error.get("ctx", {})
-    if kind == "missing":
+    if kind in _MISSING:
         return "this key is required. Add it."
     if kind == "value_error":
         return str(context["error"])
-    if kind == "union_tag_not_found":
-        return f"the key {context['discriminator']} is required"
     if choices := re.findall(
         r"'([^']*)'", context.get("expected", context.get("expected_tags", ""))
     ):

@@ -6,12 +6,12 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
-from hookline.core.deliveries import Delivery, Firing, Receipt
+from hookline.core.deliveries import Delivery, Receipt
 from hookline.core.inbox import plan
 from hookline.core.sessions import Session
-from hookline.core.snapshots import Snapshot, Status
+from hookline.core.snapshots import Status
 from hookline.core.values import to_json
-from hookline.store import awaited, codecs, inboxes
+from hookline.store import awaited, codecs, holds, inboxes, schedules
 from hookline.store.bulk import insert_new
 from hookline.store.database import Database
 from hookline.store.dialects import among
@@ -47,9 +47,14 @@ class Admission:
     async def _write(self, batch: list[tuple[Delivery, str | None]]) -> list[Receipt]:
         async with self._database.transaction() as connection:
             fresh, receipts = await _store(connection, [delivery for delivery, _ in batch])
-            recipients = await _address(connection, await awaited.release(connection, batch, fresh))
+            await schedules.advance(connection, (delivery for delivery, _ in batch))
+            firings = await awaited.release(connection, batch, fresh)
+            free = await holds.hold(connection, firings)
+            recipients = await inboxes.address(connection, free)
             claims = self._claim_on_the_spot(recipients)
             await inboxes.deliver(connection, recipients)
+        if len(free) < len(firings):
+            self._signals.lanes_due.ring()
         if self.lessee:
             self.lessee.run(claims)
         for recipient in recipients:
@@ -97,24 +102,6 @@ async def _store(
     return fresh, [Receipt(d.id, verdicts[d.id], fresh.get(d.id) is not d) for d in batch]
 
 
-async def _address(connection: AsyncConnection, firings: list[Firing]) -> list[Recipient]:
-    """Appends each firing to its session, which is locked if it exists and made up if not."""
-    if not firings:
-        return []
-    locked = await inboxes.lock(connection, [firing.session for firing in firings])
-    recipients = {id: Recipient.locked(row) for id, row in locked.items()}
-    for firing in firings:
-        if firing.session not in recipients:
-            # A firing that starts nothing gets a row too: its lock is what orders that firing
-            # against a start from another process.
-            recipients[firing.session] = Recipient.unborn(firing, Snapshot(firing.version))
-        recipient = recipients[firing.session]
-        if recipient.row["status"] is None:
-            recipient.row.update(started_by=firing.source, created_at=firing.at)
-        recipient.append(firing, firing.at)
-    return list(recipients.values())
-
-
 def _delivery_row(delivery: Delivery) -> dict[str, Any]:
     request = delivery.request
     return {
@@ -129,6 +116,7 @@ def _delivery_row(delivery: Delivery) -> dict[str, Any]:
         "sender_id": delivery.sender_id,
         "note": delivery.note,
         "replay_of": delivery.replay_of,
+        "source": delivery.source,
         "headers": request and to_json(request.headers),
         "query": request and to_json(request.query),
         "body": request and request.body,

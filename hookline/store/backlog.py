@@ -12,6 +12,7 @@ from hookline.store.tables import (
     announcements,
     awaited,
     deliveries,
+    held,
     inbox,
     outbox,
     sessions,
@@ -31,8 +32,11 @@ _INBOX = select(_ITEMS.c.busy, func.count(), func.min(_ITEMS.c.at)).group_by(_IT
 _AWAITED = select(func.count(), func.min(deliveries.c.received_at)).join_from(
     awaited, deliveries, awaited.c.delivery == deliveries.c.id
 )
+_LETTERS = (
+    select(outbox.c.kind, func.count()).where(outbox.c.due_at.is_not(None)).group_by(outbox.c.kind)
+)
 _COUNTS = select(
-    select(func.count()).where(outbox.c.due_at.is_not(None)).scalar_subquery(),
+    select(func.count()).select_from(held).scalar_subquery(),
     select(func.count()).select_from(announcements).scalar_subquery(),
     select(func.count()).select_from(set_aside).scalar_subquery(),
 )
@@ -43,7 +47,8 @@ async def measure_backlog(database: Database) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
             inboxes = {busy: rest for busy, *rest in await database.fetch(_INBOX)}
             inboxes[None] = [*(await database.fetch(_AWAITED))[0]]
-            [(notices, unannounced, kept)] = await database.fetch(_COUNTS)
+            letters = {row[0]: row[1] for row in await database.fetch(_LETTERS)}
+            [(gated, unannounced, kept)] = await database.fetch(_COUNTS)
     except (Unavailable, TimeoutError):
         metrics.DATABASE_UP.set(0)
         for gauge in (metrics.INBOX_DEPTH, metrics.INBOX_AGE, metrics.OUTBOX_DEPTH):
@@ -55,7 +60,9 @@ async def measure_backlog(database: Database) -> None:
         depth, oldest = inboxes.get(busy, (0, None))
         metrics.INBOX_DEPTH.labels(label).set(depth)
         metrics.INBOX_AGE.labels(label).set(max(now - (oldest or now), 0) / 1000)
-    metrics.OUTBOX_DEPTH.labels("notice").set(notices)
+    for kind in metrics.LETTER_KINDS:
+        metrics.OUTBOX_DEPTH.labels(kind).set(letters.get(kind, 0))
+    metrics.HELD.set(gated)
     metrics.OUTBOX_DEPTH.labels("announcement").set(unannounced)
     metrics.SET_ASIDE.set(kept)
     metrics.DATABASE_UP.set(1)

@@ -83,4 +83,5 @@ def _delivery(row: Row[Any]) -> Delivery:
         sender_id=row.sender_id,
         note=row.note,
         replay_of=row.replay_of,
+        source=row.source,
     )

@@ -38,6 +38,7 @@ DRIVER_ERRORS = (
 
 _WAIT_SECONDS = 10
 _MIGRATION_LOCK = 0x686F6F6B
+_FLOW_LOCK = 0x666C6F77
 # Bad data, a broken constraint, a value past a limit: retrying cannot help.
 _DATA_ERROR_CLASSES = ("22", "23", "54")
 
@@ -129,6 +130,15 @@ async def lock_for_migration(connection: AsyncConnection) -> None:
     if connection.dialect.name == "postgresql":
         await connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
         await connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+
+
+async def lock_flow(connection: AsyncConnection, *, wait: bool) -> bool:
+    """Whether this transaction now has flow control to itself."""
+    if connection.dialect.name == "sqlite":
+        return True
+    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    key = f"{_FLOW_LOCK}, hashtext(current_schema())"
+    return await connection.scalar(text(f"SELECT {function}({key})")) is not False
 
 
 def among(column: ColumnElement[str], parameter: str) -> ColumnElement[bool]:

@@ -17,6 +17,9 @@ from hookline.store.bulk import Rows, insert_rows, update_rows
 from hookline.store.dialects import among, among_pairs
 from hookline.store.tables import inbox, sessions
 
+HEAD_START = 60_000
+"""In the queue for a runtime, each point of priority counts as having waited this long."""
+
 # Sorted, so that two batches cannot each hold a row that the other wants.
 _LOCK = (
     select(sessions).where(among(sessions.c.id, "ids")).order_by(sessions.c.id).with_for_update()
@@ -76,11 +79,31 @@ class Recipient:
             row.update(status=Status.QUEUED.value, updated_at=now)
         # A leased session needs no waking: it reads its inbox before it rests.
         if row["owner"] is None and (due := now if inputs else entry.expires_at):
+            if inputs and isinstance(item, Firing):
+                due -= max(item.priority, 0) * HEAD_START
             row["due_at"] = min(due, row["due_at"] or due)
 
 
 async def lock(connection: AsyncConnection, ids: list[str]) -> dict[str, Row[Any]]:
     return {row.id: row for row in await connection.execute(_LOCK, {"ids": ids})}
+
+
+async def address(connection: AsyncConnection, firings: list[Firing]) -> list[Recipient]:
+    """Appends each firing to its session, which is locked if it exists and made up if not."""
+    if not firings:
+        return []
+    locked = await lock(connection, [firing.session for firing in firings])
+    recipients = {id: Recipient.locked(row) for id, row in locked.items()}
+    for firing in firings:
+        if firing.session not in recipients:
+            # A firing that starts nothing gets a row too: its lock is what orders that firing
+            # against a start from another process.
+            recipients[firing.session] = Recipient.unborn(firing, Snapshot(firing.version))
+        recipient = recipients[firing.session]
+        if recipient.row["status"] is None:
+            recipient.row.update(started_by=firing.source, created_at=firing.at)
+        recipient.append(firing, firing.at)
+    return list(recipients.values())
 
 
 async def post(connection: AsyncConnection, posts: list[tuple[str, Item]], now: int) -> None:

@@ -8,18 +8,19 @@ from sqlalchemy import Row, bindparam, func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
+from hookline.core.ids import random_id
 from hookline.core.inbox import Input, moves, next_due, plan
 from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import Status
 from hookline.store import inboxes
-from hookline.store.bulk import update_rows
+from hookline.store.bulk import insert_rows, update_rows
 from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.group_commit import GroupCommit
 from hookline.store.sessions import load
 from hookline.store.signals import Signals
 from hookline.store.steps import Encoded, encode_step, write_posts, write_steps
-from hookline.store.tables import sessions
+from hookline.store.tables import sessions, vacated
 
 _NEXT_DUE = select(func.min(sessions.c.due_at)).where(sessions.c.due_at.is_not(None))
 _DUE = (
@@ -108,9 +109,9 @@ class Leases:
     async def commit(self, lessee: Lessee, claim: Claim) -> bool:
         """Commits one step. False once the lease is gone, whether handed back or lost."""
         session = claim.session
-        step = _Step(lessee, claim, encode_step(session, claim.inputs, self.announces))
+        step = _Step(lessee, claim, encode_step(session, claim.steps, claim.inputs, self.announces))
         inputs = await self._group.submit(step, step.encoded.size)
-        if session.changes.notices:
+        if session.changes.letters:
             self._signals.outbox_due.ring()
         self._signals.changed(session.id)
         session.changes = Changes()
@@ -153,7 +154,7 @@ class Leases:
             plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in resting}
             plans = await inboxes.with_items(connection, plans)
 
-            going_on, handed_back = [], []
+            going_on, handed_back, vacating = [], [], []
             for step in held:
                 session = step.claim.session
                 inputs = plans.get(session.id, [])
@@ -163,10 +164,15 @@ class Leases:
                 else:
                     due = next_due(session.snapshot, waiting[session.id])
                     handed_back.append(row | {"owner": None, "due_at": due})
+                    if session.snapshot.is_gated and not session.snapshot.in_turn:
+                        vacating.append({"id": random_id("vac"), "session": session.id})
+            await insert_rows(connection, vacated, vacating)
             await update_rows(connection, sessions, going_on)
             await update_rows(connection, sessions, handed_back)
             # Last, so that a session which rests in this very batch is woken like any other.
             await write_posts(connection, new, now)
+        if vacating:
+            self._signals.lanes_due.ring()
         has_posts = addressed or any(step.encoded.changes.births for step in batch)
         if has_posts or any(row["due_at"] for row in handed_back):
             self._signals.sessions_due.ring()

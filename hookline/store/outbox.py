@@ -1,11 +1,12 @@
 """What steps have ordered to be sent. Gateways take it from here, at least once."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, bindparam, exists, select
 
 from hookline.core import clock
-from hookline.core.decisions import Notice
+from hookline.core.letters import Message
 from hookline.store import codecs
 from hookline.store.database import Database
 from hookline.store.dialects import among, among_pairs
@@ -13,12 +14,22 @@ from hookline.store.tables import outbox
 
 OutboxStatus = Literal["pending", "sent", "skipped", "failed"]
 
+_EARLIER = outbox.alias()
 _DUE = (
     select(outbox)
     .where(outbox.c.due_at <= bindparam("now"))
+    .where(
+        ~exists().where(
+            _EARLIER.c.session == outbox.c.session,
+            _EARLIER.c.kind == outbox.c.kind,
+            _EARLIER.c.position < outbox.c.position,
+            _EARLIER.c.status == "pending",
+        )
+    )
     .order_by(outbox.c.due_at)
     .limit(bindparam("room"))
 )
+_TAKE = _DUE.where(outbox.c.kind == bindparam("kind")).with_for_update(skip_locked=True)
 _UPDATE = outbox.update().where(among(outbox.c.id, "ids"))
 # A letter that was settled meanwhile has a further attempt, and a due time of its own.
 _RENEW = outbox.update().where(among_pairs(outbox.c.id, outbox.c.attempts, "held"))
@@ -28,7 +39,8 @@ _OF_SESSIONS = select(outbox).where(among(outbox.c.session, "ids")).order_by(out
 class Letter(NamedTuple):
     id: str
     session: str
-    notice: Notice
+    kind: str
+    message: Message
     status: OutboxStatus
     attempts: int
     error: str | None
@@ -39,16 +51,19 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def take(self, room: int, lease: int, *, keep: list[Letter]) -> list[Letter]:
-        """Leases due letters, and renews those in `keep`. One whose lease ends is due again."""
+    async def take(
+        self, rooms: Mapping[str, int], lease: int, *, keep: list[Letter]
+    ) -> list[Letter]:
+        """Leases due letters by kind, and renews `keep`. One whose lease ends is due again."""
         now = clock.now()
         if not keep and not await self._database.fetch(_DUE, now=now, room=1):
             return []
         async with self._database.transaction() as connection:
             held = [(letter.id, letter.attempts) for letter in keep]
             await connection.execute(_RENEW, {"held": held, "due_at": now + lease})
-            due = _DUE.with_for_update(skip_locked=True)
-            rows = (await connection.execute(due, {"now": now, "room": room})).all()
+            rows: list[Row[Any]] = []
+            for kind, room in rooms.items():
+                rows += await connection.execute(_TAKE, {"now": now, "kind": kind, "room": room})
             await connection.execute(_UPDATE, {"ids": [r.id for r in rows], "due_at": now + lease})
         return [_letter(row) for row in rows]
 
@@ -73,5 +88,7 @@ class Outbox:
 
 
 def _letter(row: Row[Any]) -> Letter:
-    notice = codecs.NOTICE.decode(row.message)
-    return Letter(row.id, row.session, notice, row.status, row.attempts, row.error, row.created_at)
+    message = codecs.MESSAGE.decode(row.message)
+    return Letter(
+        row.id, row.session, row.kind, message, row.status, row.attempts, row.error, row.created_at
+    )

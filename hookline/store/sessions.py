@@ -4,17 +4,18 @@ import asyncio
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, Select, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
 from hookline.core.actions import LateResult
+from hookline.core.deliveries import Firing
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.events import Event
 from hookline.core.inbox import Cancel
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Status
-from hookline.store import codecs, inboxes
+from hookline.store import codecs, holds, inboxes
 from hookline.store.database import Database
 from hookline.store.dialects import among, among_pairs
 from hookline.store.inboxes import Recipient
@@ -78,16 +79,23 @@ class Sessions:
         self._signals = signals
 
     async def get(self, environment: str, id: str) -> SessionRecord:
-        if not (rows := await self._database.fetch(_ONE, id=id, env=environment)):
+        """`id` may be that of a firing which was merged into another session."""
+        if not (rows := await self._find(_ONE, environment, id)):
             raise _unknown(id)
         return (await self._records(rows))[0]
+
+    async def held_firing(self, environment: str, id: str) -> Firing | None:
+        """The first that flow control holds for this session."""
+        rows = await self._database.fetch(holds.FIRST_HELD, session=await self._survivor(id) or id)
+        firings = (codecs.FIRING.decode(row.firing) for row in rows)
+        return next((firing for firing in firings if firing.environment == environment), None)
 
     async def after_turn(self, environment: str, id: str, turn: int) -> SessionRecord:
         """The session as its `turn`th turn left it."""
         record = await self.get(environment, id)
         if turn == record.session.snapshot.turn:
             return record
-        if not (rows := await self._database.fetch(_PAST_TURN, id=id, turn=turn)):
+        if not (rows := await self._database.fetch(_PAST_TURN, id=record.session.id, turn=turn)):
             raise NotFound(f"session {id} has had no turn {turn}")
         session = record.session
         session.snapshot = codecs.SNAPSHOT.decode(rows[0].snapshot)
@@ -96,7 +104,7 @@ class Sessions:
         return record._replace(status=session.snapshot.status)
 
     async def status(self, environment: str, id: str) -> Status | None:
-        rows = await self._database.fetch(_STATUS, id=id, env=environment)
+        rows = await self._find(_STATUS, environment, id)
         return Status(rows[0].status) if rows else None
 
     async def wait(
@@ -147,11 +155,25 @@ class Sessions:
     async def cancel(self, environment: str, id: str, by: str) -> int:
         """Returns the turn. It and its descendants then commit no step and take no answer."""
         turn = None
+        if await self.status(environment, id) is None:
+            async with self._database.transaction() as connection:
+                await holds.let_in_to_cancel(connection, environment, id)
+                turn = await _cancel(connection, environment, id, by)
         while turn is None:
             async with self._database.transaction() as connection:
                 turn = await _cancel(connection, environment, id, by)
         self._signals.sessions_due.ring()
         return turn
+
+    async def _find(self, query: Select[Any], environment: str, id: str) -> Sequence[Row[Any]]:
+        rows = await self._database.fetch(query, id=id, env=environment)
+        if rows or not (survivor := await self._survivor(id)):
+            return rows
+        return await self._database.fetch(query, id=survivor, env=environment)
+
+    async def _survivor(self, id: str) -> str | None:
+        rows = await self._database.fetch(holds.SURVIVOR.limit(1), session=id)
+        return rows[0].into_session if rows else None
 
     async def _records(self, rows: Sequence[Row[Any]]) -> list[SessionRecord]:
         async with self._database.reading() as connection:

@@ -7,6 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from hookline.core.events import AttributesSet
 from hookline.core.ids import random_id
 from hookline.core.inbox import Input
+from hookline.core.letters import Notice
 from hookline.core.lifecycle import lifecycle_events
 from hookline.core.sessions import Changes, Session
 from hookline.core.values import to_json
@@ -31,6 +32,7 @@ class Encoded(NamedTuple):
     """Encoded by the step's own task, so that the one writer has less to do."""
 
     session: str
+    number: int
     snapshot: str
     changes: Changes
     taken: list[int]
@@ -40,7 +42,7 @@ class Encoded(NamedTuple):
     size: int
 
 
-def encode_step(session: Session, inputs: list[Input], announces: bool) -> Encoded:
+def encode_step(session: Session, number: int, inputs: list[Input], announces: bool) -> Encoded:
     id, changes = session.id, session.changes
     events: Rows = []
     held = None
@@ -56,7 +58,9 @@ def encode_step(session: Session, inputs: list[Input], announces: bool) -> Encod
     size = sum(len(row["data"]) for row in events)
     size += sum(map(len, changes.contents.values())) + sum(map(len, changes.journal.values()))
     taken = [each.position for each in inputs if each.position]
-    return Encoded(id, to_json(session.snapshot), changes, taken, events, announcements, held, size)
+    return Encoded(
+        id, number, to_json(session.snapshot), changes, taken, events, announcements, held, size
+    )
 
 
 async def write_steps(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:
@@ -66,7 +70,8 @@ async def write_steps(connection: AsyncConnection, steps: list[Encoded], now: in
     await _write_contents(connection, steps)
     await _write_journals(connection, steps)
     await _write_attributes(connection, [step for step in steps if step.attributes is not None])
-    await _write_decisions(connection, steps, now)
+    await _write_decisions(connection, steps)
+    await _write_letters(connection, steps, now)
     turns = [
         {"session": step.session, "turn": turn, "snapshot": snapshot}
         for step in steps
@@ -122,15 +127,20 @@ async def _write_attributes(connection: AsyncConnection, steps: list[Encoded]) -
     await insert_rows(connection, attributes, rows)
 
 
-async def _write_decisions(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:
+async def _write_decisions(connection: AsyncConnection, steps: list[Encoded]) -> None:
     opened = [decision_row(decision) for step in steps for decision in step.changes.decisions]
     await insert_rows(connection, decisions, opened)
     if withdrawn := [id for step in steps for id in step.changes.withdrawn]:
         await connection.execute(_WITHDRAW, {"withdrawn": withdrawn})
+
+
+async def _write_letters(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:
     letters = [
-        {"id": random_id("out"), "session": step.session, "message": to_json(notice)}
+        {"id": random_id("out"), "session": step.session, "message": to_json(message)}
+        | {"kind": message.__struct_config__.tag}
+        | {"position": None if isinstance(message, Notice) else (step.number << 16) + index}
         | {"status": "pending", "attempts": 0, "due_at": now, "created_at": now}
         for step in steps
-        for notice in step.changes.notices
+        for index, message in enumerate(step.changes.letters)
     ]
     await insert_rows(connection, tables.outbox, letters)

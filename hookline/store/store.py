@@ -13,8 +13,10 @@ from hookline.store.budgets import Budgets
 from hookline.store.database import Database
 from hookline.store.decisions import Decisions
 from hookline.store.deliveries import Deliveries
+from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
 from hookline.store.outbox import Outbox
+from hookline.store.schedules import Schedules
 from hookline.store.sessions import Sessions
 from hookline.store.set_aside import SetAside
 from hookline.store.shares import Shares
@@ -48,6 +50,8 @@ class Store:
         self.decisions = Decisions(database, signals)
         self.deliveries = Deliveries(database)
         self.budgets = Budgets(database)
+        self.lanes = Lanes(database, signals)
+        self.schedules = Schedules(database)
         self.outbox = Outbox(database)
         self.announcements = Announcements(database)
         self.set_aside = SetAside(database)

@@ -56,6 +56,7 @@ deliveries = Table(
     Column("headers", Text),
     Column("query", Text),
     Column("body", LargeBinary),
+    Column("source", Text),
     Index("deliveries_newest", "environment", "received_at", "id"),
     Index("deliveries_by_deployment", "environment", "deployment", "received_at", "id"),
 )
@@ -66,6 +67,78 @@ awaited = Table(
     Column("delivery", Text, primary_key=True),
     Column("position", BigInteger, primary_key=True),
     Column("firing", Text, nullable=False),
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("environment", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("plan", Text, nullable=False),
+    Column("since", BigInteger, nullable=False),
+    Column("cursor", BigInteger, nullable=False),
+    Column("paused", Integer, nullable=False),
+)
+
+held = Table(
+    "held",
+    metadata,
+    # Firings that wait at a gate. Ids rise in the order of arrival.
+    Column("id", BigInteger().with_variant(Integer(), "sqlite"), primary_key=True),
+    Column("lane", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("gate", Text, nullable=False),
+    Column("rank", Integer, nullable=False),
+    Column("is_new", Integer),
+    Column("at", BigInteger, nullable=False),
+    Column("delivery", Text, nullable=False),
+    Column("route", Integer, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("firing", Text, nullable=False),
+    Index("held_in_order", "lane", "rank", "id"),
+    Index("held_by_session", "session", "lane"),
+    Index("held_by_delivery", "delivery"),
+    _partial("held_new", "is_new", "id", present="is_new"),
+)
+
+lanes = Table(
+    "lanes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("gate", Text, nullable=False),
+    Column("passed", Text, nullable=False),
+    Column("due_at", BigInteger),
+    _partial("lanes_due", "due_at", present="due_at"),
+)
+
+slots = Table(
+    "slots",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("lane", Text, primary_key=True),
+    Index("slots_by_lane", "lane"),
+)
+
+vacated = Table(
+    "vacated",
+    metadata,
+    # Sessions that have finished, and may have slots to give back.
+    Column("id", Text, primary_key=True),
+    Column("session", Text, nullable=False),
+)
+
+fates = Table(
+    "fates",
+    metadata,
+    # Firings that flow control merged or skipped. A merged one's session id is an alias.
+    Column("delivery", Text, primary_key=True),
+    Column("route", Integer, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("fate", Text, nullable=False),
+    Column("into_session", Text),
+    Column("into_delivery", Text),
+    Index("fates_by_session", "session"),
 )
 
 set_aside = Table(
@@ -232,6 +305,9 @@ outbox = Table(
     Column("error", Text),
     Column("due_at", BigInteger),
     Column("created_at", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False, server_default="notice"),
+    # A session's letters of one kind go in this order, if they have one.
+    Column("position", BigInteger),
     Index("outbox_by_session", "session"),
     _partial("outbox_due", "due_at", present="due_at"),
 )

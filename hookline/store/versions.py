@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from hookline.core import clock
 from hookline.core.values import to_json
-from hookline.store import dialects
+from hookline.store import dialects, schedules
 from hookline.store.bulk import insert_rows
 from hookline.store.database import Database
 from hookline.store.tables import environments, version_files, versions
@@ -27,8 +27,8 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def publish(self, version: StoredVersion) -> None:
-        """Stores the version and makes it current, in one transaction."""
+    async def publish(self, version: StoredVersion, plans: Mapping[str, str]) -> None:
+        """Stores the version and makes it current, with its schedules, in one transaction."""
         now = clock.now()
         async with self._database.transaction() as connection:
             row = {"id": version.id, "environment": version.environment, "created_at": now}
@@ -45,6 +45,7 @@ class Versions:
                 .values(name=version.environment, **current)
                 .on_conflict_do_update(index_elements=["name"], set_=current)
             )
+            await schedules.publish(connection, version.environment, plans, now)
 
     async def current(self) -> dict[str, str]:
         """Each environment's version."""

@@ -1,5 +1,7 @@
 """Every Prometheus metric. Labels hold only names that were published, never a caller's text."""
 
+from itertools import product
+
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -38,7 +40,8 @@ OUTBOX_FAILURES = Counter(
     "Failed attempts to send something from the outbox.",
     ["kind", "fate"],
 )
-for _labels in (("notice", "retried"), ("notice", "abandoned"), ("announcement", "retried")):
+LETTER_KINDS = ("notice", "completion", "reply")
+for _labels in (*product(LETTER_KINDS, ("retried", "abandoned")), ("announcement", "retried")):
     OUTBOX_FAILURES.labels(*_labels)
 
 # Read from the database at each scrape, and so the same on every replica.
@@ -46,4 +49,5 @@ DATABASE_UP = Gauge("hookline_database_up", "Whether the database answered this 
 INBOX_DEPTH = Gauge("hookline_inbox_depth", "Items in sessions' inboxes.", ["waiting_for"])
 INBOX_AGE = Gauge("hookline_inbox_age_seconds", "The age of the oldest item.", ["waiting_for"])
 OUTBOX_DEPTH = Gauge("hookline_outbox_depth", "What the outbox has yet to send.", ["kind"])
+HELD = Gauge("hookline_held_firings", "Firings that flow control holds.")
 SET_ASIDE = Gauge("hookline_set_aside", "Records that wait for `hookline readmit`.")

@@ -77,6 +77,7 @@ class Children:
             variables=order.variables,
             payload={"text": None},
             message=order.opening,
+            depth=session.snapshot.depth,
             trace=session.snapshot.trace,
         )
         snapshot = Snapshot(firing.version, files=order.files, lineage=order.lineage)

@@ -19,6 +19,7 @@ from hookline.store.leases import Claim, Lessee
 from hookline.telemetry import metrics, traces
 from hookline_deployments.version import Version
 from hookline_runtime.children import Children, pass_on, report_to_parent
+from hookline_runtime.dispatches import order_completion
 from hookline_runtime.holdups import Holdups
 from hookline_runtime.journal import Acted, Diverged, Interrupted, Journal, Suspended
 from hookline_runtime.machine import program
@@ -59,8 +60,7 @@ class Driver:
     async def _step_and_commit(self) -> bool:
         try:
             await self._step()
-            report_to_parent(self._session)
-            return await self._commit()
+            return await self._conclude()
         except Interrupted:
             return False
         except Unavailable:
@@ -68,8 +68,15 @@ class Driver:
         except Exception as error:
             log.exception("step crashed")
             await self._give_up(error)
-            report_to_parent(self._session)
-            return await self._commit()
+            return await self._conclude()
+
+    async def _conclude(self) -> bool:
+        session = self._session
+        report_to_parent(session)
+        if not session.snapshot.in_turn:
+            current = self._services.catalog.latest(session.environment)
+            order_completion(session, (current, self._version))
+        return await self._commit()
 
     async def _commit(self) -> bool:
         session, changes = self._session, self._session.changes
@@ -129,6 +136,7 @@ class Driver:
 
     async def _take(self, taken: Input) -> None:
         session, act, item = self._session, taken.act, taken.item
+        session.snapshot.is_gated |= isinstance(item, Firing) and item.is_gated
         if isinstance(item, Cancel):
             if session.snapshot.in_turn:
                 self._end_turn(Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}"))
@@ -177,6 +185,7 @@ class Driver:
         """Undoes the step and fails the turn, so that one bad step cannot repeat for ever."""
         session, committed = self._session, msgspec.json.decode(self._committed, type=Snapshot)
         session.log = {seq: event for seq, event in session.log.items() if seq <= committed.seq}
+        committed.is_gated = session.snapshot.is_gated
         session.snapshot, session.changes, self._journal = committed, Changes(), None
         await self._load_journal()
         acts = {taken.act for taken in self._claim.inputs}

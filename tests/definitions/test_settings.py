@@ -71,7 +71,7 @@ def route(keys):
             "source.type",
             "required",
         ),
-        (source(SIGNED), "source", "'sender' is required"),
+        (source(SIGNED), "source.sender", "required"),
         (source(f"sender: strype, {SIGNED}"), "source.sender", "Did you mean 'stripe'?"),
         (source(f"sender: none, {SIGNED}"), "source.secret", "unknown key"),
         (source("sender: github, secret: []"), "source.secret", "one secret or more"),
@@ -168,14 +168,10 @@ def test_approvers_must_be_reachable_by_mail_once_there_is_a_channel(approvers, 
             for key in ("quorum", "sign_in", "remind_after", "escalate", "expire")
         ),
         *(channel(f"type: {type}, {SIGNED}") for type in ("slack", "webhook")),
-        *(
-            route(f"{key}: 1")
-            for key in ("concurrency", "throttle", "debounce", "batch", "priority")
-        ),
         *(source(f"sender: {sender}, {SIGNED}") for sender in ("gitlab", "jwt", "shopify")),
         *(
             {DEPLOYMENT: f"source: {{type: {type}, topic: a}}\nroutes: [{{workflow: main}}]"}
-            for type in ("schedule", "completion", "chat", "kafka")
+            for type in ("chat",)
         ),
     ],
 )

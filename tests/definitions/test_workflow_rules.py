@@ -257,13 +257,12 @@ def test_an_idle_skill_or_mount_entry_is_one_warning(start, root, path):
 @pytest.mark.parametrize(
     ("keys", "path"),
     [
-        ("triggers: {go: {type: schedule, cron: '0 9 * * *', timezone: UTC}}", "triggers.go"),
         ("after: {rubric: {instructions: Be fair., model: huge}}", "after.rubric.model"),
         (f"{GRADER}, model: huge", "model"),
         ("model: huge", "model"),
     ],
 )
-def test_what_this_release_cannot_run_is_a_blocker_and_no_error(keys, path):
+def test_an_unknown_model_is_a_blocker_and_no_error(keys, path):
     assert found(other(keys), "blocker", "error") == [f"blocker states.other.{path}"]
 
 

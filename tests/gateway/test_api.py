@@ -18,7 +18,7 @@ def test_every_documented_route_wants_the_key(api):
         (method, re.sub(r"{\w+}", "default", path)) for path in paths for method in paths[path]
     ]
 
-    assert len(operations) == 14
+    assert len(operations) >= 19
     for method, path in operations:
         for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": b"Bearer \xe9"}):
             response = api.http.request(method, api.server.url + path, headers=headers)
@@ -49,6 +49,7 @@ def test_a_session_has_the_documented_shape(api):
         "turn": 1,
         "status": "completed",
         "state": "only",
+        "attributes": {},
         "variables": {
             "n": 1,
             "total": 2,

@@ -78,12 +78,11 @@ def test_publishing_needs_each_secret_from_the_environments_own(api, name):
     )
 
 
-def test_what_this_release_cannot_run_is_refused(api):
+def test_a_workflow_that_cannot_run_is_refused(api):
     hooked = flow({"only": {"after": {"rubric": {"instructions": "Be kind."}}}})
 
     problems = api.try_publish(hooked).json()["problems"]
 
-    assert any("states.only.after: this release cannot run hooks" in each for each in problems)
     assert any("has no 'default' under `models`" in each for each in problems)
 
 

@@ -57,8 +57,8 @@ def drill(
     as_json: options.AsJson = False,
 ) -> None:
     """Crash a scratch cluster under load, and check that nothing is lost or done twice."""
+    from hookline.store.kafka.settings import read_kafka_settings
     from hookline_cli.drill.run import Plan, run_drill
-    from hookline_cli.wiring import read_kafka_settings
 
     if faults > deliveries:
         raise typer.BadParameter("there cannot be more than --deliveries", param_hint="--faults")

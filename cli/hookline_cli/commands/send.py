@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hookline.core.errors import Invalid
 from hookline_cli import options
 from hookline_cli.client import Client
 from hookline_cli.commands.deliveries import print_receipt
@@ -46,16 +47,19 @@ def send(
 
 def _source(client: Client, directory: Path, name: str) -> "Sender":
     """From the folder if it has the deployment, which needs no API key, or else the server."""
-    from pydantic import TypeAdapter
-
+    from hookline_deployments.deployment import Deployment
     from hookline_deployments.directories import read_directory
-    from hookline_deployments.senders import AnySender
+    from hookline_deployments.senders.base import Sender
     from hookline_deployments.version import draft, read_version
 
+    deployment = None
     if (directory / "deployments").is_dir():
         version = read_version(draft(client.environment, read_directory(directory), {}))
-        if name in version.deployments:
-            return version.deployments[name].source
-    return TypeAdapter[AnySender](AnySender).validate_python(
-        client.get("deployments", name)["source"]
-    )
+        deployment = version.deployments.get(name)
+    if deployment is None and (served := client.get("deployments", name))["url"]:
+        deployment = Deployment.model_validate(
+            {"source": served["source"], "routes": [{"workflow": "any"}]}
+        )
+    if deployment is None or not isinstance(deployment.source, Sender):
+        raise Invalid(f"the deployment {name} takes no requests, so nothing can be sent to it")
+    return deployment.source

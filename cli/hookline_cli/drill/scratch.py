@@ -13,10 +13,10 @@ from sqlalchemy import text
 
 from hookline.core.errors import HooklineError, Invalid, Unavailable
 from hookline.store.kafka.producer import describe
-from hookline.store.kafka.settings import KafkaSettings
+from hookline.store.kafka.settings import KafkaSettings, read_kafka_settings
 from hookline.store.kafka.topics import delete_topics, ensure_topics
+from hookline.store.settings import read_settings
 from hookline.store.store import Store, StoreSettings
-from hookline_cli.wiring import read_kafka_settings, read_settings
 
 REACH_SECONDS = 20
 

@@ -7,10 +7,11 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unauthorized
-from hookline.definitions.strict import Strict, one_or_many, rule
-from hookline.services.secrets import MissingSecret, Secrets
-from hookline_deployments.expressions import Cel
+from hookline.definitions.strict import one_or_many, rule
+from hookline_deployments.bodies import read_body
+from hookline_deployments.expressions import NAMES, Cel, Expression
 from hookline_deployments.secret import Secret
+from hookline_deployments.sources.base import Arrival, Source
 
 TOLERANCE_SECONDS = 300
 
@@ -22,26 +23,33 @@ class Identity(NamedTuple):
     event: str | None
 
 
-class Sender(Strict):
+class Sender(Source):
     """The defaults are those of Hookline's own senders."""
+
+    names = NAMES
 
     type: Literal["webhook"]
     id: Cel | None = None
     """Overrides the sender's delivery id, by which repeats are dropped."""
 
-    is_provider: ClassVar[bool] = False
-    """A provider is told of success even when rejected, lest it retry or drop the endpoint."""
     handshakes: ClassVar[tuple[str, ...]] = ()
     """Events that are recorded but never routed."""
 
     @property
-    def secrets(self) -> list[Secret]:
-        return []
+    def own_id(self) -> Expression | None:
+        return self.id
 
     @property
     def credentials(self) -> tuple[str, ...]:
         """The headers that are neither stored nor shown to expressions."""
         return ()
+
+    def read(self, request: Request) -> Arrival:
+        body = self.unwrap(read_body(request))
+        id, event = self.identify(request.headers, body)
+        scope = {"body": body, "headers": request.headers, "query": request.query}
+        note = "a handshake starts nothing" if event in self.handshakes else None
+        return Arrival(scope | {"event": event or "", "id": id or ""}, id, event, note)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         """Raises `Unauthorized`. Any of `secrets` will do, so that they can be rotated."""
@@ -64,15 +72,6 @@ class Sender(Strict):
 
     def answer_challenge(self, request: Request, secrets: list[str]) -> Headers | None:
         """The answer's headers, when `request` only asks for proof of the secret."""
-        return None
-
-    def read_secret(self, reference: Secret, secrets: Secrets, environment: str) -> str:
-        value = secrets.get(environment, reference.secret)
-        if fault := self.secret_fault(value):
-            raise MissingSecret(f"the secret {reference.secret!r} is unusable: {fault}")
-        return value
-
-    def secret_fault(self, secret: str) -> str | None:
         return None
 
 

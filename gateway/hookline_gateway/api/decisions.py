@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from hookline.core import clock
 from hookline.core.decisions import Decision, DecisionStatus, Vote
+from hookline.core.letters import Notice
 from hookline_gateway.api import views
 from hookline_gateway.api.access import ADMIN, Current, Paging, TheGateway, api_router
 from hookline_gateway.gateway import Gateway
@@ -50,9 +51,9 @@ async def decide(id: str, body: Answer, gateway: TheGateway, version: Current) -
 async def _views(gateway: Gateway, decisions: Sequence[Decision]) -> list[views.Decision]:
     notices: dict[str, list[views.Notice]] = {}
     for letter in await gateway.store.outbox.of_sessions([each.session for each in decisions]):
-        to = {"approver": letter.notice.approver, "channel": letter.notice.channel}
-        notice = views.Notice.model_validate(letter._asdict() | to)
-        notices.setdefault(letter.notice.decision, []).append(notice)
+        if isinstance(order := letter.message, Notice):
+            notice = views.Notice.model_validate(letter._asdict() | asdict(order))
+            notices.setdefault(order.decision, []).append(notice)
     return [
         views.Decision.model_validate(
             asdict(decision)

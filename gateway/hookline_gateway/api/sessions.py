@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from hookline.core.deliveries import Delivery
-from hookline.core.errors import Conflict, Invalid, Unavailable
+from hookline.core.errors import Conflict, Invalid, NotFound, Unavailable
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
 from hookline.telemetry import traces
@@ -71,7 +71,7 @@ async def send_message(
 ) -> views.Session:
     """Ends a wait, gets a reply while a decision is open, or opens the next turn."""
     record = await gateway.store.sessions.get(version.environment, id)
-    slug, finished = record.session.workflow, record.status in FINISHED
+    id, slug, finished = record.session.id, record.session.workflow, record.status in FINISHED
     if not ((body.message or "").strip() or body.variables or "trigger" in body.model_fields_set):
         raise Invalid("give a `message`, `variables` or a `trigger`")
     if finished and record.parent:
@@ -100,6 +100,8 @@ async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
 async def cancel_session(id: str, gateway: TheGateway, version: Current) -> views.Session:
     """Ends the turn, with its children, timer and open decision. The answer is that turn."""
     sessions, environment = gateway.store.sessions, version.environment
+    with suppress(NotFound):
+        id = (await sessions.get(environment, id)).session.id
     turn = await sessions.cancel(environment, id, ADMIN)
     await sessions.wait(environment, id, AT_REST, SETTLE_SECONDS)
     # Firings that were waiting may have opened later turns by now.
@@ -152,6 +154,10 @@ async def get_session(
     await sessions.wait(environment, id, FINISHED if until == "finished" else AT_REST, wait)
     if turn:
         return views.Session.of(await sessions.after_turn(environment, id, turn))
+    # In this order, so that a firing which is just being released is found in one place or both.
+    is_known = await sessions.status(environment, id) is not None
+    if not is_known and (firing := await sessions.held_firing(environment, id)):
+        return views.Session.expected(firing)
     return views.Session.of(await sessions.get(environment, id))
 
 
@@ -170,7 +176,7 @@ async def list_events(
     last_event_id: Annotated[int, Header(ge=0, le=_MAX_SEQ)] = 0,
 ) -> Any:
     """Oldest first. With `Accept: text/event-stream`, a stream that ends when the session does."""
-    await gateway.store.sessions.get(version.environment, id)
+    id = (await gateway.store.sessions.get(version.environment, id)).session.id
     if "text/event-stream" in accept:
         stream = _follow(gateway, version.environment, id, last_event_id or cursor)
         return StreamingResponse(

@@ -7,9 +7,10 @@ from hookline.core.errors import Invalid
 from hookline.core.values import excerpt
 from hookline.definitions import paths
 from hookline_deployments import directories
-from hookline_gateway import hooks
+from hookline_deployments.senders.base import Sender
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, TheGateway, api_router
+from hookline_gateway.intake import find_deployment
 
 router = api_router("environments")
 
@@ -22,7 +23,8 @@ class Folder(views.Body):
 
 class Deployment(views.View):
     name: str
-    url: str
+    url: str | None
+    """Null for a source that takes no requests."""
     source: dict[str, Any]
     """Its keys as written. Secrets appear by name only."""
 
@@ -40,9 +42,13 @@ async def publish(env: str, body: Folder, gateway: TheGateway) -> views.Publishe
 
 @router.get("/deployments/{name}")
 async def get_deployment(name: str, gateway: TheGateway, version: Current) -> Deployment:
-    source = hooks.find_deployment(version, name).source
+    source = find_deployment(version, name).source
     url = f"{gateway.public_url}/hooks/{version.environment}/{name}"
-    return Deployment(name=name, url=url, source=source.model_dump(exclude={"id"}))
+    return Deployment(
+        name=name,
+        url=url if isinstance(source, Sender) else None,
+        source=source.model_dump(exclude={"id"}),
+    )
 
 
 def _checked(path: str) -> str:

@@ -90,7 +90,7 @@ class Session(View):
 
     @classmethod
     def expected(cls, firing: Firing) -> "Session":
-        """As much as is known of a session whose firing is still on the stream."""
+        """As much as is known of a session whose firing is on the stream, or held."""
         return cls(
             id=firing.session, workflow=firing.workflow, version=firing.version, key=firing.key,
             parent=None, started_by=firing.source, turn=0, status=Status.QUEUED, state=None,

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 import structlog
@@ -33,6 +33,30 @@ class _Whole(NamedTuple):
     key: str
     value: bytes
     trace: str | None
+
+
+@asynccontextmanager
+async def consuming(
+    settings: KafkaSettings, group: str, lease: int
+) -> AsyncIterator[AIOKafkaConsumer]:
+    client = AIOKafkaConsumer(
+        **settings.client_options(),
+        group_id=group,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        fetch_max_bytes=MAX_BYTES,
+        # A dead process's partitions wait about as long as its sessions. Brokers want 6 s.
+        session_timeout_ms=min(max(lease, 6 * clock.SECOND), 30 * clock.SECOND),
+        heartbeat_interval_ms=500,
+    )
+    try:
+        await asyncio.wait_for(client.start(), PATIENCE_SECONDS)
+        yield client
+    finally:
+        with suppress(KafkaError, OSError, Unavailable):
+            await asyncio.wait_for(audibly(client.stop()), CLOSE_SECONDS)
+        # A `stop` that fails leaves its connections open.
+        await client._client.close()
 
 
 class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -71,28 +95,14 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _consume(self) -> None:
         settings = self._settings
         await ensure_topics(settings)
-        self._client = client = AIOKafkaConsumer(
-            **settings.client_options(),
-            group_id=settings.group,
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            fetch_max_bytes=MAX_BYTES,
-            # A dead runtime's partitions wait about as long as its sessions. Brokers want 6 s.
-            session_timeout_ms=min(max(self._store.lease, 6 * clock.SECOND), 30 * clock.SECOND),
-            heartbeat_interval_ms=500,
-        )
-        try:
-            await asyncio.wait_for(client.start(), PATIENCE_SECONDS)
-            client.subscribe([settings.firings_topic], listener=self)
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(audibly(self._keep_admitting()))
-                tasks.create_task(audibly(self._keep_tending()))
-        finally:
-            await self.on_partitions_revoked(())
-            with suppress(KafkaError, OSError, Unavailable):
-                await asyncio.wait_for(audibly(client.stop()), CLOSE_SECONDS)
-            # A `stop` that fails leaves its connections open.
-            await client._client.close()
+        async with consuming(settings, settings.group, self._store.lease) as self._client:
+            try:
+                self._client.subscribe([settings.firings_topic], listener=self)
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(audibly(self._keep_admitting()))
+                    tasks.create_task(audibly(self._keep_tending()))
+            finally:
+                await self.on_partitions_revoked(())
 
     async def _keep_admitting(self) -> None:
         while True:

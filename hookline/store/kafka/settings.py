@@ -2,12 +2,14 @@
 
 import re
 import ssl
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 
 from hookline.core.errors import Invalid
+from hookline.store.settings import read_settings
 
 _BROKER = re.compile(r"(\[[0-9A-Fa-f:]+\]|[\w.-]+)(:(?P<port>[0-9]{1,5}))?")
 
@@ -65,6 +67,14 @@ class KafkaSettings(BaseModel):
     def group(self) -> str:
         return f"{self.prefix}runtimes"
 
+    def source_fault(self, topic: str) -> str | None:
+        """Why no deployment can read this topic."""
+        if not self.brokers:
+            return "this server knows no Kafka. Set HOOKLINE_SOURCE_KAFKA_BROKERS."
+        if topic in (self.firings_topic, self.sessions_topic):
+            return "this is Hookline's own topic, which holds every environment's events"
+        return None
+
     def client_options(self) -> dict[str, Any]:
         """Reads the certificates anew, so that a reconnection picks up renewed ones."""
         transport = "SSL" if self.tls else "PLAINTEXT"
@@ -88,3 +98,19 @@ class KafkaSettings(BaseModel):
         except OSError as error:
             raise Invalid(f"{reading} cannot be used: {error.strerror}") from None
         return context
+
+
+def read_kafka_settings(variables: Mapping[str, str]) -> KafkaSettings:
+    return read_settings(KafkaSettings, variables, "HOOKLINE_KAFKA_")
+
+
+def read_source_settings(variables: Mapping[str, str]) -> KafkaSettings:
+    """For the topics that deployments read, which by default are in the stream's cluster."""
+    stream = read_kafka_settings(variables)
+    if "HOOKLINE_SOURCE_KAFKA_BROKERS" not in variables:
+        return stream
+    own = {"HOOKLINE_SOURCE_KAFKA_PREFIX": stream.prefix, **variables}
+    try:
+        return read_settings(KafkaSettings, own, "HOOKLINE_SOURCE_KAFKA_")
+    except Invalid as mistake:
+        raise Invalid(str(mistake).replace("HOOKLINE_KAFKA_", "HOOKLINE_SOURCE_KAFKA_")) from None

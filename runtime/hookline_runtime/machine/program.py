@@ -1,9 +1,12 @@
 """The machine's two entrances: `take` for an input, and `step` for what follows from it."""
 
+from typing import Any
+
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
 from hookline.core.snapshots import Locker, Status
+from hookline.definitions import paths
 from hookline.definitions.signatures import signature_faults
 from hookline_runtime.machine import agent, automated, human, replies, transcript
 from hookline_runtime.machine.context import Context, Progress
@@ -105,7 +108,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
         context.start_over()
         # An approval was for the earlier run, and must not pass for one of this.
         session.snapshot.variables.pop("last_decision", None)
-    session.snapshot.subject = firing.subject
+    session.snapshot.subject, session.snapshot.depth = firing.subject, firing.depth
     _arrive(context, firing, resumed=False, continued=not restarts)
     context.enter(state)
     context.progress.continued = not restarts
@@ -137,8 +140,9 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
     unvouched = lineage.unvouched if lineage else ()
     # A title or a return is the workflow's to change. Every other seed is locked.
     unlocked = {"title", *(entry.name for entry in context.returns)}
-    applied = {k: v for k, v in firing.variables.items() if k not in context.progress.approved}
-    unapplied = {k: v for k, v in firing.variables.items() if k not in applied}
+    variables = _attach_files(context, firing)
+    applied = {k: v for k, v in variables.items() if k not in context.progress.approved}
+    unapplied = {k: v for k, v in variables.items() if k not in applied}
     lockers: dict[str, Locker | None] = {
         name: None if name in unlocked else "caller" if name in unvouched else "host"
         for name in applied
@@ -148,7 +152,17 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
         firing.trigger, context.slug, session.snapshot.turn, resumed,
         firing.delivery, firing.payload, applied, unapplied, continued,
     )  # fmt: skip
+    session.add_payloads(firing.earlier)
     session.arrive(arrival, lockers)
     if firing.message:
         session.record(Heard(firing.message))
         context.progress.heard |= lineage is None
+
+
+def _attach_files(context: Context, firing: Firing) -> dict[str, Any]:
+    """Returns the firing's variables, which name each file where it has landed."""
+    session, landed = context.session, {}
+    for path, content in firing.files.items():
+        landed[path] = paths.free_attachment(path, session.snapshot.files)
+        session.write_file(landed[path], content)
+    return paths.renamed(firing.variables, landed) if landed else firing.variables

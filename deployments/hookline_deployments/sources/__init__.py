@@ -1,0 +1,1 @@
+"""The kinds of source, other than the webhook senders in `senders`."""

@@ -1,0 +1,77 @@
+"""What every source is: its keys in a deployment, and how it reads what it has stored."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from hookline.core.deliveries import Request
+from hookline.core.errors import Unreadable
+from hookline.core.values import parse_json, to_json
+from hookline.definitions.strict import Strict
+from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.expressions import Expression
+from hookline_deployments.secret import Secret
+
+
+@dataclass(slots=True)
+class Arrival:
+    """One event, ready for the routes."""
+
+    scope: dict[str, Any]
+    """What expressions see, and the element of `triggers`."""
+    id: str | None = None
+    """The source's own, by which repeats are dropped."""
+    event: str | None = None
+    passed_over: str | None = None
+    """Why no route is to see it."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """By the workspace paths that stand for them in the scope."""
+    message: str | None = None
+    key: str | None = None
+    """This and `message` are for routes that give none."""
+    thread: dict[str, Any] | None = None
+    """Where a chat's replies go."""
+    subject: str | None = None
+    depth: int = 0
+
+
+class Source(Strict):
+    names: ClassVar[tuple[str, ...]]
+    """The keys of the scope."""
+    is_provider: ClassVar[bool] = False
+    """A provider is told of success even when rejected, lest it retry or drop the endpoint."""
+
+    type: str
+
+    @property
+    def own_id(self) -> Expression | None:
+        """Overrides `Arrival.id`."""
+        return None
+
+    @property
+    def secrets(self) -> list[Secret]:
+        return []
+
+    def read(self, request: Request) -> Arrival:
+        """Raises `Unreadable` or `Invalid`. It depends on nothing else, so that replays agree."""
+        raise NotImplementedError
+
+    def read_secret(self, reference: Secret, secrets: Secrets, environment: str) -> str:
+        value = secrets.get(environment, reference.secret)
+        if fault := self.secret_fault(value):
+            raise MissingSecret(f"the secret {reference.secret!r} is unusable: {fault}")
+        return value
+
+    def secret_fault(self, secret: str) -> str | None:
+        return None
+
+
+def as_request(value: object) -> Request:
+    """For a source that has no bytes of its own to store."""
+    return Request({"content-type": "application/json"}, {}, to_json(value).encode())
+
+
+def from_request(request: Request) -> dict[str, Any]:
+    value = parse_json(request.body.decode(), wrapping=2)
+    if not isinstance(value, dict):
+        raise Unreadable("the stored event is not a JSON object")
+    return value

@@ -1,0 +1,38 @@
+"""The end of another workflow's turn."""
+
+from typing import Annotated, Literal
+
+from hookline.core.deliveries import Request
+from hookline.core.errors import Invalid
+from hookline.definitions.strict import NonBlank, one_or_many, rule
+from hookline_deployments.sources.base import Arrival, Source, from_request
+
+MAX_DEPTH = 10
+
+_Status = Literal["completed", "failed", "rejected", "cancelled"]
+
+
+class Completion(Source):
+    """Fires once for each turn of a workflow that ends with one of these statuses."""
+
+    names = ("session", "workflow", "key", "status", "returns", "reply", "output", "error")
+
+    type: Literal["completion"]
+    workflow: NonBlank
+    status: Annotated[list[_Status], rule(bool, "name one or more"), one_or_many(_Status)] = [
+        "completed"
+    ]
+    """`failed` also matches `rejected`."""
+
+    def watches(self, workflow: str, status: str) -> bool:
+        is_wanted = status in self.status or (status == "rejected" and "failed" in self.status)
+        return workflow == self.workflow and is_wanted
+
+    def read(self, request: Request) -> Arrival:
+        ended = from_request(request)
+        if (depth := ended["depth"] + 1) > MAX_DEPTH:
+            raise Invalid(
+                f"this is a chain of more than {MAX_DEPTH} completions, which is cut as a loop"
+            )
+        scope = {name: ended[name] for name in self.names}
+        return Arrival(scope, ended["id"], ended["status"], subject=ended["session"], depth=depth)

@@ -1,0 +1,111 @@
+"""Seeing, pausing and backfilling schedules."""
+
+from itertools import islice, takewhile
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from hookline.core import clock
+from hookline.core.errors import Invalid, NotFound
+from hookline.core.values import excerpt
+from hookline.definitions.problems import suggest
+from hookline.store.schedules import Standing
+from hookline_deployments.sources import schedule as sources
+from hookline_deployments.version import Version
+from hookline_gateway.api import views
+from hookline_gateway.api.access import Current, TheGateway, api_router
+from hookline_gateway.intake import take_in
+
+MAX_BACKFILL = 1000
+
+router = api_router("schedules")
+
+_Moment = Annotated[AwareDatetime, Field(strict=False)]
+
+
+class Schedule(views.View):
+    name: str
+    plan: str
+    catch_up: str
+    overlap: str
+    paused: bool
+    last: views.Instant | None
+    next: views.Instant | None
+
+
+class Span(views.Body):
+    since: _Moment
+    until: _Moment | None = None
+    """Default: now. Both ends count."""
+    dry_run: bool = False
+
+
+class Backfilled(views.View):
+    scheduled_at: views.Instant
+    delivery: str | None = None
+    sessions: list[str] = []
+
+
+@router.get("/schedules")
+async def list_schedules(gateway: TheGateway, version: Current) -> views.Page[Schedule]:
+    standings = await gateway.store.schedules.all()
+    items = [_view(version, n, standings.get((version.environment, n))) for n in version.schedules]
+    return views.Page(items=items, next=None)
+
+
+@router.post("/schedules/{name}/pause")
+async def pause_schedule(name: str, gateway: TheGateway, version: Current) -> Schedule:
+    return await _set_paused(gateway, version, name, True)
+
+
+@router.post("/schedules/{name}/resume")
+async def resume_schedule(name: str, gateway: TheGateway, version: Current) -> Schedule:
+    """What fell into the pause is not made up for."""
+    return await _set_paused(gateway, version, name, False)
+
+
+@router.post("/schedules/{name}/backfill")
+async def backfill_schedule(
+    name: str, body: Span, gateway: TheGateway, version: Current
+) -> views.Page[Backfilled]:
+    """Fires the planned instants of a past span, oldest first. None fires a second time."""
+    schedule, now = _find(version, name), clock.now()
+    since, until = clock.to_instant(body.since), clock.to_instant(body.until) if body.until else now
+    if not 0 < since <= until <= now:
+        raise Invalid("a backfill lies between 1970 and now, and `since` comes before `until`")
+    planned = takewhile(lambda instant: instant <= until, schedule.instants(since - 1))
+    items = [Backfilled(scheduled_at=instant) for instant in islice(planned, MAX_BACKFILL + 1)]
+    if len(items) > MAX_BACKFILL:
+        raise Invalid(f"one backfill fires at most {MAX_BACKFILL:,} instants. Split the span.")
+    for item in () if body.dry_run else items:
+        receipt, _ = await take_in(gateway, version, name, schedule.request(item.scheduled_at))
+        item.delivery, item.sessions = receipt.delivery, receipt.sessions
+    return views.Page(items=items, next=None)
+
+
+async def _set_paused(gateway: TheGateway, version: Version, name: str, paused: bool) -> Schedule:
+    _find(version, name)
+    await gateway.store.schedules.set_paused(version.environment, name, paused)
+    return _view(
+        version, name, (await gateway.store.schedules.all()).get((version.environment, name))
+    )
+
+
+def _find(version: Version, name: str) -> sources.Schedule:
+    if name not in version.schedules:
+        unknown = f"there is no schedule {excerpt(name)!r}. {suggest(name, version.schedules)}"
+        raise NotFound(unknown)
+    return version.schedules[name]
+
+
+def _view(version: Version, name: str, standing: Standing | None) -> Schedule:
+    schedule, paused = version.schedules[name], bool(standing and standing.paused)
+    return Schedule(
+        name=name,
+        plan=schedule.plan,
+        catch_up=schedule.catch_up,
+        overlap=schedule.overlap,
+        paused=paused,
+        last=(standing and standing.cursor) or None,
+        next=None if paused else next(schedule.instants(clock.now()), None),
+    )
