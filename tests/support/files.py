@@ -23,10 +23,14 @@ def flow(states, slug="flow", **root):
     return files | {f"workflows/{slug}/workflow.yaml": json.dumps({"states": written, **root})}
 
 
-def deployment(*routes, name="in", **source):
-    source = {"type": "webhook", "sender": "hmac", "secret": {"secret": "hook"}} | source
+def deployment(*routes, **keys):
+    signed = {"type": "webhook", "sender": "hmac", "secret": {"secret": "hook"}}
+    return source(*routes, **signed | keys)
+
+
+def source(*routes, name="in", **keys):
     document = {
-        "source": {key: value for key, value in source.items() if value},
+        "source": {key: value for key, value in keys.items() if value},
         "routes": [{"workflow": "flow"} | route for route in routes or [{}]],
     }
     return {f"deployments/{name}.yaml": json.dumps(document)}

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from tests.support.postgres import free_port
 from tests.support.waiting import require, until
@@ -147,6 +147,11 @@ class Kafka:
         """How many records the group has passed for good."""
         offsets = asyncio.run(self._ask(lambda admin: admin.list_consumer_group_offsets(group)))
         return sum(each.offset for each in offsets.values())
+
+    def new_topic(self, partitions):
+        name = f"orders-{uuid.uuid4().hex}"
+        asyncio.run(self._ask(lambda admin: admin.create_topics([NewTopic(name, partitions, 1)])))
+        return name
 
     def topics(self):
         return asyncio.run(self._ask(lambda admin: admin.list_topics()))

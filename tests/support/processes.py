@@ -48,7 +48,8 @@ class Process:
     def __init__(self, *arguments, program=HOOKLINE, cwd=None, serves=True, **variables):
         self._serves = serves
         self._command = [program, *map(str, arguments)]
-        self._options = {"cwd": cwd, "env": environment(variables)}
+        self.variables = environment(variables)
+        self._options = {"cwd": cwd, "env": self.variables}
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
         self.start()
 
