@@ -3,10 +3,9 @@
 import uuid
 
 from hookline.core import clock
-from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid
 from hookline.services.secrets import Secrets
-from hookline_deployments.senders.base import Identity, Sender
+from hookline_deployments.senders.base import Identity, Incoming, Sender
 
 
 def signed_headers(
@@ -26,5 +25,5 @@ def signed_headers(
     headers = {"content-type": "application/json"} | labels | given
     if source.secrets:
         secret = source.read_secret(source.secrets[0], secrets, environment)
-        headers |= source.sign(Request(headers, {}, body), secret, clock.now())
+        headers |= source.sign(Incoming(headers, {}, body), secret, clock.now())
     return headers | given

@@ -10,6 +10,7 @@ from hookline.core.errors import Unreadable
 from hookline.core.values import NotJson, clean, clean_text, excerpt, parse_json
 
 MAX_FORM_FIELDS = 10_000
+FORM = "application/x-www-form-urlencoded"
 
 
 def read_body(request: Request) -> Any:
@@ -24,7 +25,7 @@ def read_body(request: Request) -> Any:
     if not text or text.isspace():
         return None
     # curl calls everything a form unless told otherwise, and many senders call JSON plain text.
-    is_form = media_type == "application/x-www-form-urlencoded"
+    is_form = media_type == FORM
     looks_like_json = text.lstrip().startswith(("{", "["))
     if media_type.endswith(("/json", "+json")) or (is_form and looks_like_json):
         return parse_json(text)
@@ -34,6 +35,10 @@ def read_body(request: Request) -> Any:
         return parse_json(text) if looks_like_json else clean_text(text)
     except NotJson:
         return clean_text(text)
+
+
+def media_type_of(request: Request) -> str:
+    return _content_type(request.headers.get("content-type", ""))[0]
 
 
 @lru_cache(maxsize=64)

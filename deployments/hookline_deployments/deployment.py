@@ -46,8 +46,8 @@ class Route(Strict):
 
 
 _PLANNED_SENDERS = (
-    *("jwt", "gitlab", "slack", "shopify", "twilio", "linear", "meta", "zoom", "graph", "teams"),
-    *("discord", "telegram", "pubsub", "cloudevents"),
+    *("jwt", "gitlab", "shopify", "twilio", "linear", "meta", "zoom", "graph", "teams"),
+    *("discord", "pubsub", "cloudevents"),
 )
 
 

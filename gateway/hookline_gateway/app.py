@@ -3,8 +3,6 @@
 from functools import partial
 
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Mount, Route
 
 from hookline_gateway import decide, hooks, problems, shares
@@ -13,16 +11,10 @@ from hookline_gateway.gateway import Gateway
 
 
 def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
-    async def only_post(request: Request) -> Response:
-        response = problems.problem(405, "a hook takes POST requests only")
-        response.headers["allow"] = "POST"
-        return response
-
     hook = "/hooks/{env}/{deployment}"
     routes = [
-        Route(hook, partial(hooks.receive, gateway), methods=["POST"]),
-        Route(f"{hook}/", partial(hooks.receive, gateway), methods=["POST"]),
-        Route(hook, only_post, methods=["GET", "PUT", "PATCH", "DELETE"]),
+        Route(hook, partial(hooks.receive, gateway), methods=hooks.METHODS),
+        Route(f"{hook}/", partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
         Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
         Route("/files/{token}", partial(shares.download, gateway)),

@@ -3,10 +3,13 @@
 import hmac
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
+
+from msgspec import structs
 
 from hookline.core.deliveries import Request
-from hookline.core.errors import Unauthorized
+from hookline.core.errors import TooLarge, Unauthorized, Unreadable
+from hookline.core.values import to_json
 from hookline.definitions.strict import one_or_many, rule
 from hookline_deployments.bodies import read_body
 from hookline_deployments.expressions import NAMES, Cel, Expression
@@ -14,8 +17,14 @@ from hookline_deployments.secret import Secret
 from hookline_deployments.sources.base import Arrival, Source
 
 TOLERANCE_SECONDS = 300
+MAX_ITEMS = 1000
+WANTS_RECEIPT = "hookline-receipt"
+"""A request with this header gets the usual answer in place of its sender's own form."""
+
+_OF_THE_BODY = ("content-length", "content-encoding")
 
 Headers = dict[str, str]
+Stored = TypeVar("Stored", bound=Request)
 
 
 class Identity(NamedTuple):
@@ -23,8 +32,33 @@ class Identity(NamedTuple):
     event: str | None
 
 
+class Incoming(Request):
+    """A request as it travels, with its credentials."""
+
+    method: str = "POST"
+    url: str = ""
+    """As the sender knows it: under the public URL, with the query as it was written."""
+
+
+class Reply(NamedTuple):
+    """An answer in a sender's own form."""
+
+    body: str = ""
+    media_type: str = "text/plain"
+    status: int = 200
+    headers: Headers = {}
+
+    @classmethod
+    def json(cls, **members: Any) -> "Reply":
+        return cls(to_json(members), "application/json")
+
+
 class Sender(Source):
-    """The defaults are those of Hookline's own senders."""
+    """The defaults are those of Hookline's own senders.
+
+    A request meets `prepare`, `greet`, `verify`, `handshake`, `split`, `read` and `acknowledge`,
+    in that order. A replay meets only `read`.
+    """
 
     names = NAMES
 
@@ -34,6 +68,8 @@ class Sender(Source):
 
     handshakes: ClassVar[tuple[str, ...]] = ()
     """Events that are recorded but never routed."""
+    methods: ClassVar[tuple[str, ...]] = ("POST",)
+    """Those that carry events. Any other gets no further than `greet`."""
 
     @property
     def own_id(self) -> Expression | None:
@@ -41,7 +77,7 @@ class Sender(Source):
 
     @property
     def credentials(self) -> tuple[str, ...]:
-        """The headers that are neither stored nor shown to expressions."""
+        """The headers and query parameters that are neither stored nor shown to expressions."""
         return ()
 
     def read(self, request: Request) -> Arrival:
@@ -51,10 +87,40 @@ class Sender(Source):
         note = "a handshake starts nothing" if event in self.handshakes else None
         return Arrival(scope | {"event": event or "", "id": id or ""}, id, event, note)
 
-    def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        """Raises `Unauthorized`. Any of `secrets` will do, so that they can be rotated."""
+    def secrets_for(self, method: str) -> list[Secret]:
+        """Those of `secrets` that can vouch for a request."""
+        return self.secrets
 
-    def sign(self, request: Request, secret: str, now: int) -> Headers:
+    async def prepare(self, request: Incoming) -> None:
+        """Fetches what `verify` will need."""
+
+    def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
+        """The answer to a handshake that anyone may send. Nothing is stored."""
+        return None
+
+    def verify(self, request: Incoming, secrets: list[str], now: int) -> None:
+        """Raises `Unauthorized`, with a message that holds nothing of the request.
+
+        Any of `secrets` will do, so that they can be rotated.
+        """
+
+    def handshake(self, request: Incoming, secrets: list[str]) -> Reply | None:
+        """The answer to a handshake that has been verified. Nothing is stored."""
+        return None
+
+    def split(self, request: Request) -> list[Request]:
+        """What to store: one request for each event, with no credentials in its body."""
+        return [request]
+
+    def acknowledge(self, request: Request) -> Reply | None:
+        """The answer once all is stored, if the sender cannot take the usual one."""
+        return None
+
+    def dress(self, request: Incoming, secret: str, now: int) -> Incoming:
+        """`request` as the sender would send it."""
+        return structs.replace(request, headers=request.headers | self.sign(request, secret, now))
+
+    def sign(self, request: Incoming, secret: str, now: int) -> Headers:
         """The headers that `verify` wants."""
         return {}
 
@@ -69,10 +135,6 @@ class Sender(Source):
     def unwrap(self, body: Any) -> Any:
         """The event inside a parsed body."""
         return body
-
-    def answer_challenge(self, request: Request, secrets: list[str]) -> Headers | None:
-        """The answer's headers, when `request` only asks for proof of the secret."""
-        return None
 
 
 class SigningSender(Sender):
@@ -91,6 +153,13 @@ def header(request: Request, *names: str) -> str:
     raise Unauthorized(f"the header {names[0]} is missing")
 
 
+def bearer_token(request: Request) -> str:
+    scheme, _, token = header(request, "authorization").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unauthorized("the header authorization must read: Bearer <token>")
+    return token.strip()
+
+
 def require_match(given: Iterable[str], expected: Iterable[str]) -> None:
     # As bytes, since `compare_digest` refuses text that is not ASCII.
     wanted = [text.encode() for text in expected]
@@ -98,17 +167,42 @@ def require_match(given: Iterable[str], expected: Iterable[str]) -> None:
         raise Unauthorized("the signature or token does not match")
 
 
-def require_recent(timestamp: str, now: int) -> None:
+def require_recent(timestamp: str, now: int, seconds: int = TOLERANCE_SECONDS) -> None:
     if not re.fullmatch(r"[0-9]{1,12}", timestamp):
         raise Unauthorized("the timestamp is not a number of seconds")
-    if abs(now // 1000 - int(timestamp)) > TOLERANCE_SECONDS:
-        raise Unauthorized(
-            f"the timestamp is more than {TOLERANCE_SECONDS} s from the server's time"
-        )
+    if abs(now // 1000 - int(timestamp)) > seconds:
+        raise Unauthorized(f"the timestamp is more than {seconds} s from the server's time")
 
 
-def text_field(body: Any, name: str) -> str | None:
-    value = body.get(name) if isinstance(body, dict) else None
+def require_few(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise TooLarge(f"a batch holds at most {MAX_ITEMS:,} events. Send smaller ones.")
+
+
+def peek(request: Request) -> dict[str, Any]:
+    """The body if it is a mapping. One that is unreadable is left for `read` to report."""
+    try:
+        body = read_body(request)
+    except Unreadable:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def with_body(request: Stored, value: Any, media_type: str = "application/json") -> Stored:
+    """`request` with `value` as its body, and no header that describes the former one."""
+    headers = {name: text for name, text in request.headers.items() if name not in _OF_THE_BODY}
+    headers["content-type"] = media_type
+    return structs.replace(request, headers=headers, body=to_json(value).encode())
+
+
+def field(body: Any, *path: str) -> Any:
+    for name in path:
+        body = body.get(name) if isinstance(body, dict) else None
+    return body
+
+
+def text_field(body: Any, *path: str) -> str | None:
+    value = field(body, *path)
     return value if isinstance(value, str) else None
 
 

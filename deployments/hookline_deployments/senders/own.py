@@ -6,9 +6,15 @@ import re
 from typing import Annotated, Literal
 
 from hookline.core.deliveries import Request
-from hookline.core.errors import Unauthorized
 from hookline.definitions.strict import rule
-from hookline_deployments.senders.base import Headers, Sender, SigningSender, header, require_match
+from hookline_deployments.senders.base import (
+    Headers,
+    Sender,
+    SigningSender,
+    bearer_token,
+    header,
+    require_match,
+)
 
 
 class Hmac(SigningSender):
@@ -44,10 +50,7 @@ class Token(SigningSender):
     sender: Literal["token"]
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        scheme, _, token = header(request, "authorization").partition(" ")
-        if scheme.lower() != "bearer":
-            raise Unauthorized("the header authorization must read: Bearer <token>")
-        require_match([token.strip()], secrets)
+        require_match([bearer_token(request)], secrets)
 
     def sign(self, request: Request, secret: str, now: int) -> Headers:
         return {"authorization": f"Bearer {secret}"}

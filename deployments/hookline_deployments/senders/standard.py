@@ -6,6 +6,8 @@ from hookline.core.deliveries import Request
 from hookline_deployments.senders.base import (
     Headers,
     Identity,
+    Incoming,
+    Reply,
     SigningSender,
     header,
     present,
@@ -43,12 +45,14 @@ class Standard(SigningSender):
     def label(self, identity: Identity) -> Headers:
         return present({"webhook-id": identity.id})
 
-    def answer_challenge(self, request: Request, secrets: list[str]) -> Headers | None:
+    def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
         if (challenge := request.headers.get("webhook-challenge")) is None:
             return None
         # The key is derived, so that no answer can serve as an event's signature.
         key = hmac.digest(_key(secrets[0]), b"wev-v1", "sha256")
-        return {"webhook-challenge-response": _v1(key, challenge.encode())}
+        return Reply(
+            status=204, headers={"webhook-challenge-response": _v1(key, challenge.encode())}
+        )
 
     def secret_fault(self, secret: str) -> str | None:
         try:

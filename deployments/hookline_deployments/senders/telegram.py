@@ -1,0 +1,45 @@
+import re
+from typing import Any, Literal
+
+from hookline.core.deliveries import Request
+from hookline_deployments.senders.base import (
+    Headers,
+    Identity,
+    SigningSender,
+    field,
+    header,
+    require_match,
+)
+
+_TOKEN = "x-telegram-bot-api-secret-token"
+
+
+class Telegram(SigningSender):
+    """The secret is the `secret_token` given to `setWebhook`, not the bot's token."""
+
+    sender: Literal["telegram"]
+
+    is_provider = True
+
+    @property
+    def credentials(self) -> tuple[str, ...]:
+        return (_TOKEN,)
+
+    def verify(self, request: Request, secrets: list[str], now: int) -> None:
+        require_match([header(request, _TOKEN)], secrets)
+
+    def sign(self, request: Request, secret: str, now: int) -> Headers:
+        return {_TOKEN: secret}
+
+    def identify(self, headers: Headers, body: Any) -> Identity:
+        if type(id := field(body, "update_id")) is not int:
+            return Identity(None, None)
+        return Identity(str(id), next((key for key in body if key != "update_id"), None))
+
+    def label(self, identity: Identity) -> Headers:
+        return {}
+
+    def secret_fault(self, secret: str) -> str | None:
+        if re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret):
+            return None
+        return "Telegram's `secret_token` is up to 256 letters, digits, - and _"
