@@ -8,7 +8,7 @@ from hookline.core.deliveries import Delivery, Firing, Outcome, Request, Verdict
 from hookline.core.errors import Conflict, Invalid, Unreadable
 from hookline.core.flow import MAX_PRIORITY, Gate
 from hookline.core.ids import derived_id, random_id
-from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.values import as_text, digest_of, excerpt, to_json
 from hookline_deployments.deployment import Route
 from hookline_deployments.expressions import EvaluationError, Expression, MissingField
 from hookline_deployments.firings import Proposal, address, as_key, check_turn, find_workflow
@@ -35,6 +35,8 @@ def route_request(
             arrival.scope |= {"id": arrival.id} if "id" in arrival.scope else {}
     except (Unreadable, Invalid) as fault:
         delivery.outcome, delivery.note = "rejected", str(fault)
+        if source.repeats_exactly and not replay_of:
+            delivery.id = derived_id("dlv", version.id, name, digest_of(request))
         return delivery, fault
     delivery.sender_id, delivery.note = arrival.id or None, arrival.passed_over
     repeatable = arrival.id and not replay_of

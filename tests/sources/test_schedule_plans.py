@@ -137,7 +137,8 @@ def test_a_faulty_schedule_trigger_is_an_error(keys, words):
 def test_next_previews_a_file_and_a_trigger(tmp_path):
     trigger = "{daily: {type: schedule, cron: 30 2 * * *, timezone: America/New_York}}"
     files = {
-        "deployments/report.yaml": "source: {type: schedule, every: 90m}\nroutes: [{workflow: flow}]",
+        "deployments/report.yaml": "source: {type: schedule, every: 90m}\n"
+        "routes: [{workflow: flow}]",
         "workflows/nightly/workflow.yaml": f"states: {{a: {{triggers: {trigger}}}}}",
     }
     folder = write_files(tmp_path, TRIVIAL | files)

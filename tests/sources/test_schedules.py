@@ -132,6 +132,7 @@ def test_replicas_fire_each_instant_once_through_a_kill_and_a_database_outage(
         Postgres(require(find_binaries(), "PostgreSQL")) as postgres,
         Cluster(tmp_path, {"HOOKLINE_DATABASE_URL": postgres.new_database()} | topics) as cluster,
     ):
+        cluster.publish(TRIVIAL | ticking(catch_up="all"))
         api, other, runtime = cluster.gateway(), cluster.gateway(), cluster.runtime()
         cluster.publish(TRIVIAL | ticking(catch_up="none"))
         past(api, clock.now())

@@ -41,7 +41,7 @@ def test_each_record_is_delivered_once_and_in_order_through_a_kill(up, backend, 
         else {"HOOKLINE_SOURCE_KAFKA_BROKERS": kafka.brokers}
     )
     kafka.write(topic, b"\xff\xfe", key=b"\xff")
-    kafka.write(topic, None, key=b"gone")
+    kafka.write(topic, None, key=b"gone", headers=[("kind", b"removal")])
     produce(kafka, topic, range(150))
     api = up(
         BOOK | source(ROUTE, type="kafka", topic=topic), **backend, **brokers, HOOKLINE_LEASE="1s"

@@ -39,6 +39,8 @@ class Source(Strict):
     """The keys of the scope."""
     is_provider: ClassVar[bool] = False
     """A provider is told of success even when rejected, lest it retry or drop the endpoint."""
+    repeats_exactly: ClassVar[bool] = False
+    """Whether two equal requests are one event, so that even an unreadable one is stored once."""
 
     type: str
 

@@ -16,6 +16,7 @@ class Completion(Source):
     """Fires once for each turn of a workflow that ends with one of these statuses."""
 
     names = ("session", "workflow", "key", "status", "returns", "reply", "output", "error")
+    repeats_exactly = True
 
     type: Literal["completion"]
     workflow: NonBlank

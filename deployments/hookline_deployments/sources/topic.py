@@ -14,6 +14,7 @@ class Topic(Source):
     """Each record is one delivery."""
 
     names = ("body", "key", "headers")
+    repeats_exactly = True
 
     type: Literal["kafka"]
     topic: Annotated[str, rule(re.compile(r"[\w.-]{1,249}", re.A).fullmatch, "is no topic's name")]
