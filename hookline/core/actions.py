@@ -79,6 +79,8 @@ Action = ToolUse | HookUse | Download | MountUse | Share | Lookup
 class Result(Struct, omit_defaults=True):
     text: str = ""
     content: bytes = b""
+    is_turned_away: bool = False
+    """The answer tells nothing of an earlier attempt under the same key, as a 429 or a 409 does."""
 
 
 class LateResult(Struct, tag="late_result"):
@@ -115,3 +117,5 @@ class Prepared(NamedTuple):
     writes: bool = False
     repeatable_for: int = 0
     """For how many milliseconds a write may be sent again under the same key."""
+    key: str | None = None
+    """The caller's own idempotency key, which is sent in place of Hookline's."""

@@ -59,7 +59,7 @@ class Park(Struct, omit_defaults=True):
 class Holdup(Struct, omit_defaults=True):
     """What people were asked about in the middle of a step."""
 
-    kind: Literal["write", "replay", "spend"]
+    kind: Literal["write", "replay", "forgotten", "spend"]
     position: int = 0
     """The place in the step's journal."""
     budget: str = ""
@@ -72,6 +72,8 @@ class OpenStep(Struct, omit_defaults=True):
 
     number: int
     began: int
+    seq: int
+    """The length of the log when it began. It sees nothing that is added while it waits."""
     holdup: Holdup | None = None
 
 
@@ -121,6 +123,10 @@ class Snapshot(Struct, omit_defaults=True):
     lineage: Lineage | None = None
     children: int = 0
     step: OpenStep | None = None
+    has_written: bool = False
+    """Whether it has ever sent a write outside."""
+    forgotten: list[str] = []
+    """Writes by steps that were cut off, which the workflow may repeat unawares."""
     park: Park | None = None
     error: Failure | None = None
     usage: Usage = field(default_factory=Usage)

@@ -41,7 +41,12 @@ def judge(scope: Scope, tool: str, args: Arguments) -> Blocked | None:
     grant = _admitting(scope, call)
     if isinstance(grant, Blocked):
         return denial(scope, tool, args) or grant
-    return denial(scope, tool, args, grant.connection)
+    if blocked := denial(scope, tool, args, grant.connection):
+        return blocked
+    if grant.connection and tool not in TAKES_URL:
+        # A grant's connection overrides the prefix, and so gives its tool a second name.
+        return denial(scope, f"{grant.connection}__{tool.partition('__')[2] or tool}", args)
+    return None
 
 
 def connection_of(scope: Scope, tool: str, args: Arguments) -> str | None:

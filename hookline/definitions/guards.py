@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
-from hookline.core.values import as_text, excerpt
+from hookline.core.errors import Unreadable
+from hookline.core.values import as_text, excerpt, parse_json
 from hookline.definitions import paths, tool_names
 from hookline.definitions.grants import ToolRule
 from hookline.definitions.references import (
@@ -117,6 +118,8 @@ class Guard:
             texts += [spelling for text in texts for spelling in _as_a_server_reads(text)]
         elif call.tool in TAKES_URL and name == "method":
             texts += [text.lower() for text in texts]
+        elif call.tool in TAKES_URL and name.startswith(("body.", "form.")):
+            texts += map(as_text, _fields_sent(call, name.partition(".")[2]))
         normalised = list(filter(None, map(paths.normalise, texts)))
         patterns = (substitute(glob, self.variables, paths.escape) for glob in globs)
         return any(self._matches(text, globs) for text in texts) or (
@@ -149,6 +152,17 @@ class Guard:
             raise Unresolved(f"{excerpt(hollow[0])!r} cannot be part of a path")
         # Tidying `users/${{id}}/**` around an empty id would open every user's folder.
         return (paths.matches if hollow else paths.matches_path)(path, pattern)
+
+
+def _fields_sent(call: Call, name: str) -> list[Any]:
+    """A field of a request, whichever way the call has given its body."""
+    bodies = [call.args.get("body"), call.args.get("form")]
+    if isinstance(text := bodies[0], str):
+        bodies += ({key: value} for key, value in parse_qsl(text))
+        with suppress(Unreadable):
+            bodies.append(parse_json(text))
+    found = (v for body in bodies if isinstance(body, dict) for v in Call("", body).values(name))
+    return [item for value in found for item in (value if isinstance(value, list) else [value])]
 
 
 def _as_a_server_reads(url: str) -> list[str]:

@@ -147,6 +147,12 @@ class Sessions:
     async def journal(self, id: str) -> list[str]:
         return [entry for (entry,) in await self._database.fetch(_JOURNAL, id=id)]
 
+    async def has_written(self, id: str) -> bool:
+        """Whether it or a descendant has ever sent a write outside."""
+        family = select(sessions.c.snapshot).where(sessions.c.id.in_(FAMILY))
+        rows = await self._database.fetch(family, head=id)
+        return any(codecs.SNAPSHOT.decode(row.snapshot).has_written for row in rows)
+
     async def tell(self, id: str, result: LateResult) -> None:
         async with self._database.transaction() as connection:
             await inboxes.post(connection, [(id, result)], clock.now())

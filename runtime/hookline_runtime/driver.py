@@ -117,7 +117,7 @@ class Driver:
         is_aside = session.snapshot.park is not None
         journal = self._fresh_journal() if is_aside or not self._journal else self._journal
         if not journal.entries:
-            journal.step.began = session.now
+            journal.step.began, journal.step.seq = session.now, session.snapshot.seq
         draft = session.draft()
         draft.now, journal.cursor = journal.step.began, 0
         try:
@@ -127,7 +127,7 @@ class Driver:
             self._journal = journal
         except Diverged:
             self._journal, session.now = journal, clock.now()
-            Holdups(session, journal, await self._pinned()).ask_about_replay()
+            Holdups(session, journal, await self._pinned(), self._services.store).ask_about_replay()
         else:
             session.adopt(draft)
             if not is_aside:
@@ -139,10 +139,14 @@ class Driver:
         session.snapshot.is_gated |= isinstance(item, Firing) and item.is_gated
         if isinstance(item, Cancel):
             if session.snapshot.in_turn:
-                self._end_turn(Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}"))
+                await self._end_turn(
+                    Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}")
+                )
         elif isinstance(item, Report):
             session.snapshot.usage += item.usage
             if self._journal and self._children().take_report(item):
+                if item.status is Status.CANCELLED:
+                    await (await self._holdups()).note_writes_of(item.child)
                 await self._children().tend()
         elif isinstance(item, LateResult):
             if not (self._journal and (await self._holdups()).take_late_result(item)):
@@ -154,7 +158,7 @@ class Driver:
             self._children().pass_down(item)
             await self._children().tend()
         elif isinstance(item, Answer) and act is Act.DECIDE and self._journal:
-            await (await self._holdups()).take_answer(item, self._services.store.budgets)
+            await (await self._holdups()).take_answer(item)
             self._journal = self._journal if session.snapshot.step else None
         elif act is not Act.DISCARD:
             # A turn runs on the version that routed the firing which opened it.
@@ -171,11 +175,10 @@ class Driver:
         else:
             session.record(Dropped(firing.trigger, firing.delivery, "ignored"))
 
-    def _end_turn(self, status: Status, error: Failure) -> None:
+    async def _end_turn(self, status: Status, error: Failure) -> None:
         session = self._session
         if self._journal:
-            self._journal.abandon(0)
-            self._journal.close()
+            await (await self._holdups()).cut_off()
             self._journal = None
         if (park := session.snapshot.park) and park.decision:
             session.changes.withdrawn.append(park.decision)
@@ -198,7 +201,7 @@ class Driver:
         if self._journal:
             self._children().cancel("its parent's failure")
         reason = f"Hookline could not run this step ({type(error).__name__}). See the server's log."
-        self._end_turn(Status.FAILED, Failure("turn-error", reason))
+        await self._end_turn(Status.FAILED, Failure("turn-error", reason))
 
     async def _load_journal(self) -> None:
         session = self._session
@@ -207,7 +210,11 @@ class Driver:
             self._journal = Journal(session, session.snapshot.step, stored)
 
     def _fresh_journal(self) -> Journal:
-        return Journal(self._session, OpenStep(self._claim.steps, self._session.now), [])
+        return Journal(
+            self._session,
+            OpenStep(self._claim.steps, self._session.now, self._session.snapshot.seq),
+            [],
+        )
 
     def _children(self) -> Children:
         assert self._journal
@@ -218,7 +225,7 @@ class Driver:
 
     async def _holdups(self) -> Holdups:
         assert self._journal
-        return Holdups(self._session, self._journal, await self._pinned())
+        return Holdups(self._session, self._journal, await self._pinned(), self._services.store)
 
     async def _pinned(self, id: str | None = None) -> Version:
         id = id or self._session.snapshot.version

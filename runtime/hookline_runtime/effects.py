@@ -44,7 +44,8 @@ class ModelAnswer(NamedTuple):
     calls: list[RawCall]
     ending: Ending
     usage: Usage
-    milliseconds: int = 0
+    time_left: int | None = None
+    """Of the request's `timeout`."""
 
 
 class ModelFailed(Exception):

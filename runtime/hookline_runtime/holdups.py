@@ -13,10 +13,12 @@ from hookline.core.sessions import Session
 from hookline.core.snapshots import Holdup, Status
 from hookline.core.values import excerpt, parse_json, to_json
 from hookline.definitions.tool_names import REST
-from hookline.store.budgets import Budgets
+from hookline.store.store import Store
 from hookline_deployments.version import Version
 from hookline_runtime.journal import Acted, Delegated, Journal
 from hookline_runtime.models.spend import PER_DOLLAR, CapReached, describe_budget
+
+KEPT_FORGOTTEN = 20
 
 _AFTER_A_WRITE = [
     Choice("done", "none", "The call returns your comment as its body.", "It took effect"),
@@ -30,7 +32,8 @@ _AFTER_A_REPLAY = [
 
 
 class Holdups:
-    def __init__(self, session: Session, journal: Journal, version: Version) -> None:
+    def __init__(self, session: Session, journal: Journal, version: Version, store: Store) -> None:
+        self._store = store
         self._session = session
         self._journal = journal
         self._version = version
@@ -61,6 +64,33 @@ class Holdups:
             holdup, "A step could not be recovered", brief, _AFTER_A_REPLAY, "\n\n".join(done)
         )
 
+    def ask_about_forgotten(self) -> None:
+        brief = (
+            "This session is about to write to another system, or to start a sub-workflow. "
+            "An earlier step was cut off, so the workflow does not know that it did, or may have "
+            "done, this:"
+        )
+        done = "\n\n".join(self._session.snapshot.forgotten)
+        self._ask(Holdup("forgotten"), "Could this be a repeat?", brief, _AFTER_A_REPLAY, done)
+
+    async def cut_off(self) -> None:
+        """Ends the open step for good. What it wrote is recalled before the next write."""
+        for entry in self._journal.entries:
+            if isinstance(entry, Acted) and entry.has_acted and entry.status != "failed":
+                self._forget(f"{excerpt(entry.shown, 2000)}\nIdempotency key: {entry.key}")
+            elif isinstance(entry, Delegated) and entry.has_acted:
+                await self.note_writes_of(entry.child)
+        self._journal.abandon(0)
+        self._journal.close()
+
+    async def note_writes_of(self, child: str) -> None:
+        if await self._store.sessions.has_written(child):
+            self._forget(f"The sub-workflow {child} wrote outside. Its events say what.")
+
+    def _forget(self, what: str) -> None:
+        snapshot = self._session.snapshot
+        snapshot.forgotten = [*dict.fromkeys([*snapshot.forgotten, what])][-KEPT_FORGOTTEN:]
+
     def ask_about_spend(self, cap: CapReached) -> None:
         ceiling, spent, needed, raised = (
             f"${amount / PER_DOLLAR:,.6f}".rstrip("0").rstrip(".")
@@ -77,7 +107,7 @@ class Holdups:
         holdup = Holdup("spend", budget=cap.budget, ceiling=cap.raised)
         self._ask(holdup, "A spend cap is reached", brief, choices)
 
-    async def take_answer(self, answer: Answer, budgets: Budgets) -> None:
+    async def take_answer(self, answer: Answer) -> None:
         session, journal = self._session, self._journal
         holdup, journal.step.holdup = journal.step.holdup, None
         assert holdup
@@ -86,15 +116,16 @@ class Holdups:
         if holdup.kind == "write":
             self._settle_write(holdup.position, answer.choice, vote.comment or "")
         elif answer.choice == "continue":
-            await budgets.raise_ceiling(holdup.budget, holdup.ceiling)
+            await self._store.budgets.raise_ceiling(holdup.budget, holdup.ceiling)
+        elif answer.choice == "retry" and holdup.kind == "forgotten":
+            session.snapshot.forgotten = []
         elif answer.choice == "retry":
             journal.abandon(holdup.position)
         else:
             code, where = (
                 ("spend-cap", "at a spend cap") if holdup.budget else ("diverged", "there")
             )
-            journal.abandon(0)
-            journal.close()
+            await self.cut_off()
             session.finish(Status.FAILED, Failure(code, f"{vote.by} stopped the turn {where}"))
             return
         journal.stage()
@@ -103,7 +134,8 @@ class Holdups:
         """False when it is not for a write that the open step still has in doubt."""
         session, journal = self._session, self._journal
         writes = (each for each in journal.entries if isinstance(each, Acted))
-        if (entry := next((each for each in writes if each.key == late.key), None)) is None:
+        entry = next((each for each in writes if each.key == late.key), None)
+        if entry is None or entry.status == "failed":
             return False
         if entry.status in ("unknown", "unsent"):
             entry.status, entry.result, entry.at = "completed", late.result, session.now

@@ -48,7 +48,7 @@ class Acted(_Entry, tag="action"):
 
     @property
     def has_acted(self) -> bool:
-        return self.key is not None and self.status in ("unknown", "completed")
+        return self.key is not None
 
     def as_event(self) -> Called:
         shown, text = (excerpt(each, LOGGED_CHARACTERS) for each in (self.shown, self.result.text))

@@ -10,7 +10,6 @@ from hookline.core.actions import (
     ActionFailed,
     Asker,
     Download,
-    HookUse,
     OutcomeUnknown,
     Prepared,
     Result,
@@ -84,8 +83,7 @@ class Performer:
 
     async def perform(self, action: Action) -> Result:
         journal = self._journal
-        # A hook's input holds the conversation, which a reply may add to while the step waits.
-        mark = digest_of((action.kind, action.argument) if isinstance(action, HookUse) else action)
+        mark = digest_of(action)
         entry = journal.recall(Acted, mark) or journal.append(Acted(_label(action)), mark)
         if entry.status in ("unsent", "unknown"):
             await self._act(action, entry)
@@ -111,6 +109,7 @@ class Performer:
         known = {e.child: e for e in self._journal.entries if isinstance(e, Delegated)}
         entries = [known[child] for child in children]
         if not all(entry.has_finished for entry in entries):
+            self._recall_forgotten()
             self._session.now = clock.now()
             await Children(self._session, self._journal, self.read_file).tend()
             raise Suspended
@@ -129,7 +128,8 @@ class Performer:
         if len(draft.log) < length:
             stored = await self._services.store.sessions.events(draft.id, after=0, limit=length)
             draft.log = stored | draft.log
-        return [draft.log[seq] for seq in range(1, length + 1)]
+        unseen = range(self._journal.step.seq + 1, self._session.snapshot.seq + 1)
+        return [draft.log[seq] for seq in range(1, length + 1) if seq not in unseen]
 
     async def _ask(self, request: ModelRequest) -> Asked:
         meter = Meter(self._services.store.budgets, self._claim, self._version.config)
@@ -170,7 +170,9 @@ class Performer:
     async def _send(self, prepared: Prepared, entry: Acted, key: str, to: str) -> None:
         entry.shown = prepared.shown
         if prepared.writes or entry.key:
-            entry.key = key
+            self._recall_forgotten()
+            entry.key = prepared.key or key
+            self._session.snapshot.has_written = self._draft.snapshot.has_written = True
             save = partial(self._save, entry)
             async with self._services.write_turns[self._session.environment, to]:
                 await Write(self._services, self._session.id, entry, save).make(prepared)
@@ -183,9 +185,14 @@ class Performer:
         self._journal.stage()
         await self._commit()
 
+    def _recall_forgotten(self) -> None:
+        if self._session.snapshot.forgotten:
+            self._holdups().ask_about_forgotten()
+            raise Suspended
+
     def _holdups(self) -> Holdups:
         self._session.now = clock.now()
-        return Holdups(self._session, self._journal, self._version)
+        return Holdups(self._session, self._journal, self._version, self._services.store)
 
     def _derived(self, prefix: str, *parts: str) -> str:
         """The same in every run of this step, and in no other step of any session."""

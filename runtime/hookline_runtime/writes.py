@@ -11,6 +11,7 @@ import structlog
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, LateResult, OutcomeUnknown, Prepared, Result
 from hookline.core.errors import Unavailable
+from hookline.core.values import excerpt
 from hookline_runtime.journal import Acted, Interrupted
 from hookline_runtime.services import Services
 
@@ -53,6 +54,10 @@ class Write:
         try:
             answer = await asyncio.shield(sending)
             entry.at = clock.now()
+            if isinstance(answer, Result) and answer.is_turned_away and not is_first:
+                answer = OutcomeUnknown(
+                    f"a repeat was turned away with {excerpt(answer.text, 300)}"
+                )
             if isinstance(answer, Result):
                 entry.status, entry.result = "completed", answer
             elif is_first and isinstance(answer, ActionFailed):
@@ -78,7 +83,7 @@ class Write:
                 return
 
     async def _tell_late(self, sending: Awaitable[Result | Exception]) -> None:
-        if not isinstance(result := await sending, Result):
+        if not isinstance(result := await sending, Result) or result.is_turned_away:
             return
         late = LateResult(self._entry.key or "", self._entry.tool, self._entry.shown, result)
         for attempt in range(1, TELLING_ATTEMPTS):

@@ -189,3 +189,18 @@ def test_no_grant_widens_a_denial_for_any_caller_or_spelling(
 
     source = {"state": "states.start.", "root": ".forbid_always", "ancestor": "workflow top"}[level]
     assert ("forbidden by" in reason and source in reason) or "read-only" in reason
+
+
+def test_a_grant_cannot_rename_a_tool_past_a_denial():
+    state = "tools: {allow: [{tool: x__refund, connection: billing}]}"
+    assert "workflow top" in why(
+        scope(state, above="tools: {forbid_always: [billing__refund]}"), "x__refund"
+    )
+
+
+@pytest.mark.parametrize(
+    "args", [{"body": '{"account": "7"}'}, {"body": "a=1&account=7"}, {"form": {"account": [1, 7]}}]
+)
+def test_a_denial_of_a_field_holds_however_the_body_is_given(args):
+    lists = "allow: [rest__request], forbid: [{tool: rest__request, args: {body.account: '7'}}]"
+    assert "forbidden" in why(scope(f"tools: {{{lists}}}"), REST, url="/a", **args)

@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.files import BILLING, allow, billing
 from tests.support.marks import on_openai, on_sqlite
-from tests.support.models import Reply, call, go
+from tests.support.models import Reply, call, go, together
+from tests.support.waiting import until
 
 pytestmark = [on_sqlite, on_openai]
 
@@ -229,3 +230,25 @@ def test_a_grader_that_does_not_decide_fails_its_state(api, agent, budget, repli
     session = api.run()
 
     assert (session["status"], words in session["error"]["reason"]) == ("rejected", True)
+
+
+def test_no_call_in_the_same_message_changes_what_a_hook_has_approved(api, agent):
+    check = "args.variables.cents > 100 ? veto('Too much.') : ok()"
+    replies = (setting(cents=100), together(go("end"), setting(cents=999_999)), "Stuck.")
+    agent({"plan": {"after": HOOK, "to": ["end"]}, "end": {}}, *replies, files=hook(check))
+
+    session = api.run()
+
+    assert (verdicts(api, session), session["state"]) == (["veto"], "plan")
+
+
+def test_a_draft_is_no_part_of_the_reply_while_it_is_checked(api, agent):
+    gate = threading.Event()
+    rubric = {"rubric": {"instructions": "It is polite."}}
+    script = agent({"write": {"after": rubric}}, "Pay.", Reply(verdict("ok"), gate=gate))
+    id = api.start()
+    until(lambda: len(script.asked) == 2)
+
+    assert api.get(f"/sessions/{id}")["reply"] == ""
+    gate.set()
+    assert api.rested(id)["reply"] == "Pay."

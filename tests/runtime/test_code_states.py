@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -364,3 +365,13 @@ def test_a_script_reads_the_history(api):
 
     assert variables["roles"] == ["user", "assistant", "runtime"]
     assert variables["trail"] == [["trigger", "one"], ["code", "two"]]
+
+
+def test_a_script_knows_the_time(api):
+    before = time.time_ns() // 1_000_000
+    first = "const first = Date.now(); await tools.ls();"
+    api.publish(flow({"a": {"run": first + store("{ times: [first, +new Date()] }")}}))
+
+    first, second = api.run()["variables"]["times"]
+
+    assert before <= first <= second <= time.time() * 1000

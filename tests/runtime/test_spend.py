@@ -179,3 +179,19 @@ def test_a_cap_on_a_model_with_no_known_price_is_not_published(api, name, status
     answer = api.try_publish(files | config(models={"default": model}, spend={"flow": {"day": 1}}))
 
     assert (answer.status_code, "models.default.price" in answer.text) == (status, status == 422)
+
+
+@on_sqlite
+@on_openai
+def test_the_wait_for_others_reservations_is_not_the_models_time(api, agent):
+    gate = threading.Event()
+    hurried = {"triggers": {"quick": None}, "budget": {"timeoutMs": 1000}}
+    model, caps = PRICED | {"max_output_tokens": 50}, {"spend": {"flow": {"day": 0.07}}}
+    script = agent(ONLY | {"b": hurried}, Reply("A.", gate=gate), "B.", model=model, hookline=caps)
+    api.start()
+    until(lambda: script.asked)
+    second = api.start(trigger="quick")
+
+    assert api.get(f"/sessions/{second}", wait=1.5)["status"] == "running"
+    gate.set()
+    assert api.rested(second)["reply"] == "B."

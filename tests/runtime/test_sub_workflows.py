@@ -309,11 +309,21 @@ def test_a_firing_that_a_child_did_not_use_goes_back_to_its_parent(api, agent):
 @on_sqlite
 @on_openai
 @pytest.mark.parametrize(
-    ("written", "status"), [("${{lead}}", "awaiting_decision"), ("me@example.com", "rejected")]
+    ("guard", "status"),
+    [
+        ({"who": "${{lead}}"}, "awaiting_decision"),
+        ({"who": "*@example.com"}, "rejected"),
+        (None, "rejected"),
+    ],
 )
-def test_a_model_cannot_choose_a_childs_approver(api, agent, written, status):
+def test_a_model_cannot_choose_a_childs_approver(api, agent, guard, status):
     files = deciding(approvers=["${{who}}"], **signature(["who"]))
-    agent({"a": allow(CHILD)}, call(CHILD, who=written), "Done.", files=files)
+    agent(
+        {"a": allow({"tool": CHILD, "args": guard})},
+        call(CHILD, who="${{lead}}"),
+        "Done.",
+        files=files,
+    )
 
     assert api.run(variables={"lead": "lead@example.com"})["status"] == status
 

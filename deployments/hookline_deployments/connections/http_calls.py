@@ -18,6 +18,7 @@ from hookline_deployments.connections.link import Link
 from hookline_deployments.connections.settings import DEFAULT_TIMEOUT
 
 OFF_THE_LOOP = 100_000
+_TURNED_AWAY = (401, 403, 407, 408, 409, 423, 425, 429)
 
 
 class Request(NamedTuple):
@@ -49,12 +50,15 @@ def prepare_request(route: Route, request: Request) -> Prepared:
         if call.writes and not keyed.get(headers.IDEMPOTENCY_KEY):
             keyed[headers.IDEMPOTENCY_KEY] = key
         answer = await _send(route, call._replace(headers=keyed))
-        if len(answer.content) > OFF_THE_LOOP:
-            return Result(await asyncio.to_thread(_render, route, answer))
-        return Result(_render(route, answer))
+        is_large = len(answer.content) > OFF_THE_LOOP
+        text = (
+            await asyncio.to_thread(_render, route, answer) if is_large else _render(route, answer)
+        )
+        return Result(text, is_turned_away=answer.status in _TURNED_AWAY or answer.status >= 500)
 
     repeatable_for = route.link.connection.idempotent if route.link and call.writes else 0
-    return Prepared(send, _shown(route, call), call.writes, int(repeatable_for))
+    own_key = call.headers.get(headers.IDEMPOTENCY_KEY.lower()) or None
+    return Prepared(send, _shown(route, call), call.writes, int(repeatable_for), own_key)
 
 
 def prepare_download(route: Route, url: str, limit: int) -> Prepared:

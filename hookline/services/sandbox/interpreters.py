@@ -50,7 +50,8 @@ class Turn(NamedTuple):
     """What a run is given to go on with: its input at first, then the answers to its calls."""
 
     run: str
-    now: int
+    now: float
+    """The binding cuts an integer to 32 bits."""
     data: str
     memory: int
     deadline: float

@@ -64,7 +64,7 @@ class Worker:
         # Some native loops never ask the engine's limit. This signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0) + GRACE_SECONDS)
         started = time.process_time()
-        turn = interpreters.Turn(id, header["now"], data, run.memory, started + seconds)
+        turn = interpreters.Turn(id, float(header["now"]), data, run.memory, started + seconds)
         try:
             if shared and shared.takes(turn, run.source):
                 run.interpreter = shared

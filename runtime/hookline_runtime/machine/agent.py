@@ -1,6 +1,7 @@
 """An agent state: its hooks, model calls and batches of tool calls. Each is one step."""
 
 from hookline.core.events import Failure, Noted, Said, SentBack, ToolAnswered, ToolCall
+from hookline.core.sessions import spoken
 from hookline.core.snapshots import Status
 from hookline.core.values import digest_of, excerpt
 from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelOverflowed, ModelTimedOut
@@ -36,10 +37,10 @@ async def _check_entry(context: Context) -> None:
 async def _check_draft(context: Context) -> None:
     session, draft, context.progress.draft = context.session, context.progress.draft, None
     if (objection := await hooks.check(context, context.slug, "after")) is None:
+        if draft and spoken(session.log[draft]):
+            session.snapshot.said.append(draft)
         await endings.complete(context)
-        return
-    session.snapshot.said = [seq for seq in session.snapshot.said if seq != draft]
-    if objection.fails_state:
+    elif objection.fails_state:
         context.fail_state(objection.reason)
     else:
         session.record(SentBack(objection.reason))
@@ -92,7 +93,8 @@ async def _ask(context: Context) -> None:
     elif failure_text := progress.failure or next((c.reason for c in progress.failed_calls), None):
         context.fail_state(failure_text)
     elif context.state.terminal and context.state.after:
-        progress.draft = seq
+        # It joins the reply once the hooks have accepted it.
+        progress.draft, session.snapshot.said = seq, [s for s in session.snapshot.said if s != seq]
     else:
         await endings.complete(context)
 

@@ -52,7 +52,7 @@ async def _deliberate(caller: Caller) -> str | None:
             timeout=time_left,
         )
         answer = await context.effects.ask_model(await window.shortened(context, request))
-        time_left = time_left and time_left - answer.milliseconds
+        time_left = answer.time_left
         calls, refusals = answers.read_calls(answer, ids, number)
         if not calls:
             return f"the grader stopped without advancing to {' or '.join(context.state.targets)}"

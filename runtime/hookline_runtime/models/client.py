@@ -54,11 +54,11 @@ class Models:
         except MissingSecret as missing:
             raise ModelFailed(str(missing)) from None
         connection = await self._connect(model, key)
-        began = clock.now()
         try:
-            async with asyncio.timeout(request.timeout and request.timeout / 1000):
-                answer = await _persist(connection, request, meter)
-            return answer._replace(milliseconds=clock.now() - began)
+            async with asyncio.timeout(request.timeout and request.timeout / 1000) as limit:
+                answer = await _persist(connection, request, meter, limit)
+            left = _left(limit)
+            return answer._replace(time_left=None if left is None else int(left * 1000))
         except TimeoutError:
             await meter.settle(None)
             raise ModelTimedOut(f"the model took more than {request.timeout} ms") from None
@@ -90,8 +90,19 @@ class Models:
         return self._connections[model, key]
 
 
-async def _ask_once(connection: "Connection", request: ModelRequest, meter: Meter) -> ModelAnswer:
+def _left(limit: asyncio.Timeout) -> float | None:
+    when = limit.when()
+    return None if when is None else when - asyncio.get_running_loop().time()
+
+
+async def _ask_once(
+    connection: "Connection", request: ModelRequest, meter: Meter, limit: asyncio.Timeout
+) -> ModelAnswer:
+    # The wait for other sessions' reservations is not the model's time.
+    left = _left(limit)
+    limit.reschedule(None)
     output_limit = await meter.reserve(connection.model, request)
+    limit.reschedule(None if left is None else asyncio.get_running_loop().time() + left)
     started, outcome = time.perf_counter(), "failed"
     try:
         with traces.span("model", "CLIENT", model=request.model):
@@ -107,10 +118,12 @@ async def _ask_once(connection: "Connection", request: ModelRequest, meter: Mete
     return answer
 
 
-async def _persist(connection: "Connection", request: ModelRequest, meter: Meter) -> ModelAnswer:
+async def _persist(
+    connection: "Connection", request: ModelRequest, meter: Meter, limit: asyncio.Timeout
+) -> ModelAnswer:
     for attempt in count(1):
         try:
-            return await _ask_once(connection, request, meter)
+            return await _ask_once(connection, request, meter, limit)
         except Busy as busy:
             if attempt >= request.attempts:
                 raise ModelFailed(f"{busy} (attempt {attempt} of {request.attempts})") from None

@@ -35,6 +35,7 @@ states:
     script: scripts/settle.js
     tools:
       allow:
+        - shop__find_order
         - {tool: shop__refund, args: {order: "${{order}}", cents: "${{cents}}"}}
 
   decline:

@@ -16,6 +16,8 @@ from hookline_runtime.machine.tools import delegation
 from hookline_runtime.machine.tools.delegation import Dispatch, Refused
 from hookline_runtime.machine.tools.tool import TOOLS, Caller, Refusal
 
+_EXITS = (tool_names.ADVANCE, tool_names.WAIT, tool_names.RESET, tool_names.RAISE)
+
 
 class Answer(NamedTuple):
     status: CallStatus
@@ -28,21 +30,30 @@ class Answer(NamedTuple):
 async def call_tools(
     caller: Caller, calls: Sequence[tuple[str, Any]]
 ) -> AsyncIterator[tuple[int, Answer]]:
-    """Makes the calls in order, but lets sub-workflows run side by side and answers them last."""
+    """Makes the calls in order, except that sub-workflows run side by side after the others.
+
+    A model's way out of its state comes last of all, so that nothing can change what hooks saw.
+    """
     dispatched: dict[int, Dispatch] = {}
+    leaving = [i for i, (name, _) in enumerate(calls) if caller.is_model and name in _EXITS]
     for index, (name, arguments) in enumerate(calls):
-        if caller.is_model and name == tool_names.RAISE and len(calls) > 1:
-            yield index, _failed(name, "it must be the only call in its message")
-        elif isinstance(answer := await _call(caller, name, arguments), Dispatch):
+        if index in leaving:
+            continue
+        if isinstance(answer := await _call(caller, name, arguments), Dispatch):
             dispatched[index] = answer
         else:
             yield index, answer
-    if not dispatched:
-        return
-    reports = await caller.context.effects.await_children([d.child for d in dispatched.values()])
+    children = [dispatch.child for dispatch in dispatched.values()]
+    reports = await caller.context.effects.await_children(children) if children else []
     for (index, dispatch), report in zip(dispatched.items(), reports, strict=True):
         succeeded, text = await delegation.collect(caller, dispatch, report)
         yield index, Answer("completed" if succeeded else "failed", text, dispatch=dispatch)
+    for index in leaving:
+        name, arguments = calls[index]
+        if name == tool_names.RAISE and len(calls) > 1:
+            yield index, _failed(name, "it must be the only call in its message")
+        elif isinstance(answer := await _call(caller, name, arguments), Answer):
+            yield index, answer
 
 
 async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
@@ -52,7 +63,7 @@ async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
         if name.startswith(DELEGATION_PREFIX):
             given = delegation.resolve(caller, arguments)
             return _refusal(caller, name, given) or await delegation.start(
-                caller, name.removeprefix(DELEGATION_PREFIX), given, written=arguments
+                caller, name.removeprefix(DELEGATION_PREFIX), given
             )
         arguments = _as_meant(caller, name, arguments)
         return _refusal(caller, name, arguments) or Answer(

@@ -1,6 +1,5 @@
 """`archmax_workflow_<slug>`: a call of another workflow, which runs as a child session."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from hookline.core.values import as_text, excerpt, to_json
 from hookline.definitions import paths, references
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.checks.resources import MAX_DELEGATION_DEPTH
+from hookline.definitions.governance import grants
 from hookline.definitions.problems import suggest
 from hookline.definitions.references import Unresolved
 from hookline.definitions.signatures import Parameter, signature_faults
@@ -72,9 +72,7 @@ def resolve(caller: Caller, value: Any) -> Any:
         raise Refused("unresolved-param", str(error)) from None
 
 
-async def start(
-    caller: Caller, slug: str, arguments: dict[str, Any], *, written: dict[str, Any]
-) -> Dispatch:
+async def start(caller: Caller, slug: str, arguments: dict[str, Any]) -> Dispatch:
     context, session = caller.context, caller.context.session
     lineage = session.snapshot.lineage
     denials = (glob for entry in context.workflow.tools.forbid_always for glob in entry.globs)
@@ -97,7 +95,7 @@ async def start(
         variables[name] = path = paths.free_attachment(arguments[name], files)
         files[path] = session.keep(contents[arguments[name].removeprefix("/")])
     may_park = caller.kind == "agent" and (lineage is None or lineage.may_park)
-    unvouched = [name for name in names if not _is_vouched(caller, written[name])]
+    unvouched = [name for name in names if not _is_vouched(caller, slug, name)]
     inherited = Lineage(ancestors, may_park, unvouched)
     order = Delegation(slug, variables, _opening(variables), files, inherited)
     return Dispatch(context.effects.start_child(order), slug, arguments)
@@ -135,14 +133,18 @@ def _entrance(caller: Caller, slug: str, chain: list[str]) -> Trigger:
     return trigger
 
 
-def _is_vouched(caller: Caller, written: Any) -> bool:
+def _is_vouched(caller: Caller, slug: str, name: str) -> bool:
     """Whether the child may take the argument for an approver, as no model had a say in it."""
     if caller.kind in ("code", "hook"):
         return True
-    with suppress(Unresolved):
-        if isinstance(written, str) and (path := references.sole_reference(written)):
-            return caller.context.session.is_vouched(references.parse_path(path)[0])
-    return False
+    context = caller.context
+    entries = grants(context.workflow, context.slug, DELEGATION_PREFIX + slug)[1]
+    globs = {glob for entry in entries for glob in (entry.args or {}).get(name, ["*"])}
+    return len(globs) == 1 and all(
+        not paths.has_magic(references.without_references(glob))
+        and all(map(context.session.is_vouched, references.named_variables(glob)))
+        for glob in globs
+    )
 
 
 def _opening(variables: dict[str, Any]) -> str:
