@@ -12,6 +12,7 @@ from hookline_deployments.expressions import NAMES, Cel
 from hookline_deployments.flow import Batch, Concurrency, Control, Debounce, Throttle
 from hookline_deployments.senders import AnySender
 from hookline_deployments.sources.base import Source
+from hookline_deployments.sources.chat import AnyChat, HttpChat
 from hookline_deployments.sources.completion import Completion
 from hookline_deployments.sources.schedule import Schedule
 from hookline_deployments.sources.topic import Topic
@@ -62,14 +63,22 @@ class Deployment(Routes):
     """One source of events, and the routes from it to workflows."""
 
     source: Annotated[
-        Annotated[AnySender, Field(discriminator="sender")] | Schedule | Completion | Topic,
+        Annotated[AnySender, Field(discriminator="sender")]
+        | Annotated[AnyChat, Field(discriminator="sender")]
+        | Schedule
+        | Completion
+        | Topic,
         Field(discriminator="type"),
         not_built("sender", "senders", *_PLANNED_SENDERS),
-        not_built("type", "sources", "chat"),
     ]
 
 
-_KINDS: dict[str, type[Source]] = {"schedule": Schedule, "completion": Completion, "kafka": Topic}
+_KINDS: dict[str, type[Source]] = {
+    "schedule": Schedule,
+    "completion": Completion,
+    "kafka": Topic,
+    "chat": HttpChat,
+}
 
 
 def names_seen_in(document: dict[str, Any]) -> tuple[str, ...]:

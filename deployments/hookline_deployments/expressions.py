@@ -21,7 +21,7 @@ from hookline.core.errors import Invalid, Unreadable
 from hookline.core.values import clean, excerpt, to_json
 from hookline.definitions.problems import did_you_mean
 
-NAMES = ("body", "headers", "query", "event", "id")
+NAMES: tuple[str, ...] = ("body", "headers", "query", "event", "id")
 MAX_LENGTH = 10_000
 
 _NAMES: ContextVar[tuple[str, ...]] = ContextVar("names", default=NAMES)

@@ -116,6 +116,7 @@ def _fire(
         proposal.hold = route.hold
     firing = address(version, proposal, delivery.id, index)
     firing.subject, firing.depth, firing.thread = arrival.subject, arrival.depth, arrival.thread
+    firing.is_confined = arrival.is_confined and not route.key
     _add_flow_control(version, delivery.deployment or "", firing, scope)
     return firing
 

@@ -7,6 +7,7 @@ from hookline.definitions.problems import KeyPath, Report
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.store.kafka.settings import read_source_settings
 from hookline_deployments.mounts import check_storage
+from hookline_deployments.sources.chat.base import Bot
 from hookline_deployments.sources.topic import Topic
 from hookline_deployments.version import Version
 
@@ -33,6 +34,9 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
             fault := read_source_settings(secrets.variables).source_fault(source.topic)
         ):
             report.error(("source", "topic"), fault)
+        if isinstance(source, Bot):
+            with _reported(report, ("source", "token")):
+                source.read_token(secrets, version.environment)
         for reference in deployment.source.secrets:
             with _reported(report, ("source", "secret")):
                 deployment.source.read_secret(reference, secrets, version.environment)

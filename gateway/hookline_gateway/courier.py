@@ -8,13 +8,15 @@ import structlog
 
 from hookline.core import clock
 from hookline.core.errors import Invalid, Unavailable
-from hookline.core.letters import Ending, Notice
+from hookline.core.letters import Ending, Notice, Reply
 from hookline.core.values import clean_text, excerpt
 from hookline.store.outbox import Letter, OutboxStatus
 from hookline.telemetry import metrics
+from hookline_deployments.sources.chat.base import Throttled
 from hookline_gateway.completions import send_completion
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.notices import send_notice
+from hookline_gateway.replies import send_reply
 
 AT_ONCE = {"notice": 16, "completion": 64, "reply": 32}
 """By kind, so that a slow mail server holds up nothing else."""
@@ -76,6 +78,8 @@ class Courier:
             metrics.OUTBOX_FAILURES.labels(letter.kind, "retried").inc()
             log.warning(f"{letter.kind} will be retried", **details)
             pause = clock.backoff(letter.attempts + 1, first=clock.SECOND, longest=LONGEST_PAUSE)
+            if isinstance(error, Throttled):
+                pause = error.pause or pause
             return "pending", cause, clock.now() + pause
 
     async def _send(self, letter: Letter) -> OutboxStatus:
@@ -84,4 +88,5 @@ class Courier:
                 return await send_notice(self._gateway, notice, terminal_only=self._terminal_only)
             case Ending() as ending:
                 return await send_completion(self._gateway, ending)
-        raise Invalid("this release sends no replies")
+            case Reply() as reply:
+                return await send_reply(self._gateway, reply)

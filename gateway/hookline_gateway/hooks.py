@@ -13,7 +13,9 @@ from hookline.core.values import clean_text, to_json
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
 from hookline_deployments.senders.base import WANTS_RECEIPT, Incoming, Reply, Sender
+from hookline_deployments.sources.chat import HttpChat
 from hookline_deployments.version import Version
+from hookline_gateway import http_chat
 from hookline_gateway.bodies import OFF_THE_LOOP, read_limited
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.intake import find_deployment, take_in
@@ -58,6 +60,10 @@ async def _verify(
         events, reply = _screen(source, request, secrets)
     if events is None:
         return _respond(reply) if reply else _wrong_method(source)
+    if isinstance(source, HttpChat):
+        if http.method == "GET":
+            return http_chat.follow_thread(gateway, version, name, events[0])
+        return await http_chat.take_message(gateway, version, name, events[0], deliver)
     if len(events) == 1:
         response = await deliver(gateway, version, name, events[0])
     else:

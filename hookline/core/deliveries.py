@@ -40,6 +40,8 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     """How many completions in a row have led to it."""
     thread: dict[str, Any] | None = None
     """Where a chat's replies go."""
+    is_confined: bool = False
+    """Whether a caller chose the key, and so may enter only the sessions of its own chat."""
     files: dict[str, bytes] = {}
     route: int = 0
     gates: list[Gate] = []

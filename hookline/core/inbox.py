@@ -28,7 +28,7 @@ class Cancel(Struct, tag="cancel"):
 
 
 Item = Firing | Answer | Cancel | Report | LateResult
-Kind = Literal["start", "start_once", "message", "hold", "answer", "cancel", "news"]
+Kind = Literal["start", "start_once", "message", "message_once", "hold", "answer", "cancel", "news"]
 
 
 class Envelope(NamedTuple):
@@ -79,10 +79,10 @@ def envelope(item: Item, position: int, now: int) -> Envelope:
         return Envelope(position, "news", "", now)
     if item.hold is not None:
         return Envelope(position, "hold", item.trigger, now, now + item.hold)
+    is_once = item.on_finished == "ignore"
     if item.wants_reply:
-        return Envelope(position, "message", item.trigger, now)
-    kind: Kind = "start_once" if item.on_finished == "ignore" else "start"
-    return Envelope(position, kind, item.trigger, now)
+        return Envelope(position, "message_once" if is_once else "message", item.trigger, now)
+    return Envelope(position, "start_once" if is_once else "start", item.trigger, now)
 
 
 def plan(snapshot: Snapshot, inbox: Sequence[Envelope], now: int) -> list[Input]:
@@ -145,5 +145,6 @@ def _act_on(snapshot: Snapshot, entry: Envelope, now: int) -> Act | None:
     if entry.expires_at is not None:
         return Act.EXPIRE if entry.expires_at <= now else None
     if park:
-        return Act.REPLY if park.decision and entry.kind == "message" else None
-    return Act.IGNORE if entry.kind == "start_once" and snapshot.turn else Act.OPEN
+        return Act.REPLY if park.decision and entry.kind in ("message", "message_once") else None
+    is_once = entry.kind in ("start_once", "message_once")
+    return Act.IGNORE if is_once and snapshot.turn else Act.OPEN

@@ -30,6 +30,10 @@ class Reply(Struct, tag="reply"):
     deployment: str
     thread: dict[str, Any]
     text: str
+    delivery: str = ""
+    """The thread's last message that the session had taken."""
+    status: str | None = None
+    """For a front end: how the session has come to rest. The text may then be empty."""
 
 
 Message = Notice | Ending | Reply

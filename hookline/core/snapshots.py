@@ -94,6 +94,17 @@ class Lineage(Struct):
     told_usage: Usage = field(default_factory=Usage)
 
 
+class Thread(Struct):
+    """The chat thread whose message a session took last."""
+
+    deployment: str
+    version: str
+    address: dict[str, Any]
+    delivery: str
+    turn: int
+    """The turn that took the message."""
+
+
 class Snapshot(Struct, omit_defaults=True):
     version: str
     status: Status = Status.QUEUED
@@ -108,6 +119,9 @@ class Snapshot(Struct, omit_defaults=True):
     """The events that make up the variable `triggers`."""
     said: list[int] = []
     """The events that make up this turn's reply."""
+    thread: Thread | None = None
+    told: list[int] = []
+    """Those of `said` that have gone to the thread."""
     returns: list[str] | None = None
     files: dict[str, File] = {}
     handed_back: dict[str, File] = {}

@@ -16,6 +16,7 @@ from hookline.store.deliveries import Deliveries
 from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
 from hookline.store.outbox import Outbox
+from hookline.store.replies import Replies
 from hookline.store.schedules import Schedules
 from hookline.store.sessions import Sessions
 from hookline.store.set_aside import SetAside
@@ -53,6 +54,7 @@ class Store:
         self.lanes = Lanes(database, signals)
         self.schedules = Schedules(database)
         self.outbox = Outbox(database)
+        self.replies = Replies(database)
         self.announcements = Announcements(database)
         self.set_aside = SetAside(database)
         self.shares = Shares(database)

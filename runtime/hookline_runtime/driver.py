@@ -26,6 +26,7 @@ from hookline_runtime.machine import program
 from hookline_runtime.machine.context import Context
 from hookline_runtime.performer import Performer
 from hookline_runtime.services import Services
+from hookline_runtime.threads import follow_thread, is_intruder, order_replies
 
 log = structlog.get_logger()
 
@@ -73,6 +74,8 @@ class Driver:
     async def _conclude(self) -> bool:
         session = self._session
         report_to_parent(session)
+        if session.snapshot.thread and not session.snapshot.is_working:
+            order_replies(session, program.unchecked_answer(session))
         if not session.snapshot.in_turn:
             current = self._services.catalog.latest(session.environment)
             order_completion(session, (current, self._version))
@@ -137,6 +140,11 @@ class Driver:
     async def _take(self, taken: Input) -> None:
         session, act, item = self._session, taken.act, taken.item
         session.snapshot.is_gated |= isinstance(item, Firing) and item.is_gated
+        if isinstance(item, Firing) and act not in DROPS:
+            if is_intruder(session, item):
+                act = Act.IGNORE
+            else:
+                follow_thread(session, item)
         if isinstance(item, Cancel):
             if session.snapshot.in_turn:
                 await self._end_turn(
@@ -188,7 +196,7 @@ class Driver:
         """Undoes the step and fails the turn, so that one bad step cannot repeat for ever."""
         session, committed = self._session, msgspec.json.decode(self._committed, type=Snapshot)
         session.log = {seq: event for seq, event in session.log.items() if seq <= committed.seq}
-        committed.is_gated = session.snapshot.is_gated
+        committed.is_gated, committed.thread = session.snapshot.is_gated, session.snapshot.thread
         session.snapshot, session.changes, self._journal = committed, Changes(), None
         await self._load_journal()
         acts = {taken.act for taken in self._claim.inputs}

@@ -169,10 +169,6 @@ def test_approvers_must_be_reachable_by_mail_once_there_is_a_channel(approvers, 
         ),
         *(channel(f"type: {type}, {SIGNED}") for type in ("slack", "webhook")),
         *(source(f"sender: {sender}, {SIGNED}") for sender in ("gitlab", "jwt", "shopify")),
-        *(
-            {DEPLOYMENT: f"source: {{type: {type}, topic: a}}\nroutes: [{{workflow: main}}]"}
-            for type in ("chat",)
-        ),
     ],
 )
 def test_a_feature_that_is_not_built_is_refused_as_such(files):

@@ -30,6 +30,8 @@ class Arrival:
     """This and `message` are for routes that give none."""
     thread: dict[str, Any] | None = None
     """Where a chat's replies go."""
+    is_confined: bool = False
+    """Whether a caller chose the key, and so may enter only the sessions of its own chat."""
     subject: str | None = None
     depth: int = 0
 

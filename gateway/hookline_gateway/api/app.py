@@ -8,7 +8,15 @@ from fastapi.security import HTTPBearer
 
 from hookline.core.values import excerpt
 from hookline_gateway import problems
-from hookline_gateway.api import decisions, deliveries, schedules, sessions, tools, versions
+from hookline_gateway.api import (
+    decisions,
+    deliveries,
+    replies,
+    schedules,
+    sessions,
+    tools,
+    versions,
+)
 from hookline_gateway.api.views import Problem
 from hookline_gateway.gateway import Gateway
 
@@ -30,7 +38,7 @@ def create_api(gateway: Gateway) -> FastAPI:
         exception_handlers={**problems.HANDLERS, RequestValidationError: _answer_invalid},
     )
     api.state.gateway = gateway
-    for module in (sessions, decisions, deliveries, schedules, versions, tools):
+    for module in (sessions, replies, decisions, deliveries, schedules, versions, tools):
         api.include_router(module.router)
     return api
 

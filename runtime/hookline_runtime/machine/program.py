@@ -5,6 +5,7 @@ from typing import Any
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
+from hookline.core.sessions import Session
 from hookline.core.snapshots import Locker, Status
 from hookline.definitions import paths
 from hookline.definitions.signatures import signature_faults
@@ -39,6 +40,12 @@ def take(context: Context, act: Act, item: Item | None) -> None:
 def is_quick(context: Context) -> bool:
     """Whether the next step asks no model."""
     return not context.progress.owes and context.state.type in ("code", "human")
+
+
+def unchecked_answer(session: Session) -> int | None:
+    """The event of an answer that `after` hooks may yet send back."""
+    progress = session.snapshot.program
+    return progress.draft if isinstance(progress, Progress) else (progress or {}).get("draft")
 
 
 async def hand_off(context: Context) -> None:

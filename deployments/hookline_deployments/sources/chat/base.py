@@ -1,0 +1,87 @@
+"""What chat sources have in common."""
+
+import re
+from typing import Annotated, Any, ClassVar, NamedTuple
+from urllib.parse import urlsplit
+
+from hookline.core.errors import Unavailable
+from hookline.definitions.signatures import is_url
+from hookline.definitions.strict import Strict, rule
+from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.secret import Secret
+from hookline_deployments.sources.base import Arrival
+
+NAMES = ("text", "threadId", "user", "body")
+
+Address = dict[str, Any]
+"""Where a thread's replies go: its `sender`, its `id`, and what that sender's API needs."""
+
+_TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]*")
+
+
+def _is_api_url(url: str) -> bool:
+    return is_url(url) and "@" not in urlsplit(url).netloc and not {"?", "#"} & set(url)
+
+
+ApiUrl = Annotated[str, rule(_is_api_url, "is not an http or https URL with no user and no query")]
+
+
+class Post(NamedTuple):
+    """A call that sends one message."""
+
+    path: str
+    headers: dict[str, str]
+    body: dict[str, Any]
+
+
+class Throttled(Unavailable):
+    def __init__(self, sender: str, seconds: object) -> None:
+        super().__init__(f"{sender} limits the rate of messages")
+        is_given = re.fullmatch(r"[0-9]{1,5}(\.[0-9]+)?", str(seconds))
+        self.pause = round(float(str(seconds)) * 1000) if is_given else 0
+        """In milliseconds."""
+
+
+class Bot(Strict):
+    """The side of a source that posts replies through its provider's API."""
+
+    token: Secret
+    """The bot's token, with which replies are posted."""
+
+    limit: ClassVar[int]
+    """The most that one message holds, in the units of `width`."""
+
+    @staticmethod
+    def width(character: str) -> int:
+        """In UTF-16 code units."""
+        return 2 if character > "\uffff" else 1
+
+    def read_token(self, secrets: Secrets, environment: str) -> str:
+        token = secrets.get(environment, self.token.secret)
+        # It goes into a URL or a header, and a library that refused it would quote it.
+        if not _TOKEN.fullmatch(token):
+            raise MissingSecret(f"the secret {self.token.secret!r} is not a bot's token")
+        return token
+
+    def post(self, address: Address, text: str, token: str) -> Post:
+        raise NotImplementedError
+
+    def check_answer(self, status: int, retry_after: str | None, body: Any) -> None:
+        """Raises `Unavailable` if another try may pass, and `Invalid` if none can."""
+        raise NotImplementedError
+
+
+def heard(
+    id: str | None, text: str, address: Address, user: str | None, email: str | None, body: Any
+) -> Arrival:
+    thread = address["id"]
+    scope = {"text": text, "threadId": thread, "user": {"id": user, "email": email}, "body": body}
+    return Arrival(scope, id, "message", message=text, key=thread, thread=address)
+
+
+def passed_over(event: Arrival, reason: str) -> Arrival:
+    return Arrival({}, event.id, event.event, f"{reason} starts nothing")
+
+
+def is_passing(status: int) -> bool:
+    return status >= 500 or status == 408
