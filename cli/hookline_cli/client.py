@@ -21,13 +21,22 @@ class Client:
         self.environment = environment
         self.url = self.variables.get("HOOKLINE_URL", f"http://127.0.0.1:{PORT}").rstrip("/")
         self._key = self.variables.get("HOOKLINE_API_KEY") or saved_key(directory / DATA)
+        self.was_repeat = False
+        """Whether the last request was one that the server had had before."""
 
     def get(self, *path: str, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
         return self._api("GET", path, params=given)
 
+    def download(self, *path: str) -> bytes:
+        return bytes(self._api("GET", path, raw=True))
+
     def post(self, *path: str, **body: Any) -> Any:
         return self._api("POST", path, json={k: v for k, v in body.items() if v is not None})
+
+    def post_once(self, key: str, *path: str, **body: Any) -> Any:
+        """With an `Idempotency-Key`."""
+        return self._api("POST", path, {"idempotency-key": key}, json=body)
 
     def items(self, *path: str, limit: int | None = None, **query: Any) -> Iterator[Any]:
         cursor, left = None, limit or float("inf")
@@ -38,7 +47,9 @@ class Client:
             if not (cursor := page["next"]):
                 return
 
-    def request(self, method: str, root: str, path: tuple[str, ...], **options: Any) -> Any:
+    def request(
+        self, method: str, root: str, path: tuple[str, ...], *, raw: bool = False, **options: Any
+    ) -> Any:
         import httpx2  # Slow to import, and `--help` has no need of it.
 
         if not all(part.strip(".") for part in (self.environment, *path)):
@@ -53,11 +64,14 @@ class Client:
         except httpx2.HTTPError as error:
             advice = "Start one with `hookline up`, or set HOOKLINE_URL."
             raise Unavailable(f"no server answers at {self.url} ({error}). {advice}") from None
-        if "idempotent-replayed" in response.headers:
+        self.was_repeat = "idempotent-replayed" in response.headers
+        if self.was_repeat:
             print(
                 "The server has had this delivery id before, and started nothing new.",
                 file=sys.stderr,
             )
+        if raw and response.is_success:
+            return response.content
         try:
             answer = response.json()
             if response.is_success:
@@ -68,11 +82,16 @@ class Client:
                 f"{self.url} answered {response.status_code}, and not as Hookline does"
             ) from None
 
-    def _api(self, method: str, path: tuple[str, ...], **options: Any) -> Any:
+    def _api(
+        self,
+        method: str,
+        path: tuple[str, ...],
+        headers: dict[str, str] | None = None,
+        **options: Any,
+    ) -> Any:
         if not self._key:
             raise Unauthorized(
                 "no API key. Set HOOKLINE_API_KEY, or run this in the folder that `up` serves."
             )
-        return self.request(
-            method, "api/v1", path, headers={"authorization": f"Bearer {self._key}"}, **options
-        )
+        headers = {"authorization": f"Bearer {self._key}"} | (headers or {})
+        return self.request(method, "api/v1", path, headers=headers, **options)

@@ -148,9 +148,11 @@ class Node:
                 Courier(self.gateway, terminal_only=self._terminal_only).serve(),
                 Scheduler(self.gateway).serve(),
                 read_topics(self.gateway, self._sources),
+                store.refusals.serve(),
             )
         if self._is_runtime:
             services += Runtime(store, self.catalog, self._outside).serve(), store.lanes.serve()
+            services.append(store.retention.serve())
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
         if self._producer and self._consumer:

@@ -63,5 +63,6 @@ class Call:
         firing = address(version, proposal, id, 0)
         verdict = Verdict(firing.workflow, firing.trigger, "fired", firing.session)
         return Delivery(
-            id, version.environment, None, version.id, firing.at, "fired", [verdict], [firing]
-        )
+            id, version.environment, None, version.id, firing.at, "fired", [verdict], [firing],
+            caller_key=derived_id("key", key) if key else None,
+        )  # fmt: skip

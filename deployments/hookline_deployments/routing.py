@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from hookline.core.deliveries import Delivery, Firing, Outcome, Request, Verdict
 from hookline.core.errors import Conflict, Invalid, Unreadable
@@ -18,15 +18,27 @@ from hookline_deployments.version import Version
 Scope = dict[str, Any]
 
 
+class Replaying(NamedTuple):
+    original: str
+    caller_key: str | None = None
+
+    @property
+    def id(self) -> str | None:
+        """With a key, that of the one replay which fires."""
+        return self.caller_key and derived_id("dlv", self.original, self.caller_key)
+
+
 def route_request(
-    version: Version, name: str, request: Request, now: int, *, replay_of: str | None = None
+    version: Version, name: str, request: Request, now: int, *, replay: Replaying | None = None
 ) -> tuple[Delivery, Unreadable | Invalid | None]:
     """The delivery to store, and the fault that kept it from the routes if there was one."""
     source = version.deployments[name].source
     delivery = Delivery(
         random_id("dlv"), version.environment, name, version.id, now, "filtered", [],
-        request=request, replay_of=replay_of, source=source.type,
+        request=request, source=source.type,
     )  # fmt: skip
+    if replay:
+        delivery.replay_of, delivery.caller_key = replay
     try:
         arrival = source.read(request)
         delivery.event = arrival.event
@@ -35,13 +47,13 @@ def route_request(
             arrival.scope |= {"id": arrival.id} if "id" in arrival.scope else {}
     except (Unreadable, Invalid) as fault:
         delivery.outcome, delivery.note = "rejected", str(fault)
-        if source.repeats_exactly and not replay_of:
+        if source.repeats_exactly and not replay:
             delivery.id = derived_id("dlv", version.id, name, digest_of(request))
         return delivery, fault
     delivery.sender_id, delivery.note = arrival.id or None, arrival.passed_over
-    repeatable = arrival.id and not replay_of
-    if repeatable:
-        delivery.id = derived_id("dlv", version.environment, name, arrival.id or "")
+    given = arrival.id and derived_id("dlv", version.environment, name, arrival.id)
+    if repeatable := replay.id if replay else given:
+        delivery.id = repeatable
     if not arrival.passed_over:
         _apply_routes(version, name, delivery, arrival)
     if repeatable and not delivery.firings:

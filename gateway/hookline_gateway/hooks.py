@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from hookline.core import clock
 from hookline.core.deliveries import Receipt, Request
-from hookline.core.errors import HooklineError, NotFound
+from hookline.core.errors import HooklineError, NotFound, Unauthorized
 from hookline.core.values import clean_text, to_json
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
@@ -20,6 +20,7 @@ from hookline_gateway.bodies import OFF_THE_LOOP, read_limited
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.intake import find_deployment, take_in
 from hookline_gateway.problems import problem, status_of
+from hookline_gateway.refusals import note_refusal
 
 METHODS = ("POST", "GET", "OPTIONS", "PUT", "PATCH", "DELETE")
 """Which of them a hook takes is for its sender to say."""
@@ -43,6 +44,8 @@ async def receive(gateway: Gateway, http: HttpRequest) -> Response:
             return await _verify(gateway, version, name, source, http)
     except HooklineError as refusal:
         metrics.INTAKE.labels(*published, _REFUSALS.get(status_of(refusal), "rejected")).inc()
+        if isinstance(refusal, Unauthorized):
+            note_refusal(gateway, *published, refusal, http)
         raise
     finally:
         metrics.INTAKE_SECONDS.observe(time.perf_counter() - started)
@@ -85,11 +88,9 @@ def _screen(
     return source.split(_without_credentials(request, source, secrets)), source.acknowledge(request)
 
 
-async def deliver(
-    gateway: Gateway, version: Version, name: str, request: Request, replay_of: str | None = None
-) -> Response:
+async def deliver(gateway: Gateway, version: Version, name: str, request: Request) -> Response:
     is_provider = find_deployment(version, name).source.is_provider
-    receipt, fault = await take_in(gateway, version, name, request, replay_of=replay_of)
+    receipt, fault = await take_in(gateway, version, name, request)
     rejected = _rejections(receipt)
     answer = {"delivery": receipt.delivery, "sessions": receipt.sessions, "rejected": rejected}
     if fault and (status_of(fault) == 400 or not is_provider):

@@ -12,7 +12,7 @@ from hookline.core.errors import Invalid, NotFound, Unreadable
 from hookline.core.values import excerpt
 from hookline.telemetry import metrics
 from hookline_deployments.deployment import Deployment
-from hookline_deployments.routing import route_request
+from hookline_deployments.routing import Replaying, route_request
 from hookline_deployments.version import Version
 from hookline_gateway.bodies import OFF_THE_LOOP
 from hookline_gateway.gateway import Gateway
@@ -33,9 +33,9 @@ def find_deployment(version: Version, name: str) -> Deployment:
 
 
 async def route(
-    version: Version, name: str, request: Request, replay_of: str | None = None
+    version: Version, name: str, request: Request, replay: Replaying | None = None
 ) -> tuple[Delivery, Unreadable | Invalid | None]:
-    work = partial(route_request, version, name, request, clock.now(), replay_of=replay_of)
+    work = partial(route_request, version, name, request, clock.now(), replay=replay)
     is_heavy = len(request.body) > OFF_THE_LOOP or "content-encoding" in request.headers
     return await asyncio.to_thread(work) if is_heavy else work()
 
@@ -46,11 +46,11 @@ async def take_in(
     name: str,
     request: Request,
     *,
-    replay_of: str | None = None,
+    replay: Replaying | None = None,
     planned_at: int | None = None,
 ) -> Taken:
     """Returns once no crash can lose it. Raises `Unavailable` otherwise."""
-    delivery, fault = await route(version, name, request, replay_of)
+    delivery, fault = await route(version, name, request, replay)
     delivery.planned_at = planned_at
     receipt = await gateway.stream.publish(delivery)
     outcome = "repeat" if receipt.is_repeat else delivery.outcome

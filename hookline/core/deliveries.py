@@ -123,6 +123,8 @@ class Delivery(Struct):
     """The source's type."""
     planned_at: int | None = None
     """Set when a schedule has come this far."""
+    caller_key: str | None = None
+    """A hash of the `Idempotency-Key` that its id comes from, for an API call or a replay."""
 
     @property
     def receipt(self) -> Receipt:

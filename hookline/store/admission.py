@@ -11,7 +11,7 @@ from hookline.core.inbox import plan
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
-from hookline.store import awaited, codecs, holds, inboxes, schedules
+from hookline.store import awaited, codecs, dialects, holds, inboxes, schedules
 from hookline.store.bulk import insert_new
 from hookline.store.database import Database
 from hookline.store.dialects import among
@@ -19,10 +19,12 @@ from hookline.store.group_commit import GroupCommit
 from hookline.store.inboxes import Recipient
 from hookline.store.leases import Claim, Lessee
 from hookline.store.signals import Signals
-from hookline.store.tables import deliveries
+from hookline.store.tables import SENDER_MARK, deliveries, repeats
 from hookline.telemetry import traces
 
-_KNOWN = select(deliveries.c.id, deliveries.c.verdicts).where(among(deliveries.c.id, "ids"))
+_KNOWN = select(deliveries.c.id, deliveries.c.verdicts, deliveries.c.received_at).where(
+    among(deliveries.c.id, "ids")
+)
 
 
 class Admission:
@@ -96,10 +98,27 @@ async def _store(
     rows = [_delivery_row(firsts[id]) for id in sorted(firsts)]
     fresh = {id: firsts[id] for id in await insert_new(connection, deliveries, rows)}
     verdicts = {id: delivery.verdicts for id, delivery in fresh.items()}
-    if repeats := list(firsts.keys() - fresh):
-        for row in await connection.execute(_KNOWN, {"ids": repeats}):
+    first_at = {id: delivery.received_at for id, delivery in fresh.items()}
+    if known := list(firsts.keys() - fresh):
+        for row in await connection.execute(_KNOWN, {"ids": known}):
             verdicts[row.id] = codecs.VERDICTS.decode(row.verdicts)
-    return fresh, [Receipt(d.id, verdicts[d.id], fresh.get(d.id) is not d) for d in batch]
+            first_at[row.id] = row.received_at
+    await _note_repeats(connection, [d for d in batch if d.received_at != first_at.get(d.id)])
+    # A remnant may have been forgotten between the two statements.
+    return fresh, [
+        Receipt(d.id, verdicts.get(d.id, d.verdicts), fresh.get(d.id) is not d) for d in batch
+    ]
+
+
+async def _note_repeats(connection: AsyncConnection, later: list[Delivery]) -> None:
+    """Copies of one arrival share its time, so the primary key counts them once."""
+    # Every gateway fires a schedule's instant, which is not the event coming again.
+    arrivals = {(d.id, d.received_at) for d in later if d.deployment and not d.planned_at}
+    if arrivals:
+        keep_once = dialects.insert(connection, repeats).on_conflict_do_nothing()
+        await connection.execute(
+            keep_once, [{"delivery": id, "at": at} for id, at in sorted(arrivals)]
+        )
 
 
 def _delivery_row(delivery: Delivery) -> dict[str, Any]:
@@ -114,6 +133,8 @@ def _delivery_row(delivery: Delivery) -> dict[str, Any]:
         "verdicts": to_json(delivery.verdicts),
         "event": delivery.event,
         "sender_id": delivery.sender_id,
+        "sender_mark": delivery.sender_id and delivery.sender_id[:SENDER_MARK],
+        "caller_key": delivery.caller_key,
         "note": delivery.note,
         "replay_of": delivery.replay_of,
         "source": delivery.source,

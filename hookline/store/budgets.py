@@ -1,7 +1,7 @@
 """What is spent against each cap, and what is reserved. Amounts are billionths of a dollar."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, and_, bindparam, select
@@ -26,6 +26,8 @@ _RESERVED = (
 _RELEASE = reservations.delete().where(
     reservations.c.budget == bindparam("of"), reservations.c.id == bindparam("reservation")
 )
+_OF_SESSIONS = select(reservations).where(among(reservations.c.session, "ids"))
+_REMOVE = budgets.delete().where(among(budgets.c.id, "ids"))
 _ONE = budgets.update().where(budgets.c.id == bindparam("of"))
 _CHARGE = _ONE.values(spent=budgets.c.spent + bindparam("cost"))
 _RAISE = _ONE.where(budgets.c.ceiling < bindparam("to")).values(ceiling=bindparam("to"))
@@ -81,6 +83,16 @@ class Budgets:
         """Many sessions may be asked about one cap. Their answers raise it once."""
         async with self._database.transaction() as connection:
             await connection.execute(_RAISE, {"of": budget, "to": to})
+
+
+async def close_accounts(connection: AsyncConnection, purged: Sequence[Row[Any]]) -> None:
+    """Removes these sessions' own budgets. What they still reserve in others counts as spent."""
+    own = [f"session {row.environment} {row.workflow} {row.id}" for row in purged]
+    left = (await connection.execute(_OF_SESSIONS, {"ids": [row.id for row in purged]})).all()
+    await connection.execute(_LOCK, {"ids": own + [row.budget for row in left]})
+    for row in left:
+        await _settle(connection, row.budget, row.id, row.amount)
+    await connection.execute(_REMOVE, {"ids": own})
 
 
 async def _settle_orphans(

@@ -64,8 +64,9 @@ class Decisions:
             # The session's lock orders this against other answers and against a cancel.
             line = line_of(asked.session)
             await inboxes.lock(connection, line)
-            current = _decision((await connection.execute(_ONE, {"decision": asked.id})).one())
-            decision = cast(current, vote, admin=admin)
+            if not (row := (await connection.execute(_ONE, {"decision": asked.id})).first()):
+                raise NotFound(f"there is no decision {asked.id}")
+            decision = cast(_decision(row), vote, admin=admin)
             closed = {"status": decision.status, "votes": to_json(decision.votes)}
             await connection.execute(_CLOSE, {"decision": decision.id, **closed})
             answer = Answer(decision.id, vote.choice, decision.votes)

@@ -1,36 +1,41 @@
 """Reading the delivery log."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, Select, bindparam, func, select
 
-from hookline.core.deliveries import Delivery, Receipt, Request
+from hookline.core import clock
+from hookline.core.deliveries import Delivery, Outcome, Receipt, Request
 from hookline.core.errors import NotFound
-from hookline.core.events import Dropped
-from hookline.store import codecs
+from hookline.store import codecs, fates
 from hookline.store.database import Database
 from hookline.store.dialects import among
-from hookline.store.pages import Page, Window, newest_first
-from hookline.store.tables import awaited, deliveries, events, inbox
+from hookline.store.pages import Page, Place, Window, newest_first, oldest_first
+from hookline.store.tables import SENDER_MARK, deliveries, repeats
 
-Fate = Literal["waiting", "delivered", "expired", "ignored"]
-
-_LISTED = deliveries.c.deployment.is_not(None)
 _WITHOUT_REQUESTS = select(
     *(column for column in deliveries.c if column.name not in Request.__struct_fields__)
-).where(_LISTED)
+).where(deliveries.c.deployment.is_not(None))
 _ONE = select(deliveries).where(
-    _LISTED, deliveries.c.id == bindparam("id"), deliveries.c.environment == bindparam("env")
+    deliveries.c.id == bindparam("id"), deliveries.c.environment == bindparam("env")
 )
 _VERDICTS = select(deliveries.c.verdicts).where(deliveries.c.id == bindparam("id"))
-_AWAITED = select(awaited.c.firing).where(among(awaited.c.delivery, "ids"))
-_WAITING = select(inbox.c.delivery, inbox.c.session, inbox.c.subject).where(
-    among(inbox.c.session, "ids")
+_REPEATS = (
+    select(repeats.c.delivery, func.count(), func.max(repeats.c.at))
+    .where(among(repeats.c.delivery, "ids"))
+    .group_by(repeats.c.delivery)
 )
-_DROPPED = select(events.c.session, events.c.data).where(
-    among(events.c.session, "ids"), events.c.type == Dropped.__struct_config__.tag
-)
+
+
+class Selection(NamedTuple):
+    """Which deliveries. What is None does not narrow it, and both ends of the span count."""
+
+    deployment: str | None = None
+    outcome: Outcome | None = None
+    event: str | None = None
+    sender_id: str | None = None
+    since: int | None = None
+    until: int | None = None
 
 
 class Deliveries:
@@ -38,9 +43,11 @@ class Deliveries:
         self._database = database
 
     async def get(self, environment: str, id: str) -> tuple[Delivery, Request]:
-        if not (rows := await self._database.fetch(_ONE, id=id, env=environment)):
+        rows = await self._database.fetch(_ONE, id=id, env=environment)
+        if rows and rows[0].purged_at:
+            raise NotFound(f"the delivery {id} was purged at {clock.rfc3339(rows[0].purged_at)}")
+        if not rows or (row := rows[0]).deployment is None:
             raise NotFound(f"there is no delivery {id}")
-        row = rows[0]
         headers, query = codecs.STRINGS.decode(row.headers), codecs.STRINGS.decode(row.query)
         return _delivery(row), Request(headers, query, row.body)
 
@@ -48,26 +55,49 @@ class Deliveries:
         rows = await self._database.fetch(_VERDICTS, id=id)
         return Receipt(id, codecs.VERDICTS.decode(rows[0].verdicts)) if rows else None
 
-    async def page(self, environment: str, window: Window, **filters: str | None) -> Page[Delivery]:
-        time = deliveries.c.received_at
-        rows, cursor = await newest_first(
-            self._database, _WITHOUT_REQUESTS, time, window, environment=environment, **filters
-        )
+    async def page(self, environment: str, selection: Selection, window: Window) -> Page[Delivery]:
+        query, time = _selected(environment, selection), deliveries.c.received_at
+        rows, cursor = await newest_first(self._database, query, time, window)
         return Page([_delivery(row) for row in rows], cursor)
 
-    async def undelivered(self, batch: Sequence[Delivery]) -> dict[tuple[str, str, str], Fate]:
-        """The fate of each firing that was not acted on, by delivery, session and trigger."""
-        ids = [session for delivery in batch for session in delivery.receipt.sessions]
-        fates: dict[tuple[str, str, str], Fate] = {}
-        for (stored,) in await self._database.fetch(_AWAITED, ids=[each.id for each in batch]):
-            firing = codecs.FIRING.decode(stored)
-            fates[firing.delivery, firing.session, firing.trigger] = "waiting"
-        for delivery, session, trigger in await self._database.fetch(_WAITING, ids=ids):
-            fates[delivery, session, trigger] = "waiting"
-        for session, data in await self._database.fetch(_DROPPED, ids=ids):
-            if isinstance(event := codecs.EVENT.decode(data), Dropped):
-                fates[event.delivery, session, event.trigger] = event.reason
-        return fates
+    async def to_replay(
+        self,
+        environment: str,
+        selection: Selection,
+        after: Place | None,
+        limit: int,
+        *,
+        replays_but_for: str | None,
+    ) -> list[Delivery]:
+        """Oldest first. Replays are left out, or only those with the key `replays_but_for`."""
+        query = _selected(environment, selection).where(
+            deliveries.c.caller_key.is_distinct_from(replays_but_for)
+            if replays_but_for
+            else deliveries.c.replay_of.is_(None)
+        )
+        rows = await self._database.fetch(
+            oldest_first(query, deliveries.c.received_at, after, limit)
+        )
+        return [_delivery(row) for row in rows]
+
+    async def repeats(self, ids: list[str]) -> dict[str, tuple[int, int]]:
+        """Of those that came again: how often, and when last."""
+        rows = await self._database.fetch(_REPEATS, ids=ids)
+        return {id: (count, last) for id, count, last in rows}
+
+    async def standings(self, batch: list[Delivery], *, counting: bool) -> fates.Standings:
+        async with self._database.reading() as connection:
+            return await fates.trace(connection, batch, counting=counting)
+
+
+def _selected(environment: str, selection: Selection) -> Select[Any]:
+    equal = selection._asdict() | {"environment": environment}
+    since, until = equal.pop("since"), equal.pop("until")
+    equal["sender_mark"] = selection.sender_id and selection.sender_id[:SENDER_MARK]
+    query = _WITHOUT_REQUESTS.filter_by(**{k: v for k, v in equal.items() if v is not None})
+    if since is not None:
+        query = query.where(deliveries.c.received_at >= since)
+    return query if until is None else query.where(deliveries.c.received_at <= until)
 
 
 def _delivery(row: Row[Any]) -> Delivery:

@@ -107,14 +107,15 @@ async def address(connection: AsyncConnection, firings: list[Firing]) -> list[Re
 
 
 async def post(connection: AsyncConnection, posts: list[tuple[str, Item]], now: int) -> None:
-    """Appends items to the inboxes of sessions that exist."""
+    """Appends items to the inboxes of sessions that exist. One that was purged needs no news."""
     if not posts:
         return
     locked = await lock(connection, [id for id, _ in posts])
     recipients = {id: Recipient.locked(row) for id, row in locked.items()}
     for id, item in posts:
-        # A firing that is passed on keeps its age, and so its place against timers.
-        recipients[id].append(item, item.at if isinstance(item, Firing) else now)
+        if id in recipients:
+            # A firing that is passed on keeps its age, and so its place against timers.
+            recipients[id].append(item, item.at if isinstance(item, Firing) else now)
     await deliver(connection, list(recipients.values()))
 
 

@@ -31,9 +31,10 @@ _DUE = (
     .limit(bindparam("room"))
     .with_for_update(skip_locked=True)
 )
-# A stalled runtime may wake after its sessions were claimed by another, or cancelled.
+# A stalled runtime may wake after its sessions were claimed by another, or cancelled. One that
+# was purged and started afresh counts its epochs from 0 again, hence the incarnation.
 _FENCES = (
-    select(sessions.c.id, sessions.c.epoch, sessions.c.steps)
+    select(sessions.c.id, sessions.c.incarnation, sessions.c.epoch, sessions.c.steps)
     .where(among(sessions.c.id, "ids"))
     .order_by(sessions.c.id)
     .with_for_update()
@@ -191,7 +192,8 @@ async def _lock(
 
 def _holds(claim: Claim, fences: dict[str, Row[Any]]) -> bool:
     fence = fences.get(claim.session.id)
-    return fence is not None and bool(fence.epoch == claim.epoch)
+    held = claim.session.incarnation, claim.epoch
+    return fence is not None and (fence.incarnation, fence.epoch) == held
 
 
 def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Lists, newest first, with a cursor that stays valid while rows are added."""
+"""Lists in the order of time, with a cursor that stays valid while rows are added."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from hookline.core.errors import Invalid
 from hookline.store.database import Database
 
 Record = TypeVar("Record")
+Place = tuple[int, str]
+"""A row's time and id."""
 
 
 class Page(NamedTuple, Generic[Record]):
@@ -20,6 +22,16 @@ class Page(NamedTuple, Generic[Record]):
 class Window(NamedTuple):
     limit: int
     cursor: str | None = None
+
+
+def oldest_first(
+    query: Select[Any], time: Column[int], after: Place | None, limit: int
+) -> Select[Any]:
+    id = time.table.c.id
+    if after:
+        last = tuple_(literal(after[0], BigInteger), literal(after[1]))
+        query = query.where(tuple_(time, id) > last)
+    return query.order_by(time, id).limit(limit)
 
 
 async def newest_first(

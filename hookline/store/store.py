@@ -16,7 +16,9 @@ from hookline.store.deliveries import Deliveries
 from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
 from hookline.store.outbox import Outbox
+from hookline.store.refusals import Refusals
 from hookline.store.replies import Replies
+from hookline.store.retention import Retention, parse_retention
 from hookline.store.schedules import Schedules
 from hookline.store.sessions import Sessions
 from hookline.store.set_aside import SetAside
@@ -30,6 +32,7 @@ class StoreSettings(BaseModel):
 
     database_url: SecretStr | None = None
     lease: Annotated[int, BeforeValidator(clock.parse_duration)] = 15 * clock.SECOND
+    retention: Annotated[int | None, BeforeValidator(parse_retention)] = 30 * clock.DAY
 
 
 class Store:
@@ -50,6 +53,8 @@ class Store:
         self.sessions = Sessions(database, signals)
         self.decisions = Decisions(database, signals)
         self.deliveries = Deliveries(database)
+        self.refusals = Refusals(database)
+        self.retention = Retention(database, settings.retention)
         self.budgets = Budgets(database)
         self.lanes = Lanes(database, signals)
         self.schedules = Schedules(database)

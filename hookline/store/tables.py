@@ -8,6 +8,14 @@ from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData
 
 metadata = MetaData()
 
+SENDER_MARK = 200
+# As text, since a partial index only serves a query that spells its condition out.
+IS_WHOLE = text("purged_at IS NULL")
+IS_ENDED_ROOT = text(
+    "parent IS NULL AND due_at IS NULL"
+    " AND coalesce(status, '') IN ('', 'completed', 'failed', 'rejected', 'cancelled')"
+)
+
 
 def _partial(name: str, *columns: str, present: str) -> Index:
     condition = text(f"{present} IS NOT NULL")
@@ -57,8 +65,50 @@ deliveries = Table(
     Column("query", Text),
     Column("body", LargeBinary),
     Column("source", Text),
-    Index("deliveries_newest", "environment", "received_at", "id"),
-    Index("deliveries_by_deployment", "environment", "deployment", "received_at", "id"),
+    # The start of `sender_id`, which may be too long for an index.
+    Column("sender_mark", Text),
+    Column("caller_key", Text),
+    # A purged row is a remnant: it has no deployment, and only answers repeats.
+    Column("purged_at", BigInteger),
+    Column("forget_at", BigInteger),
+    _partial("deliveries_newest", "environment", "received_at", "id", present="deployment"),
+    _partial(
+        "deliveries_by_deployment",
+        *("environment", "deployment", "received_at", "id"),
+        present="deployment",
+    ),
+    _partial(
+        "deliveries_by_sender",
+        *("environment", "sender_mark", "received_at", "id"),
+        present="sender_mark",
+    ),
+    Index(
+        "deliveries_whole", "received_at", "id", sqlite_where=IS_WHOLE, postgresql_where=IS_WHOLE
+    ),
+    _partial("deliveries_to_forget", "forget_at", present="forget_at"),
+)
+
+repeats = Table(
+    "repeats",
+    metadata,
+    # Each further time that a delivery came.
+    Column("delivery", Text, primary_key=True),
+    Column("at", BigInteger, primary_key=True),
+    Index("repeats_by_age", "at"),
+)
+
+refusals = Table(
+    "refusals",
+    metadata,
+    # Requests that failed verification.
+    Column("environment", Text, primary_key=True),
+    Column("deployment", Text, primary_key=True),
+    Column("cause", Text, primary_key=True),
+    Column("total", BigInteger, nullable=False),
+    Column("first_at", BigInteger, nullable=False),
+    Column("last_at", BigInteger, nullable=False),
+    Column("samples", Text, nullable=False),
+    Index("refusals_by_age", "last_at"),
 )
 
 awaited = Table(
@@ -139,6 +189,7 @@ fates = Table(
     Column("into_session", Text),
     Column("into_delivery", Text),
     Index("fates_by_session", "session"),
+    _partial("fates_by_survivor", "into_session", present="into_session"),
 )
 
 set_aside = Table(
@@ -180,6 +231,13 @@ sessions = Table(
     Index("sessions_by_status", "environment", "status", "created_at", "id"),
     _partial("sessions_by_key", "environment", "key", present="key"),
     _partial("sessions_by_parent", "parent", present="parent"),
+    # Not by `updated_at`, or every step would have to write to every index.
+    Index(
+        "sessions_ended",
+        *("created_at", "id"),
+        sqlite_where=IS_ENDED_ROOT,
+        postgresql_where=IS_ENDED_ROOT,
+    ),
 )
 
 inbox = Table(
@@ -193,6 +251,7 @@ inbox = Table(
     Column("expires_at", BigInteger),
     Column("delivery", Text),
     Column("item", Text, nullable=False),
+    _partial("inbox_by_delivery", "delivery", present="delivery"),
 )
 
 events = Table(
@@ -247,6 +306,7 @@ shares = Table(
     Column("name", Text, nullable=False),
     Column("expires_at", BigInteger, nullable=False),
     Index("shares_by_session", "session"),
+    Index("shares_by_expiry", "expires_at"),
 )
 
 budgets = Table(
@@ -267,6 +327,7 @@ reservations = Table(
     Column("session", Text, nullable=False),
     Column("epoch", BigInteger, nullable=False),
     Column("amount", BigInteger, nullable=False),
+    Index("reservations_by_session", "session"),
 )
 
 decisions = Table(
@@ -292,6 +353,7 @@ links = Table(
     Column("decision", Text, nullable=False),
     Column("approver", Text),
     Column("created_at", BigInteger, nullable=False),
+    Index("links_by_decision", "decision"),
 )
 
 outbox = Table(

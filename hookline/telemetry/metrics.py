@@ -40,6 +40,7 @@ OUTBOX_FAILURES = Counter(
     "Failed attempts to send something from the outbox.",
     ["kind", "fate"],
 )
+PURGED = Counter("hookline_purged_total", "Records that retention has removed.", ["kind"])
 LETTER_KINDS = ("notice", "completion", "reply")
 for _labels in (*product(LETTER_KINDS, ("retried", "abandoned")), ("announcement", "retried")):
     OUTBOX_FAILURES.labels(*_labels)

@@ -1,35 +1,60 @@
 """`hookline deliveries`"""
 
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hookline_cli import options
+from hookline.core import clock
+from hookline.core.errors import Invalid
+from hookline_cli import explanations, options
 from hookline_cli.client import Client
-from hookline_cli.output import print_list, print_one
+from hookline_cli.output import Record, print_json, print_list, print_one
 
 app = typer.Typer(
     name="deliveries", help="See what arrived, and what came of it.", no_args_is_help=True
 )
 
 Id = Annotated[str, typer.Argument(help="The delivery's id.")]
+Deployment = Annotated[str | None, typer.Option(help="Only this deployment's.")]
+Outcome = Annotated[
+    Literal["fired", "filtered", "rejected"] | None,
+    typer.Option(help="Only those with this outcome."),
+]
+Event = Annotated[str | None, typer.Option(metavar="TYPE", help="Only events of this type.")]
+SenderId = Annotated[str | None, typer.Option(help="Only those that the sender gave this id.")]
+Since = Annotated[int | None, options.moment("Only those from this time on.")]
+Until = Annotated[int | None, options.moment("Only those up to this time.")]
+
+_ENDINGS = {
+    "json": "json",
+    "xml": "xml",
+    "x-www-form-urlencoded": "form",
+    "form-data": "multipart",
+    "csv": "csv",
+    "plain": "txt",
+}
+_AGAIN = "To repeat a replay on purpose, give a new --key."
 
 
 @app.command("list")
 def list_deliveries(
-    deployment: Annotated[str | None, typer.Option(help="Only this deployment's.")] = None,
-    outcome: Annotated[
-        Literal["fired", "filtered", "rejected"] | None,
-        typer.Option(help="Only those with this outcome."),
-    ] = None,
+    deployment: Deployment = None,
+    outcome: Outcome = None,
+    event: Event = None,
+    sender_id: SenderId = None,
+    since: Since = None,
+    until: Until = None,
     limit: options.Limit = 50,
     environment: options.Environment = options.DEFAULT,
     as_json: options.AsJson = False,
 ) -> None:
     """List deliveries, newest first."""
-    found = Client(environment).items(
-        "deliveries", limit=limit, deployment=deployment, outcome=outcome
-    )
+    filters = _filters(deployment, outcome, event, sender_id, since, until)
+    found = Client(environment).items("deliveries", limit=limit, **filters)
     print_list(found, ("id", "deployment", "event", "outcome", "received_at", "sessions"), as_json)
 
 
@@ -38,15 +63,95 @@ def show(
     id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
 ) -> None:
     """Show one delivery, and what each route made of it."""
-    print_one(Client(environment).get("deliveries", id), as_json)
+    delivery = Client(environment).get("deliveries", id)
+    (print_json if as_json else explanations.print_delivery)(delivery)
+
+
+@app.command()
+def refusals(
+    deployment: Deployment = None,
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show the requests that failed verification, by deployment and cause."""
+    found = Client(environment).get("refusals", deployment=deployment)["items"]
+    if as_json or not found:
+        print_list(found, (), as_json)
+        return
+    for refusal in found:
+        explanations.print_refusal(refusal)
 
 
 @app.command()
 def replay(
-    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    id: Annotated[
+        str | None, typer.Argument(help="One delivery's id, in place of filters.")
+    ] = None,
+    deployment: Deployment = None,
+    outcome: Outcome = None,
+    event: Event = None,
+    sender_id: SenderId = None,
+    since: Since = None,
+    until: Until = None,
+    include_replays: Annotated[
+        bool, typer.Option("--include-replays", help="Also those that are themselves replays.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what the routes would do, and change nothing.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Replay a range without asking.")] = False,
+    key: Annotated[
+        str, typer.Option(help="Under one key, the replay of a delivery fires only once.")
+    ] = "hookline",
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Route a delivery again, on the current version. Its workflows run again."""
-    print_receipt(Client(environment).post("deliveries", id, "replay"), as_json)
+    """Route deliveries again, oldest first, on the current version. Their workflows run again."""
+    filters = _filters(deployment, outcome, event, sender_id, since, until)
+    if (id is None) != bool(filters):
+        raise typer.BadParameter("give either a delivery's id or at least one filter")
+    if not key.strip():
+        raise typer.BadParameter("it cannot be empty", param_hint="--key")
+    client = Client(environment)
+    if id is None:
+        wanted = filters | {"include_replays": include_replays}
+        if not (dry_run or yes):
+            wanted |= _confirm(client, key, wanted)
+        _report(_replays(client, key, wanted | {"dry_run": dry_run}), as_json)
+    elif dry_run:
+        rehearsed = client.post_once(key, "deliveries", id, "replay", dry_run=True)
+        (print_json if as_json else explanations.print_replay)(rehearsed)
+    else:
+        receipt = client.post_once(key, "deliveries", id, "replay")
+        if client.was_repeat and receipt["sessions"]:
+            print(_AGAIN, file=sys.stderr)
+        print_receipt(receipt, as_json)
+
+
+@app.command()
+def export(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")],
+    deployment: Deployment = None,
+    outcome: Outcome = None,
+    event: Event = None,
+    sender_id: SenderId = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
+    environment: options.Environment = options.DEFAULT,
+) -> None:
+    """Write deliveries to files, which `hookline send` can play."""
+    client, count = Client(environment), 0
+    filters = _filters(deployment, outcome, event, sender_id, since, until)
+    for listed in client.items("deliveries", limit=limit, **filters):
+        id, whole = listed["id"], client.get("deliveries", listed["id"])
+        request = {name: whole[name] for name in ("headers", "query")}
+        file = directory / f"{id}.{_ending(whole['headers'])}"
+        _write(directory / f"{id}.request.json", json.dumps(request, indent=2).encode() + b"\n")
+        _write(file, client.download("deliveries", id, "body"))
+        print(file)
+        count += 1
+    print(f"Deliveries exported: {count:,}.", file=sys.stderr)
 
 
 def print_receipt(receipt: dict[str, Any], as_json: bool) -> None:
@@ -54,3 +159,73 @@ def print_receipt(receipt: dict[str, Any], as_json: bool) -> None:
     if not receipt["sessions"] and not as_json:
         print(f"No route fired. To see why: hookline deliveries show {receipt['delivery']}")
     raise typer.Exit(1 if receipt["rejected"] and not receipt["sessions"] else 0)
+
+
+def _filters(
+    deployment: str | None,
+    outcome: str | None,
+    event: str | None,
+    sender_id: str | None,
+    since: int | None,
+    until: int | None,
+) -> dict[str, Any]:
+    named = {"deployment": deployment, "outcome": outcome, "event": event, "sender_id": sender_id}
+    span = {"since": since, "until": until}
+    named |= {name: clock.rfc3339(at) for name, at in span.items() if at is not None}
+    return {name: value for name, value in named.items() if value is not None}
+
+
+def _replays(client: Client, key: str, wanted: dict[str, Any]) -> Iterator[Record]:
+    cursor = None
+    while True:
+        page = client.post_once(key, "deliveries", "replay", cursor=cursor, **wanted)
+        yield from page["items"]
+        if not (cursor := page["next"]):
+            return
+
+
+def _confirm(client: Client, key: str, wanted: dict[str, Any]) -> dict[str, str]:
+    """Returns the filter that leaves out whatever arrives while the question stands."""
+    count = firing = 0
+    until = None
+    for each in _replays(client, key, wanted | {"dry_run": True}):
+        count, until = count + 1, each["received_at"]
+        firing += bool(each["now"] and each["now"]["outcome"] == "fired" and not each["is_repeat"])
+    if until is None:
+        print("No delivery matches.", file=sys.stderr)
+        raise typer.Exit
+    question = f"Deliveries that match: {count:,}. Of these, {firing:,} will fire. Replay them?"
+    typer.confirm(question, abort=True, err=True)
+    return {"until": until}
+
+
+def _report(replays: Iterator[Record], as_json: bool) -> None:
+    done = []
+    for each in replays:
+        done.append(each)
+        if not as_json:
+            explanations.print_replay(each)
+    if as_json or not done:
+        print_list(done, (), as_json)
+    if any(each["is_repeat"] and each["receipt"]["sessions"] for each in done):
+        print(_AGAIN, file=sys.stderr)
+    receipts = (each["receipt"] for each in done if each["receipt"])
+    if any(e["refused"] for e in done) or any(
+        r["rejected"] and not r["sessions"] for r in receipts
+    ):
+        raise typer.Exit(1)
+
+
+def _ending(headers: dict[str, str]) -> str:
+    if (encoding := headers.get("content-encoding", "identity").lower()) != "identity":
+        return "gz" if "gzip" in encoding else "bin"
+    media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+    return _ENDINGS.get(media_type.rpartition("/")[2].rpartition("+")[2], "bin")
+
+
+def _write(file: Path, content: bytes) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    except OSError as error:
+        raise Invalid(f"cannot write {file}: {error.strerror}") from None

@@ -11,6 +11,7 @@ from hookline_gateway import problems
 from hookline_gateway.api import (
     decisions,
     deliveries,
+    replays,
     replies,
     schedules,
     sessions,
@@ -38,7 +39,7 @@ def create_api(gateway: Gateway) -> FastAPI:
         exception_handlers={**problems.HANDLERS, RequestValidationError: _answer_invalid},
     )
     api.state.gateway = gateway
-    for module in (sessions, replies, decisions, deliveries, schedules, versions, tools):
+    for module in (sessions, replies, decisions, deliveries, replays, schedules, versions, tools):
         api.include_router(module.router)
     return api
 

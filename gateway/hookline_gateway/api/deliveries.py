@@ -1,20 +1,37 @@
-"""The delivery log, and replays."""
+"""The delivery log, and the requests that never got into it."""
 
-from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Depends, Response
 from msgspec.structs import asdict
+from pydantic import AwareDatetime, Field
 
+from hookline.core import clock
 from hookline.core.deliveries import Delivery, Outcome
-from hookline.core.errors import Unreadable
+from hookline.core.errors import NotFound, Unreadable
+from hookline.store.deliveries import Selection
 from hookline_deployments.bodies import read_body
-from hookline_gateway import hooks
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, Paging, TheGateway, api_router
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.shares import as_download
 
 router = api_router("deliveries")
+
+Moment = Annotated[AwareDatetime, Field(strict=False)]
+
+
+async def selection(
+    deployment: str | None = None,
+    outcome: Outcome | None = None,
+    event: str | None = None,
+    sender_id: str | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+) -> Selection:
+    span = (clock.to_instant(moment) if moment else None for moment in (since, until))
+    return Selection(deployment, outcome, event, sender_id, *span)
 
 
 @router.get("/deliveries")
@@ -22,15 +39,12 @@ async def list_deliveries(
     gateway: TheGateway,
     version: Current,
     window: Paging,
-    deployment: str | None = None,
-    outcome: Outcome | None = None,
+    selected: Annotated[Selection, Depends(selection)],
 ) -> views.Page[views.Delivery]:
-    """Newest first."""
-    deliveries, cursor = await gateway.store.deliveries.page(
-        version.environment, window, deployment=deployment, outcome=outcome
-    )
-    items = [views.Delivery.model_validate(each) for each in await _fields(gateway, deliveries)]
-    return views.Page(items=items, next=cursor)
+    """Newest first. `since` and `until` both count."""
+    deliveries, cursor = await gateway.store.deliveries.page(version.environment, selected, window)
+    explained = await _explain(gateway, list(deliveries), counting=False)
+    return views.Page(items=[views.Delivery.model_validate(e) for e in explained], next=cursor)
 
 
 @router.get("/deliveries/{id}")
@@ -40,31 +54,50 @@ async def get_delivery(id: str, gateway: TheGateway, version: Current) -> views.
         body = read_body(request)
     except Unreadable:
         body = request.body.decode(errors="replace")
-    [fields] = await _fields(gateway, [delivery])
+    [fields] = await _explain(gateway, [delivery], counting=True)
+    # A version that this release can no longer read leaves the conditions out.
+    with suppress(NotFound, KeyError):
+        then = (await gateway.catalog.pinned(delivery.version)).deployments[fields["deployment"]]
+        for shown, route in zip(fields["routes"], then.routes, strict=False):
+            shown["when"] = route.when and route.when.source
     return views.WholeDelivery.model_validate(fields | asdict(request) | {"body": body})
 
 
-@router.post("/deliveries/{id}/replay", response_model=views.Receipt)
-async def replay_delivery(id: str, gateway: TheGateway, version: Current) -> Response:
-    """Routes it again on the current version, as a new delivery. Its workflows run again."""
+@router.get(
+    "/deliveries/{id}/body",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+async def download_delivery(id: str, gateway: TheGateway, version: Current) -> Response:
+    """The exact bytes."""
     delivery, request = await gateway.store.deliveries.get(version.environment, id)
-    return await hooks.deliver(gateway, version, delivery.deployment or "", request, replay_of=id)
+    return as_download(delivery.id, request.body)
 
 
-async def _fields(gateway: Gateway, deliveries: Sequence[Delivery]) -> list[dict[str, Any]]:
-    fates = await gateway.store.deliveries.undelivered(deliveries)
-    return [
-        asdict(delivery)
-        | {
-            "sessions": delivery.receipt.sessions,
-            "routes": [
-                asdict(v)
-                | {
-                    "firing": v.session
-                    and fates.get((delivery.id, v.session, v.trigger), "delivered")
-                }
-                for v in delivery.verdicts
-            ],
-        }
-        for delivery in deliveries
-    ]
+@router.get("/refusals")
+async def list_refusals(
+    gateway: TheGateway, version: Current, deployment: str | None = None
+) -> views.Page[views.Refusal]:
+    """Failed verifications by deployment and cause, the latest first. It lags by a second."""
+    found = await gateway.store.refusals.of(version.environment, deployment)
+    return views.Page(items=[views.Refusal.model_validate(each) for each in found], next=None)
+
+
+async def _explain(
+    gateway: Gateway, deliveries: list[Delivery], *, counting: bool
+) -> list[dict[str, Any]]:
+    standings = await gateway.store.deliveries.standings(deliveries, counting=counting)
+    repeats = await gateway.store.deliveries.repeats([delivery.id for delivery in deliveries])
+    explained = []
+    for delivery in deliveries:
+        count, last = repeats.get(delivery.id, (0, None))
+        routes = [asdict(verdict) for verdict in delivery.verdicts]
+        for index, route in enumerate(routes):
+            if standing := standings.get((delivery.id, index)):
+                route |= standing._asdict()
+        explained.append(
+            asdict(delivery)
+            | {"sessions": delivery.receipt.sessions, "routes": routes}
+            | {"repeats": count, "last_repeat_at": last}
+        )
+    return explained

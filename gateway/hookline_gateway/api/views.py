@@ -10,8 +10,9 @@ from hookline.core import clock
 from hookline.core.decisions import DecisionStatus
 from hookline.core.deliveries import Firing, Outcome
 from hookline.core.events import Event
+from hookline.core.flow import GateKind
 from hookline.core.snapshots import Status
-from hookline.store.deliveries import Fate
+from hookline.store.fates import Fate
 from hookline.store.outbox import OutboxStatus
 from hookline.store.sessions import SessionRecord
 
@@ -155,19 +156,41 @@ class Decision(View):
     created_at: Instant
 
 
-class RouteVerdict(View):
+class Hold(View):
+    control: GateKind
+    key: str | None
+    since: Instant
+    ahead: int | None
+    """How many firings come before it behind this key. Null in a list."""
+
+
+class Survivor(View):
+    session: str
+    delivery: str
+
+
+class Verdict(View):
     workflow: str
     trigger: str
     outcome: Outcome
     session: str | None
     reason: str | None
+
+
+class RouteVerdict(Verdict):
+    when: str | None = None
+    """The route's condition, as it was then. Null in a list."""
     firing: Fate | None = None
     """What has become of the firing, when the route fired."""
+    held: Hold | None = None
+    merged_into: Survivor | None = None
 
 
 class Delivery(View):
     id: str
     deployment: str
+    source: str
+    """The source's type."""
     version: str
     received_at: Instant
     outcome: Outcome
@@ -176,6 +199,9 @@ class Delivery(View):
     note: str | None
     """Why no route saw it, when none did."""
     replay_of: str | None
+    repeats: int
+    """How often it came again, and started nothing."""
+    last_repeat_at: Instant | None
     sessions: list[str]
     routes: list[RouteVerdict]
 
@@ -196,6 +222,49 @@ class Receipt(View):
     delivery: str
     sessions: list[str]
     rejected: list[Rejection]
+
+
+class Routing(View):
+    """What the routes of one version make of a delivery."""
+
+    version: str
+    outcome: Outcome
+    note: str | None
+    routes: list[Verdict]
+
+
+class Replay(View):
+    replay_of: str
+    received_at: Instant
+    """The original's."""
+    then: Routing
+    now: Routing | None = None
+    """In a dry run. Its verdicts name no session."""
+    receipt: Receipt | None = None
+    """The new delivery's. In a dry run, only that of an earlier replay with this key."""
+    is_repeat: bool = False
+    """Whether it was replayed with this key before, so that nothing new starts."""
+    refused: str | None = None
+    """Why it was not replayed, or why no route saw it."""
+
+
+class RefusedRequest(View):
+    at: Instant
+    peer: str | None
+    user_agent: str | None
+    size: int | None
+    """Its `Content-Length`."""
+    header_names: list[str]
+
+
+class Refusal(View):
+    deployment: str
+    cause: str
+    count: int
+    first_at: Instant
+    last_at: Instant
+    samples: list[RefusedRequest]
+    """The latest few, newest first."""
 
 
 class Published(View):

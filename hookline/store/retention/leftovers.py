@@ -1,0 +1,35 @@
+"""Rows that nothing refers to, and that only have to be old enough."""
+
+from collections.abc import AsyncIterator
+
+from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select, tuple_
+
+from hookline.core import clock
+from hookline.store.database import Database
+from hookline.store.tables import budgets, deliveries, refusals, repeats, shares
+
+_IS_OLD: dict[Table, ColumnElement[bool]] = {
+    deliveries: deliveries.c.forget_at <= bindparam("now"),
+    repeats: (repeats.c.at <= bindparam("cutoff"))
+    & ~exists().where(deliveries.c.id == repeats.c.delivery, deliveries.c.purged_at.is_(None)),
+    refusals: refusals.c.last_at <= bindparam("cutoff"),
+    shares: shares.c.expires_at <= bindparam("now"),
+    # A day's budget is named `day <environment> <workflow> <date>`.
+    budgets: budgets.c.id.between("day", "daz")
+    & (func.substr(budgets.c.id, func.length(budgets.c.id) - 9) < bindparam("day")),
+}
+
+
+async def purge(database: Database, cutoff: int, now: int, batch: int) -> AsyncIterator[int]:
+    # However short the retention, a cap must remember what has been spent on its day.
+    day = clock.to_datetime(min(cutoff, now - clock.DAY)).date().isoformat()
+    times = {"cutoff": cutoff, "now": now, "day": day}
+    for table, is_old in _IS_OLD.items():
+        old = select(*table.primary_key).where(is_old).limit(batch)
+        unclaimed = old.with_for_update(skip_locked=True).correlate(None)
+        removal = table.delete().where(tuple_(*table.primary_key).in_(unclaimed))
+        count = batch
+        while count == batch and await database.fetch(old.limit(1), **times):
+            async with database.transaction() as connection:
+                count = (await connection.execute(removal, times)).rowcount
+            yield count
