@@ -73,7 +73,7 @@ class Client:
         if raw and response.is_success:
             return response.content
         try:
-            answer = response.json()
+            answer = response.json() if response.content else {}
             if response.is_success:
                 return answer
             raise Refused(f"{answer['detail']} (HTTP {response.status_code})")

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import httpx2
 
+from hookline.core.deliveries import Request
 from hookline.core.snapshots import FINISHED
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline_cli import local, starter
 from hookline_cli.server import Server
-from hookline_cli.signing import signed_headers
+from hookline_cli.signing import signed, signing_key
 from hookline_cli.wiring import in_background
 from hookline_deployments.senders.base import Sender
 from hookline_gateway.gateway import Gateway
@@ -33,8 +34,10 @@ async def _play(directory: Path, gateway: Gateway) -> None:
     source = gateway.catalog.current(DEFAULT_ENVIRONMENT).deployments[starter.DEPLOYMENT].source
     assert isinstance(source, Sender)
     body = (directory / starter.PAYLOAD).read_bytes()
-    headers = signed_headers(source, gateway.catalog.secrets, DEFAULT_ENVIRONMENT, body, None, {})
+    key = signing_key(source, gateway.catalog.secrets, DEFAULT_ENVIRONMENT)
     hook = f"{gateway.public_url}/hooks/{DEFAULT_ENVIRONMENT}/{starter.DEPLOYMENT}"
+    request = Request({"content-type": "application/json"}, {}, body)
+    headers = signed(source, request, key, hook, {}).headers
     print(f"Sending a signed Stripe event, charge.dispute.created, to {hook}")
     print("Open the link below to decide what happens to it.", flush=True)
     async with httpx2.AsyncClient(trust_env=False) as client:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hookline.core import clock
 from hookline.core.deliveries import OnFinished
-from hookline.definitions.strict import Duration, NonBlank, Strict, VariableName, not_built, rule
+from hookline.definitions.strict import Duration, NonBlank, Strict, VariableName, rule
 from hookline.definitions.workflow import MANUAL
 from hookline_deployments.expressions import NAMES, Cel
 from hookline_deployments.flow import Batch, Concurrency, Control, Debounce, Throttle
@@ -46,12 +46,6 @@ class Route(Strict):
         return [c for c in (self.debounce, self.batch, self.concurrency, self.throttle) if c]
 
 
-_PLANNED_SENDERS = (
-    *("jwt", "gitlab", "shopify", "twilio", "linear", "meta", "zoom", "graph", "teams"),
-    *("discord", "pubsub", "cloudevents"),
-)
-
-
 class Routes(Strict):
     """The part of a deployment that can still be checked when its source is faulty."""
 
@@ -69,7 +63,6 @@ class Deployment(Routes):
         | Completion
         | Topic,
         Field(discriminator="type"),
-        not_built("sender", "senders", *_PLANNED_SENDERS),
     ]
 
 

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from hookline.core import clock
 from hookline.core.deliveries import Receipt, Request
-from hookline.core.errors import HooklineError, NotFound, Unauthorized
+from hookline.core.errors import HooklineError, NotFound, Unauthorized, Unreadable
 from hookline.core.values import clean_text, to_json
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
@@ -93,7 +93,7 @@ async def deliver(gateway: Gateway, version: Version, name: str, request: Reques
     receipt, fault = await take_in(gateway, version, name, request)
     rejected = _rejections(receipt)
     answer = {"delivery": receipt.delivery, "sessions": receipt.sessions, "rejected": rejected}
-    if fault and (status_of(fault) == 400 or not is_provider):
+    if fault and (isinstance(fault, Unreadable) or not is_provider):
         return problem(status_of(fault), str(fault), **answer)
     if rejected and not receipt.sessions and not is_provider:
         return problem(

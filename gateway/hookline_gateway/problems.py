@@ -16,11 +16,11 @@ from hookline_deployments.catalog import NothingLoaded
 RETRY_AFTER_SECONDS = 5
 
 _STATUSES = {
+    errors.TooLarge: 413,  # First, for a body may be unreadable because it is too large.
     errors.Unreadable: 400,
     errors.Unauthorized: 401,
     errors.NotFound: 404,
     errors.Conflict: 409,
-    errors.TooLarge: 413,
     errors.Invalid: 422,
     errors.Unavailable: 503,
 }

@@ -168,7 +168,6 @@ def test_approvers_must_be_reachable_by_mail_once_there_is_a_channel(approvers, 
             for key in ("quorum", "sign_in", "remind_after", "escalate", "expire")
         ),
         *(channel(f"type: {type}, {SIGNED}") for type in ("slack", "webhook")),
-        *(source(f"sender: {sender}, {SIGNED}") for sender in ("gitlab", "jwt", "shopify")),
     ],
 )
 def test_a_feature_that_is_not_built_is_refused_as_such(files):

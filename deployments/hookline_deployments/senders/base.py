@@ -11,7 +11,7 @@ from hookline.core.deliveries import Request
 from hookline.core.errors import TooLarge, Unauthorized, Unreadable
 from hookline.core.values import to_json
 from hookline.definitions.strict import one_or_many, rule
-from hookline_deployments.bodies import read_body
+from hookline_deployments.bodies import read_body, read_content
 from hookline_deployments.expressions import NAMES, Cel, Expression
 from hookline_deployments.secret import Secret
 from hookline_deployments.sources.base import Arrival, Source
@@ -70,6 +70,8 @@ class Sender(Source):
     """Events that are recorded but never routed."""
     methods: ClassVar[tuple[str, ...]] = ("POST",)
     """Those that carry events. Any other gets no further than `greet`."""
+    is_asymmetric: ClassVar[bool] = False
+    """Whether `sign` wants a private key, which is none of the deployment's secrets."""
 
     @property
     def own_id(self) -> Expression | None:
@@ -81,11 +83,14 @@ class Sender(Source):
         return ()
 
     def read(self, request: Request) -> Arrival:
-        body = self.unwrap(read_body(request))
+        body, files = read_content(request)
+        return self.arrival(request, self.unwrap(body), files)
+
+    def arrival(self, request: Request, body: Any, files: dict[str, bytes]) -> Arrival:
         id, event = self.identify(request.headers, body)
         scope = {"body": body, "headers": request.headers, "query": request.query}
         note = "a handshake starts nothing" if event in self.handshakes else None
-        return Arrival(scope | {"event": event or "", "id": id or ""}, id, event, note)
+        return Arrival(scope | {"event": event or "", "id": id or ""}, id, event, note, files)
 
     def secrets_for(self, method: str) -> list[Secret]:
         """Those of `secrets` that can vouch for a request."""

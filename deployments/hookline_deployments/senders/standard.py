@@ -29,15 +29,10 @@ class Standard(SigningSender):
         return ("webhook-signature", "svix-signature")
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        given = _header(request, "signature").split()
-        timestamp = _header(request, "timestamp")
-        require_match(given, (_signature(request, timestamp, secret) for secret in secrets))
-        require_recent(timestamp, now)
+        verify(request, secrets, now)
 
     def sign(self, request: Request, secret: str, now: int) -> Headers:
-        timestamp = str(now // 1000)
-        signature = _signature(request, timestamp, secret)
-        return {"webhook-timestamp": timestamp, "webhook-signature": signature}
+        return sign(request, secret, now)
 
     def identify(self, headers: Headers, body: Any) -> Identity:
         return Identity(headers.get("webhook-id", headers.get("svix-id")), text_field(body, "type"))
@@ -55,10 +50,27 @@ class Standard(SigningSender):
         )
 
     def secret_fault(self, secret: str) -> str | None:
-        try:
-            return None if _key(secret) else "it is empty after `whsec_`"
-        except ValueError:
-            return "a Standard Webhooks secret is `whsec_` and then base64"
+        return secret_fault(secret)
+
+
+def verify(request: Request, secrets: list[str], now: int) -> None:
+    given = _header(request, "signature").split()
+    timestamp = _header(request, "timestamp")
+    require_match(given, (_signature(request, timestamp, secret) for secret in secrets))
+    require_recent(timestamp, now)
+
+
+def sign(request: Request, secret: str, now: int) -> Headers:
+    timestamp = str(now // 1000)
+    signature = _signature(request, timestamp, secret)
+    return {"webhook-timestamp": timestamp, "webhook-signature": signature}
+
+
+def secret_fault(secret: str) -> str | None:
+    try:
+        return None if _key(secret) else "it is empty after `whsec_`"
+    except ValueError:
+        return "a Standard Webhooks secret is `whsec_` and then base64"
 
 
 def _header(request: Request, name: str) -> str:
