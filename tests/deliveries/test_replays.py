@@ -117,7 +117,7 @@ def test_the_command_asks_first_and_can_be_run_again_after_an_interruption(api):
 
 
 @on_sqlite
-def test_an_export_holds_the_exact_bytes_and_the_request(api, tmp_path):
+def test_an_export_holds_the_exact_request_and_plays_on_another_server(api, up, tmp_path):
     api.publish(WANTED)
     body, headers = b'{ "n":  7 }', {"x-event-type": "paid"}
     id = api.hook("in", body, headers, key="k", params={"shop": "north"}).json()["delivery"]
@@ -130,3 +130,11 @@ def test_an_export_holds_the_exact_bytes_and_the_request(api, tmp_path):
     request = json.loads(beside.read_text())
     assert request["query"] == {"shop": "north"}
     assert "x-signature" not in request["headers"]
+
+    secret = {"HOOKLINE_SECRET_HOOK": "the-laptops-own-secret"}
+    laptop = up(WANTED, **secret)
+    assert command(laptop, "send", "in", file, **secret).returncode == 0
+
+    [played] = laptop.list("/deliveries", event="paid", sender_id="k", outcome="fired")
+    assert laptop.get(f"/deliveries/{played['id']}")["query"] == request["query"]
+    assert laptop.request("GET", f"/deliveries/{played['id']}/body").content == body
