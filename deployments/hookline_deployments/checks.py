@@ -117,6 +117,10 @@ def check_routes(
             )
         if route.debounce and route.batch:
             report.error((*at, "batch"), "a route has `debounce` or `batch`, not both")
+        if (debounce := route.debounce) and debounce.max and debounce.max < debounce.quiet:
+            report.warning((*at, "debounce", "for"), "`max` is shorter, so this has no effect")
+        if debounce and not (debounce.key or route.key or (source and source.type == "chat")):
+            report.warning((*at, "debounce"), "with no `key`, any event may replace any other")
         if route.batch and BATCH_VARIABLE in route.inputs:
             taken = "this name is for the list of a batch's inputs. Use another."
             report.error((*at, "inputs", BATCH_VARIABLE), taken)

@@ -20,12 +20,21 @@ Scope = dict[str, Any]
 
 class Replaying(NamedTuple):
     original: str
-    caller_key: str | None = None
+    caller_key: str | None
+    id: str | None
+    """That of the one replay which fires, if there is to be only one."""
 
-    @property
-    def id(self) -> str | None:
-        """With a key, that of the one replay which fires."""
-        return self.caller_key and derived_id("dlv", self.original, self.caller_key)
+    @classmethod
+    def of(cls, original: Delivery, caller_key: str | None) -> "Replaying":
+        id = caller_key and derived_id("dlv", original.id, caller_key)
+        if original.sender_id and original.outcome != "fired":
+            # The event has yet to run, and its sender may still send it again, or has since.
+            id = _given_id(original.environment, original.deployment or "", original.sender_id)
+        return cls(original.id, caller_key, id)
+
+
+def _given_id(environment: str, deployment: str, sender_id: str) -> str:
+    return derived_id("dlv", environment, deployment, sender_id)
 
 
 def route_request(
@@ -38,7 +47,7 @@ def route_request(
         request=request, source=source.type,
     )  # fmt: skip
     if replay:
-        delivery.replay_of, delivery.caller_key = replay
+        delivery.replay_of, delivery.caller_key = replay.original, replay.caller_key
     try:
         arrival = source.read(request)
         delivery.event = arrival.event
@@ -51,7 +60,7 @@ def route_request(
             delivery.id = derived_id("dlv", version.id, name, digest_of(request))
         return delivery, fault
     delivery.sender_id, delivery.note = arrival.id or None, arrival.passed_over
-    given = arrival.id and derived_id("dlv", version.environment, name, arrival.id)
+    given = arrival.id and _given_id(version.environment, name, arrival.id)
     if repeatable := replay.id if replay else given:
         delivery.id = repeatable
     if not arrival.passed_over:
@@ -129,11 +138,12 @@ def _fire(
     firing = address(version, proposal, delivery.id, index)
     firing.subject, firing.depth, firing.thread = arrival.subject, arrival.depth, arrival.thread
     firing.is_confined = arrival.is_confined and not route.key
-    _add_flow_control(version, delivery.deployment or "", firing, scope)
+    _add_flow_control(version, delivery.deployment or "", firing, arrival)
     return firing
 
 
-def _add_flow_control(version: Version, name: str, firing: Firing, scope: Scope) -> None:
+def _add_flow_control(version: Version, name: str, firing: Firing, arrival: Arrival) -> None:
+    scope = arrival.scope
     deployment = version.deployments[name]
     route, overlap = deployment.routes[firing.route], getattr(deployment.source, "overlap", "allow")
     if route.priority:
@@ -150,8 +160,10 @@ def _add_flow_control(version: Version, name: str, firing: Firing, scope: Scope)
     for control in controls:
         kind = type(control).__name__.lower()
         key = as_key(_evaluate(control.key, scope, f"{kind}.key")) if control.key else firing.key
-        firing.gates.append(control.gate(lane_of(kind, key or ""), key))
+        apart = _not_to_merge(version, firing) if kind in ("debounce", "batch") else ()
+        firing.gates.append(control.gate(lane_of(kind, key or "", *apart), key))
     if overlap != "allow" and route.start:
+        overlap = "queue" if arrival.is_made_up else overlap
         gate = Gate("overlap" if overlap == "skip" else "concurrency", lane_of(overlap), None, 1)
         firing.gates.insert(len(controls) - bool(route.throttle), gate)
     firing.is_gated = any(gate.kind in ("concurrency", "overlap") for gate in firing.gates)
@@ -162,3 +174,13 @@ def _evaluate(expression: Expression, scope: Scope, what: str) -> Any:
         return expression.evaluate(scope)
     except EvaluationError as error:
         raise Invalid(f"{what}: {error}") from None
+
+
+def _not_to_merge(version: Version, firing: Firing) -> tuple[str, ...]:
+    """What keeps firings with one key in separate lanes, because a merge would lose one.
+
+    Another version's route may mean something else. A chat's reply goes to one thread, and a
+    session that ignores a firing would ignore all that were merged into it.
+    """
+    is_bound = firing.thread is not None or firing.on_finished == "ignore"
+    return version.id, (firing.key or "") if is_bound else ""

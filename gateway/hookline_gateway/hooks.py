@@ -163,12 +163,17 @@ async def _read(http: HttpRequest, public_url: str) -> Incoming:
     return Incoming(headers, query, await read_limited(http), http.method, url)
 
 
+def _holds(value: str, secret: str) -> bool:
+    """A proxy may copy the URL or the authorization into a header of its own."""
+    return secret in value if len(secret) >= 8 else secret == value
+
+
 def _without_credentials(request: Request, source: Sender, secrets: list[str]) -> Request:
     def kept(fields: dict[str, str]) -> dict[str, str]:
         return {
             name: value
             for name, value in fields.items()
-            if name not in hidden and value not in secrets
+            if name not in hidden and not any(_holds(value, secret) for secret in secrets)
         }
 
     hidden = (*CREDENTIALS, WANTS_RECEIPT, *source.credentials)

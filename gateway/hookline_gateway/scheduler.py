@@ -85,7 +85,8 @@ class Scheduler:
     async def _fire(self, version: Version, name: str, schedule: Schedule, place: _Place) -> None:
         try:
             while (instant := place.next) and instant <= clock.now():
-                request = schedule.request(instant)
+                made_up = schedule.catch_up == "all" and instant <= self._awake_since
+                request = schedule.request(instant, made_up=made_up)
                 await take_in(self._gateway, version, name, request, planned_at=instant)
                 place.next = next(schedule.instants(instant), None)
         except Unavailable as outage:

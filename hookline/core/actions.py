@@ -71,6 +71,7 @@ class Lookup(Struct, tag="lookup"):
     """Its result is the JSON of another session of the environment."""
 
     session: str
+    incarnation: str
 
 
 Action = ToolUse | HookUse | Download | MountUse | Share | Lookup

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct, structs
 
 from hookline.core.flow import Gate
+from hookline.core.values import renamed
 
 KEPT_FIRINGS = 20
 BATCH_VARIABLE = "batch"
@@ -34,8 +35,8 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     hold: int | None = None
     """Set when the firing starts nothing: how long it is kept for its session to wait."""
     wants_reply: bool = False
-    subject: str | None = None
-    """The session whose completion this is, which the started one may read."""
+    subject: tuple[str, str] | None = None
+    """The id and incarnation of the session whose completion this is."""
     depth: int = 0
     """How many completions in a row have led to it."""
     thread: dict[str, Any] | None = None
@@ -57,12 +58,17 @@ class Firing(Struct, tag="firing", omit_defaults=True):
 
 def merge(batch: list[Firing]) -> Firing:
     """The last one, with the inputs, messages and files of all."""
-    last = batch[-1]
+    last, inputs, files = batch[-1], [], dict[str, bytes]()
+    for number, firing in enumerate(batch):
+        # Two may bring files of one name. Each gets a free one when it lands in the workspace.
+        apart = {path: f"{number}/{path}" for path in firing.files}
+        inputs.append(renamed(firing.variables, apart) if apart else firing.variables)
+        files |= {apart[path]: content for path, content in firing.files.items()}
     return structs.replace(
         last,
-        variables=last.variables | {BATCH_VARIABLE: [firing.variables for firing in batch]},
+        variables=inputs[-1] | {BATCH_VARIABLE: inputs},
         message="\n\n".join(firing.message for firing in batch if firing.message) or None,
-        files={path: content for firing in batch for path, content in firing.files.items()},
+        files=files,
         earlier=[firing.payload for firing in batch[-KEPT_FIRINGS:-1]],
         depth=max(firing.depth for firing in batch),
         priority=max(firing.priority for firing in batch),

@@ -128,8 +128,8 @@ class Snapshot(Struct, omit_defaults=True):
     """The files that a child's returns name, by the return's name."""
     attributes: int | None = None
     """The event that holds them."""
-    subject: str | None = None
-    """The session whose completion started this turn."""
+    subject: tuple[str, str] | None = None
+    """The id and incarnation of the session whose completion started this turn."""
     depth: int = 0
     """How many completions in a row have led to this turn."""
     is_gated: bool = False

@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from itertools import count
 from pathlib import PurePosixPath
-from typing import Any
 
 from wcmatch import glob
 
@@ -65,15 +64,6 @@ def free_attachment(source: str, taken: Collection[str]) -> str:
     name = PurePosixPath(source)
     candidates = (f"{ATTACHMENTS}/{name.stem}{f'-{n}' if n else ''}{name.suffix}" for n in count())
     return next(path for path in candidates if not any(within(each, path) for each in taken))
-
-
-def renamed(value: Any, names: Mapping[str, str]) -> Any:
-    """`value`, with each text in it that is one of these paths replaced."""
-    if isinstance(value, dict):
-        return {key: renamed(item, names) for key, item in value.items()}
-    if isinstance(value, list):
-        return [renamed(item, names) for item in value]
-    return names.get(value, value) if isinstance(value, str) else value
 
 
 def escape(text: str) -> str:

@@ -44,8 +44,10 @@ class Outside:
         match action:
             case ToolUse() | HookUse() | Download():
                 return await self._toolbox.prepare(version, action, asker)
-            case Lookup(id):
-                return Prepared(lambda _: self._look_up(asker.environment, id), f"Read {id}")
+            case Lookup(id, incarnation):
+                return Prepared(
+                    lambda _: self._look_up(asker.environment, id, incarnation), f"Read {id}"
+                )
             case MountUse():
                 return self._mounted.prepare(version, action)
             case Share(name):
@@ -62,11 +64,13 @@ class Outside:
         url = f"{self._public_url}/files/{token}"
         return Result(to_json({"url": url, "expires_at": clock.rfc3339(expires_at)}))
 
-    async def _look_up(self, environment: str, id: str) -> Result:
+    async def _look_up(self, environment: str, id: str, incarnation: str) -> Result:
         sessions = self._store.sessions
         try:
             session = (await sessions.get(environment, id)).session
         except NotFound as missing:
             raise ActionFailed(str(missing)) from None
+        if session.incarnation != incarnation:
+            raise ActionFailed(f"the session {id} has been purged, and another now has its key")
         log = await sessions.events(id, after=0, limit=session.snapshot.seq)
         return Result(to_json(overview(session, list(log.values()))))

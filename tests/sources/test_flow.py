@@ -226,3 +226,28 @@ def test_groups_are_the_same_whether_they_are_tended_at_every_moment_or_late(gat
 
     assert groups(gate, waiters, 100) == (prompt, None)
     assert [id for group in prompt for id in group] == [*range(len(times))]
+
+
+@on_sqlite
+def test_a_merge_never_crosses_versions_or_into_a_session_that_would_ignore_it(api):
+    route = N | {"key": "body.n", "on_finished": "ignore", "debounce": {"for": "1s"} | BY_SHOP}
+    api.publish(TRIVIAL | deployment(route))
+    first, second = fire(api, 1), fire(api, 2)
+    api.publish(TRIVIAL | deployment(route | {"inputs": {"m": "body.n"}}))
+    fire(api, 2)
+
+    assert [api.finished(id)["variables"]["n"] for id in (first, second)] == [1, 2]
+
+
+@on_sqlite
+def test_each_firing_of_a_batch_keeps_its_own_file(api):
+    read = "await Promise.all(variables.batch.map((e) => tools.read_file({ path: e.bill })))"
+    typed = {"triggers": {"manual": {"requires": [{"name": "bill", "type": "file"}]}}}
+    route = {"inputs": {"bill": "body.bill"}, "batch": {"size": 2, "wait": "1h"}}
+    states = {"a": {"run": store(f"{{ bills: {read} }}")} | typed}
+    api.publish(flow(states) | deployment(route, sender="none", secret=None))
+
+    url = f"{api.server.url}/hooks/{api.name}/in"
+    answers = [api.http.post(url, files={"bill": ("bill.txt", who)}) for who in (b"Ana", b"Bo")]
+
+    assert api.finished(answers[0].json()["sessions"][0])["variables"]["bills"] == ["Ana", "Bo"]

@@ -63,7 +63,9 @@ def test_each_instant_fires_once_until_a_pause_and_after_it(api):
 
 @on_sqlite
 def test_a_backfill_fires_what_has_not_fired(api):
-    api.publish(TRIVIAL | ticking(every=None, cron="0 9 * * *", timezone="Europe/Berlin"))
+    api.publish(
+        TRIVIAL | ticking(every=None, cron="0 9 * * *", timezone="Europe/Berlin", overlap="skip")
+    )
 
     def backfill(since, *flags):
         command = (
@@ -85,7 +87,8 @@ def test_a_backfill_fires_what_has_not_fired(api):
     backfill("2026-03-29")
     backfill("2026-03-28")
 
-    assert len(api.list("/sessions")) == len(api.list("/deliveries")) == 3
+    until(lambda: len(api.list("/sessions", status="completed")) == 3)
+    assert len(api.list("/deliveries")) == 3
     assert "at most 1,000" in backfill("2001-01-01").stderr
     assert api.post("/schedules/tick/backfill", since="2999-01-01T00:00:00Z").status_code == 422
     assert api.hook("tick", {}).status_code == 404

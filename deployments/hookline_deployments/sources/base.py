@@ -32,8 +32,10 @@ class Arrival:
     """Where a chat's replies go."""
     is_confined: bool = False
     """Whether a caller chose the key, and so may enter only the sessions of its own chat."""
-    subject: str | None = None
+    subject: tuple[str, str] | None = None
     depth: int = 0
+    is_made_up: bool = False
+    """Whether it is a past instant of a schedule, which has to wait its turn and not be skipped."""
 
 
 class Source(Strict):

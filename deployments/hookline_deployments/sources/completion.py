@@ -36,4 +36,5 @@ class Completion(Source):
                 f"this is a chain of more than {MAX_DEPTH} completions, which is cut as a loop"
             )
         scope = {name: ended[name] for name in self.names}
-        return Arrival(scope, ended["id"], ended["status"], subject=ended["session"], depth=depth)
+        subject = ended["session"], ended["id"].partition(".")[0]
+        return Arrival(scope, ended["id"], ended["status"], subject=subject, depth=depth)

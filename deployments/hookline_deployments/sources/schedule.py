@@ -104,9 +104,11 @@ class Schedule(Source):
                 return found
         raise AssertionError("unreachable")
 
-    def request(self, instant: int) -> Request:
-        return as_request({"scheduled_at": clock.brief_rfc3339(instant)})
+    def request(self, instant: int, *, made_up: bool) -> Request:
+        request = as_request({"scheduled_at": clock.brief_rfc3339(instant)})
+        request.query = {"made_up": "true"} if made_up else {}
+        return request
 
     def read(self, request: Request) -> Arrival:
         scope = from_request(request)
-        return Arrival(scope, scope["scheduled_at"])
+        return Arrival(scope, scope["scheduled_at"], is_made_up="made_up" in request.query)

@@ -1,11 +1,13 @@
 """Listing and answering decisions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import asdict
 
 from hookline.core import clock
 from hookline.core.decisions import Decision, DecisionStatus, Vote
+from hookline.core.errors import NotFound
 from hookline.core.letters import Notice
 from hookline_gateway.api import views
 from hookline_gateway.api.access import ADMIN, Current, Paging, TheGateway, api_router
@@ -28,6 +30,9 @@ async def list_decisions(
     status: DecisionStatus | None = None,
 ) -> views.Page[views.Decision]:
     """Newest first."""
+    if session is not None:
+        with suppress(NotFound):
+            session = (await gateway.store.sessions.get(version.environment, session)).session.id
     decisions, cursor = await gateway.store.decisions.page(
         version.environment, window, session=session, status=status
     )

@@ -56,7 +56,7 @@ async def replay_delivery(
 ) -> views.Receipt | views.Replay | Response:
     """Routes it again as a new delivery, so that its workflows run again."""
     original, request = await gateway.store.deliveries.get(version.environment, id)
-    replay = Replaying(id, derived_id("key", idempotency_key) if idempotency_key else None)
+    replay = Replaying.of(original, derived_id("key", idempotency_key) if idempotency_key else None)
     if body.dry_run:
         return await _rehearse(gateway, version, original, request, replay)
     receipt, fault = await _replay(gateway, version, original, request, replay)
@@ -106,7 +106,7 @@ async def replay_deliveries(
 async def _one_of_many(
     gateway: Gateway, version: Version, original: Delivery, key: str, dry_run: bool
 ) -> views.Replay:
-    replay, view = Replaying(original.id, key), _view(original)
+    replay, view = Replaying.of(original, key), _view(original)
     try:
         _, request = await gateway.store.deliveries.get(version.environment, original.id)
         if dry_run:

@@ -78,7 +78,8 @@ async def backfill_schedule(
     if len(items) > MAX_BACKFILL:
         raise Invalid(f"one backfill fires at most {MAX_BACKFILL:,} instants. Split the span.")
     for item in () if body.dry_run else items:
-        receipt, _ = await take_in(gateway, version, name, schedule.request(item.scheduled_at))
+        request = schedule.request(item.scheduled_at, made_up=True)
+        receipt, _ = await take_in(gateway, version, name, request)
         item.delivery, item.sessions = receipt.delivery, receipt.sessions
     return views.Page(items=items, next=None)
 

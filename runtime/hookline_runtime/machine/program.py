@@ -7,6 +7,7 @@ from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Locker, Status
+from hookline.core.values import renamed
 from hookline.definitions import paths
 from hookline.definitions.signatures import signature_faults
 from hookline_runtime.machine import agent, automated, human, replies, transcript
@@ -172,4 +173,4 @@ def _attach_files(context: Context, firing: Firing) -> dict[str, Any]:
     for path, content in firing.files.items():
         landed[path] = paths.free_attachment(path, session.snapshot.files)
         session.write_file(landed[path], content)
-    return paths.renamed(firing.variables, landed) if landed else firing.variables
+    return renamed(firing.variables, landed) if landed else firing.variables

@@ -55,10 +55,10 @@ class ReadSubject(Tool):
     async def run(self, caller: Caller) -> str:
         own, effects = caller.context.session, caller.context.effects
         # Not from `triggers`, where any sender can write a session's id.
-        subject = own.snapshot.subject
+        subject, incarnation = own.snapshot.subject or (None, "")
         wanted = self.session or subject or own.id
         if wanted == own.id:
             return to_json(transcript.overview(own, await effects.read_log()))
         if wanted != subject:
             raise Refusal("only this session, and the one whose completion started it, can be read")
-        return (await effects.perform(Lookup(wanted))).text
+        return (await effects.perform(Lookup(wanted, incarnation))).text
