@@ -60,7 +60,8 @@ class Kafka:
         self.ports = {name: free_port() for name in ("PLAINTEXT", *secure)}
         self.brokers = f"127.0.0.1:{self.ports['PLAINTEXT']}"
         self._java = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]
-        self._java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        # The optimising compiler costs a short-lived broker more than it saves.
+        self._java += ["-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         controller = f"127.0.0.1:{free_port()}"
         listeners = ",".join(f"{name}://127.0.0.1:{port}" for name, port in self.ports.items())
         protocols = ",".join(f"{name}:{name}" for name in self.ports)
