@@ -1,5 +1,6 @@
 """The command tree. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -62,6 +63,8 @@ def _options(
 
 
 def main() -> None:
+    # At the default, collections take a fifth of the start-up.
+    gc.set_threshold(20_000, 20, 20)
     try:
         app(prog_name="hookline")
     except HooklineError as error:

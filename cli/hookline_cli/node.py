@@ -112,7 +112,6 @@ class Node:
             self._serving = asyncio.create_task(http.serve([self._listener]))
             # What start-up built lives for good, and need not be traced again.
             gc.freeze()
-            gc.set_threshold(20_000, 20, 20)
             try:
                 yield
             finally:

@@ -1,5 +1,6 @@
 """PostgreSQL and Kafka are taken away from a cluster, and brought back."""
 
+import re
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -139,6 +140,7 @@ def test_the_drill_passes_though_postgresql_and_kafka_restart_under_it(postgres,
             service.start()
         status = drill.popen.wait(150)
 
-        assert (status, "acknowledged     1,500" in drill.output) == (0, True), drill.output
+        assert status == 0, drill.output
+        assert re.search(r"acknowledged +1,500\n", drill.output), drill.output
     assert postgres.sql(database, "SELECT nspname FROM pg_namespace WHERE nspname ~ 'drill'") == []
     assert not [name for name in kafka.topics() if "drill" in name]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from hookline.core import clock
 from hookline.core.decisions import DecisionStatus
@@ -37,10 +37,10 @@ class Problem(View):
     detail: str
 
 
-class Page(View, Generic[Item]):
+# Before Python 3.13, pydantic searches the whole stack for the docstrings of each specialisation.
+class Page(View, Generic[Item], use_attribute_docstrings=False):
     items: Sequence[Item]
-    next: str | None
-    """The `cursor` for the next page."""
+    next: str | None = Field(description="The `cursor` for the next page.")
 
 
 class Failure(View):
