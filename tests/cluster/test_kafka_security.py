@@ -81,7 +81,7 @@ def test_a_workflow_runs_through_a_secured_broker(up, kafka, secured, listener, 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"PASSWORD": "wrong-7731"}, "Authentication failed"),
+        ({"PASSWORD": "wrong-sesame"}, "Authentication failed"),
         ({"PASSWORD": PASSWORD, "CA_FILE": "stranger.pem"}, "certificate verify failed"),
     ],
     ids=["password", "authority"],
@@ -94,5 +94,5 @@ def test_a_gateway_that_is_not_let_in_says_why_and_is_never_ready(
     until(lambda: logged(gateway, "cannot connect to Kafka"))
 
     assert cause in gateway.output
-    assert "7731" not in gateway.output
+    assert "sesame" not in gateway.output
     assert [probe(gateway, path).status_code for path in ("/healthz", "/readyz")] == [200, 503]

@@ -141,6 +141,6 @@ def test_the_drill_passes_though_postgresql_and_kafka_restart_under_it(postgres,
         status = drill.popen.wait(150)
 
         assert status == 0, drill.output
-        assert re.search(r"acknowledged +1,500\n", drill.output), drill.output
+        assert re.search(r"acknowledged +1,500 +of 1,500", drill.output), drill.output
     assert postgres.sql(database, "SELECT nspname FROM pg_namespace WHERE nspname ~ 'drill'") == []
     assert not [name for name in kafka.topics() if "drill" in name]

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.api import signed
 from tests.support.files import TRIVIAL, deployment, flow
+from tests.support.waiting import until
 
 AMOUNT = {"triggers": {"manual": {"requires": [{"name": "amount", "type": "integer"}]}}}
 TYPED = flow({"only": {"run": ""} | AMOUNT})
@@ -195,7 +196,9 @@ def test_a_replay_is_a_new_delivery_on_the_current_version(api):
     original = api.hook("in", {"amount": 5}, key="k").json()["delivery"]
     version = api.publish(TYPED | deployment(MAPPED))
 
-    replays = [api.post(f"/deliveries/{original}/replay").json() for _ in range(2)]
+    replays = [api.post(f"/deliveries/{original}/replay").json()]
+    until(lambda: api.list("/deliveries", outcome="fired"))
+    replays.append(api.post(f"/deliveries/{replays[0]['delivery']}/replay").json())
 
     session = api.rested(replays[0]["sessions"][0])
     assert (session["variables"]["amount"], session["version"]) == (5, version)
