@@ -18,7 +18,7 @@ database:
   key: database-url
 
 apiKey:
-  # Without one, the API refuses every request. Hooks and links still work.
+  # The server's own key. Without one, the API takes only stored keys and sign-ins.
   existingSecret: ""
   key: api-key
 
@@ -49,7 +49,7 @@ ingress:
   className: ""
   annotations: {}
   tlsSecret: ""
-  # Whether /api is exposed, beside /hooks, /decide and /files.
+  # Whether /api is exposed, beside /hooks, /decide, /files and /auth.
   api: false
 
 gateway:

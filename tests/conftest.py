@@ -11,6 +11,7 @@ from tests.support.http_server import RecordingServer
 from tests.support.kafka import Kafka, find_jars
 from tests.support.mail import Mailbox
 from tests.support.models import ModelServer
+from tests.support.oidc import IdentityProvider
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.processes import API_KEY, Process, write_files
 from tests.support.waiting import require
@@ -54,7 +55,14 @@ def backend(request):
 
 
 @pytest.fixture(scope="session")
-def shared_servers(tmp_path_factory):
+def idp():
+    """Where the shared servers' people sign in."""
+    with IdentityProvider() as provider:
+        yield provider
+
+
+@pytest.fixture(scope="session")
+def shared_servers(tmp_path_factory, idp):
     """Started on first use, and kept: pytest would restart one at each change of database."""
     with ExitStack() as stack:
         servers = {}
@@ -66,6 +74,9 @@ def shared_servers(tmp_path_factory):
                     *("up", folder, "--port", 0),
                     HOOKLINE_API_KEY=API_KEY,
                     **new_backend(request),
+                    **idp.variables,
+                    # A test that fails on purpose, and often, can then name an address of its own.
+                    HOOKLINE_TRUSTED_PROXIES="127.0.0.1",
                     HOOKLINE_SECRETS_DIR=folder / ".secrets",
                     HOOKLINE_SECRET_OF_DEFAULT="for the default environment alone",
                     OPENAI_API_KEY="the-operators-own-key",

@@ -9,6 +9,7 @@ from hookline.services.secrets import Secrets
 from hookline.store.kafka import records
 from hookline.store.set_aside import cause_of
 from hookline.telemetry.logs import LogSettings, configure_logs
+from hookline_cli.local import local_user
 from hookline_cli.wiring import open_store
 from hookline_deployments.catalog import Catalog
 
@@ -31,7 +32,7 @@ async def serve(
     async with node.opened(), node.serving():
         log.info(f"{role} listening at {node.url}")
         if role == "gateway" and node.gateway.api_key is None:
-            log.warning("the API refuses every request, since HOOKLINE_API_KEY is not set")
+            log.warning("HOOKLINE_API_KEY is not set: the API takes only stored keys and sign-ins")
         await node.stopped()
     log.info(f"{role} stopped")
 
@@ -50,7 +51,7 @@ async def publish(
 ) -> dict[str, Any]:
     async with open_store(variables, data) as store:
         catalog = Catalog(store.versions, Secrets(variables))
-        version = await catalog.publish_checked(environment, files, values)
+        version = await catalog.publish_checked(environment, files, values, local_user())
     warnings = [*map(str, version.problems)]
     return {"environment": environment, "version": version.id, "warnings": warnings}
 

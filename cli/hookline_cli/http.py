@@ -21,7 +21,7 @@ FINISH_SECONDS = 10
 class Http(uvicorn.Server):
     """On SIGINT or SIGTERM it serves on for `drain` ms, ending each connection with its answer."""
 
-    def __init__(self, app: ASGIApp, signals: Signals, drain: int) -> None:
+    def __init__(self, app: ASGIApp, signals: Signals, drain: int, proxies: list[str]) -> None:
         config = uvicorn.Config(
             app,
             http=HttpToolsProtocol,
@@ -30,7 +30,8 @@ class Http(uvicorn.Server):
             log_config=None,
             # An access log would hold approvers' links.
             access_log=False,
-            proxy_headers=False,
+            proxy_headers=bool(proxies),
+            forwarded_allow_ips=proxies,
             server_header=False,
             # Longer than proxies keep an idle connection, so that none is closed under a request.
             timeout_keep_alive=75,

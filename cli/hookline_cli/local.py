@@ -1,5 +1,6 @@
 """An environment's folder on this machine: its `.env`, its data and its key."""
 
+import getpass
 import os
 import secrets
 from collections.abc import Iterator, Mapping
@@ -7,7 +8,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from hookline.core.access import Actor
 from hookline.core.errors import Invalid
+from hookline.core.values import clean_text
 
 DATA = ".hookline"
 KEY_FILE = "api-key"
@@ -39,6 +42,14 @@ class Variables(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+
+def local_user() -> Actor:
+    """For the audit. It is only a claim: whoever reaches the database can write anything."""
+    try:
+        return Actor(clean_text(getpass.getuser()), "command_line")
+    except (KeyError, OSError):
+        return Actor(f"uid {os.getuid()}", "command_line")
 
 
 def prepare_data(data: Path) -> None:

@@ -9,11 +9,13 @@ import typer
 
 from hookline.core.errors import HooklineError
 from hookline_cli.commands import (
+    audit,
     cluster,
     decisions,
     deliveries,
     drill,
     folders,
+    keys,
     schedules,
     send,
     serving,
@@ -41,7 +43,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-for group in (sessions.app, deliveries.app, decisions.app, schedules.app):
+for group in (sessions.app, deliveries.app, decisions.app, schedules.app, keys.app, audit.app):
     app.add_typer(group, rich_help_panel="With a server")
 
 

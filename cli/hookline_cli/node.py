@@ -13,6 +13,7 @@ from starlette.applications import Starlette
 
 import hookline_migrations
 from hookline.core.errors import Unavailable
+from hookline.services import oidc
 from hookline.services.secrets import Secrets
 from hookline.store.kafka.announcer import announce
 from hookline.store.kafka.consumer import Consumer
@@ -33,6 +34,7 @@ from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.app import create_app
 from hookline_gateway.courier import Courier
 from hookline_gateway.gateway import Gateway, GatewaySettings
+from hookline_gateway.provider import Provider
 from hookline_gateway.scheduler import Scheduler
 from hookline_gateway.topics import read_topics
 from hookline_runtime.machine.tools.built_in import own_tools
@@ -61,6 +63,8 @@ class Node:
         self._is_gateway, self._is_runtime = role != "runtime", role != "gateway"
         self._terminal_only = terminal_only
         self._settings = read_settings(GatewaySettings, variables)
+        has_oidc = self._is_gateway and oidc.has_oidc(variables)
+        sign_in = read_settings(oidc.OidcSettings, variables, oidc.PREFIX) if has_oidc else None
         self._kafka = kafka = read_kafka_settings(variables)
         self._sources = read_source_settings(variables)
         self._store = store = Store(read_settings(StoreSettings, variables), data)
@@ -82,8 +86,10 @@ class Node:
             f"http://{f'[{host}]' if ':' in host else host}:{self._listener.getsockname()[1]}"
         )
         public_url = (self._settings.public_url or self.url).rstrip("/")
-        key = self._settings.api_key
-        self.gateway = Gateway(store, self.catalog, stream, public_url, key, toolbox, own_tools)
+        key, provider = self._settings.api_key, Provider(sign_in, public_url) if sign_in else None
+        self.gateway = Gateway(
+            store, self.catalog, stream, public_url, key, toolbox, own_tools, provider
+        )
         # A runtime's own address serves no files.
         is_known = self._is_gateway or self._settings.public_url
         self._outside = Outside(
@@ -105,7 +111,8 @@ class Node:
         """Serves during the block. `stopped` tells it when SIGINT or SIGTERM has come."""
         probes = probe_routes(self._store.database, self.why_not_ready)
         app = create_app(self.gateway, probes) if self._is_gateway else Starlette(routes=probes)
-        http = Http(app, self._store.signals, self._settings.drain if self._is_gateway else 0)
+        drain = self._settings.drain if self._is_gateway else 0
+        http = Http(app, self._store.signals, drain, self._settings.trusted_proxies)
         async with in_background(
             self._work(), *([self._producer.serve()] if self._producer else [])
         ):

@@ -7,7 +7,7 @@ from typing import Any
 from hookline.core.snapshots import AT_REST
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.telemetry.logs import LogSettings, configure_logs
-from hookline_cli.local import Variables
+from hookline_cli.local import Variables, local_user
 from hookline_cli.wiring import in_background, open_store
 from hookline_deployments.calls import Call
 from hookline_deployments.catalog import Catalog
@@ -33,7 +33,7 @@ async def run_session(
             # No hook is received and no mail sent, so those secrets are not asked for.
             workflows = {name: bundle.workflow for name, bundle in version.bundles.items()}
             check_model_keys(version, secrets, models_within(slug, workflows))
-            await catalog.publish(version)
+            await catalog.publish(version, local_user())
             [id] = (await store.admission.admit(call.start(version, slug))).sessions
             runtime = Runtime(store, catalog, Outside(store, toolbox, secrets, public_url=None))
             async with in_background(runtime.serve()):

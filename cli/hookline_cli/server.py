@@ -80,7 +80,9 @@ class Server:
             print(f"{error}\nStill serving {serving.id}.", file=sys.stderr, flush=True)
 
     async def _publish(self, catalog: Catalog, files: dict[str, bytes]) -> str:
-        version = await catalog.publish_checked(DEFAULT_ENVIRONMENT, files, self.values)
+        version = await catalog.publish_checked(
+            DEFAULT_ENVIRONMENT, files, self.values, local.local_user()
+        )
         for problem in version.problems:
             print(problem, file=sys.stderr)
         return version.id

@@ -26,6 +26,8 @@ class Call:
     variables: dict[str, Any]
     message: str | None
     idempotency_key: str | None = None
+    is_confined: bool = False
+    """Whether its keys are its own, so that none can lead into, or lie in wait for, another's."""
 
     def start(self, version: Version, slug: str, key: str | int | None = None) -> Delivery:
         workflow = find_workflow(version, slug)
@@ -54,12 +56,13 @@ class Call:
             slug, self.trigger, self.caller, clock.now(), self.variables, {"text": text}, text
         )
         proposal.on_finished, proposal.wants_reply = "continue", True
+        proposal.key_scope = (self.caller,) if self.is_confined else ()
         return proposal
 
     def _delivery(self, version: Version, proposal: Proposal) -> Delivery:
         scope = (version.environment, self.caller, proposal.session or proposal.workflow)
         key = self.idempotency_key
-        id = derived_id("api", *scope, key) if key else random_id("api")
+        id = derived_id("api", *scope, key, *proposal.key_scope) if key else random_id("api")
         firing = address(version, proposal, id, 0)
         verdict = Verdict(firing.workflow, firing.trigger, "fired", firing.session)
         return Delivery(

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import suppress
 
+from hookline.core.access import Actor
 from hookline.core.errors import Invalid, NotFound, Unavailable
 from hookline.definitions.problems import NotPublishable
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
@@ -61,22 +62,22 @@ class Catalog:
             raise Invalid(f"the environment's name {SLUG_ADVICE}")
         return await asyncio.to_thread(read_version, draft(environment, files, values))
 
-    async def publish(self, version: Version) -> None:
+    async def publish(self, version: Version, by: Actor) -> None:
         """Makes `version` current, or raises and changes nothing."""
         if any(problem.severity != "warning" for problem in version.problems):
             raise NotPublishable(version.problems)
         async with self._switching:
             plans = {name: schedule.plan for name, schedule in version.schedules.items()}
-            await self._versions.publish(version.stored, plans)
+            await self._versions.publish(version.stored, plans, by)
             self._current[version.environment] = self._keep(version)
 
     async def publish_checked(
-        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
+        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str], by: Actor
     ) -> Version:
         """Publishes files whose secrets this process can all read."""
         version = await self.prepare(environment, files, values)
         check_secrets(version, self.secrets)
-        await self.publish(version)
+        await self.publish(version, by)
         return version
 
     async def refresh(self) -> None:

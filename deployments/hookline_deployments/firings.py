@@ -36,6 +36,8 @@ class Proposal:
     hold: int | None = None
     wants_reply: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
+    key_scope: tuple[str, ...] = ()
+    """A key finds only the sessions that were started within the same scope."""
 
     def visible(self) -> dict[str, Any]:
         """The variables as a session would first see them."""
@@ -88,7 +90,9 @@ def address(version: Version, proposal: Proposal, delivery: str, index: int) -> 
     if proposal.session is not None:
         session = proposal.session
     elif key is not None:
-        session = derived_id("ses", version.environment, proposal.workflow, key)
+        session = derived_id(
+            "ses", version.environment, proposal.workflow, key, *proposal.key_scope
+        )
     elif proposal.hold is None:
         session = derived_id("ses", delivery, str(index))
     else:

@@ -5,7 +5,7 @@ from functools import partial
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 
-from hookline_gateway import decide, hooks, problems, shares
+from hookline_gateway import account, decide, hooks, problems, shares
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 
@@ -18,6 +18,7 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
         Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
         Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
         Route("/files/{token}", partial(shares.download, gateway)),
+        *account.routes(gateway),
         *probes,
         Mount("", create_api(gateway)),
     ]

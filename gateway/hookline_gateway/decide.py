@@ -1,37 +1,24 @@
 """`/decide/{token}`: one approver's page. Scanners fetch links, so only its form's POST decides."""
 
-import base64
-import hashlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qs, quote
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 
 from hookline.core import clock
 from hookline.core.decisions import MAX_COMMENT, AlreadyClosed, Decision, Evidence, Vote
 from hookline.core.errors import HooklineError, Invalid, NotFound
 from hookline.core.values import clean_text
 from hookline.store.decisions import Link
+from hookline_gateway import pages
 from hookline_gateway.bodies import read_limited
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.problems import status_of
-from hookline_gateway.rendering import render
 
 ANYONE = "the link's holder"
 SHOWN_CHARACTERS = 50_000
 MAX_FORM = 500_000
-
-_STYLE = render("page.css")
-_STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
-_HEADERS = {
-    "cache-control": "no-store",
-    "referrer-policy": "no-referrer",
-    "x-content-type-options": "nosniff",
-    "x-robots-tag": "noindex",
-    "content-security-policy": f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; "
-    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
-}
 
 
 class Exhibit(NamedTuple):
@@ -48,7 +35,7 @@ async def page(gateway: Gateway, request: Request) -> Response:
             return await _answer(gateway, request, link)
         return await _show(gateway, link, token)
     except HooklineError as error:
-        return _html("trouble.html", status_of(error), error=error)
+        return pages.page("trouble.html", status_of(error), error=error)
 
 
 async def download(gateway: Gateway, request: Request) -> Response:
@@ -57,7 +44,7 @@ async def download(gateway: Gateway, request: Request) -> Response:
     if decision.status != "open" or index >= len(files) or not (digest := files[index].digest):
         raise NotFound("there is no such evidence, or the decision is closed")
     name = quote(files[index].path.rpartition("/")[2], safe="")
-    headers = _HEADERS | {"content-disposition": f"attachment; filename*=UTF-8''{name}"}
+    headers = pages.HEADERS | {"content-disposition": f"attachment; filename*=UTF-8''{name}"}
     content = await gateway.store.sessions.content(decision.session, digest)
     return Response(content, headers=headers, media_type="application/octet-stream")
 
@@ -83,7 +70,7 @@ async def _show(
     decision = link.decision
     if decision.status != "open":
         return _closed(decision, link, 200)
-    return _html(
+    return pages.page(
         "open.html",
         422 if mistake else 200,
         decision=decision,
@@ -97,7 +84,7 @@ async def _show(
 
 
 def _closed(decision: Decision, link: Link, status: int) -> Response:
-    return _html("closed.html", status, decision=decision, approver=link.approver)
+    return pages.page("closed.html", status, decision=decision, approver=link.approver)
 
 
 async def _exhibit(gateway: Gateway, decision: Decision, file: Evidence) -> Exhibit:
@@ -108,7 +95,3 @@ async def _exhibit(gateway: Gateway, decision: Decision, file: Evidence) -> Exhi
     except UnicodeDecodeError:
         return Exhibit(file, None)
     return Exhibit(file, text[:SHOWN_CHARACTERS], len(text) <= SHOWN_CHARACTERS)
-
-
-def _html(template: str, status: int, **values: Any) -> Response:
-    return HTMLResponse(render(template, style=_STYLE, status=status, **values), status, _HEADERS)

@@ -1,7 +1,8 @@
 """What every part of the gateway works with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from ipaddress import IPv4Network, ip_network
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, SecretStr
@@ -15,6 +16,19 @@ from hookline.store.store import Store
 from hookline.store.stream import Stream
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.toolbox import Toolbox
+from hookline_gateway.failures import Failures
+from hookline_gateway.provider import Provider
+
+
+def _read_networks(text: str) -> list[str]:
+    networks = [ip_network(each, strict=False) for each in text.replace(",", " ").split()]
+    # A socket that listens on `::` shows its IPv4 peers in this form.
+    mapped = [
+        f"::ffff:{each.network_address}/{96 + each.prefixlen}"
+        for each in networks
+        if isinstance(each, IPv4Network)
+    ]
+    return [*map(str, networks), *mapped]
 
 
 class GatewaySettings(BaseModel):
@@ -23,6 +37,7 @@ class GatewaySettings(BaseModel):
     public_url: Annotated[str, rule(is_url, "is not an http or https URL")] | None = None
     api_key: SecretStr | None = None
     drain: Annotated[int, BeforeValidator(clock.parse_duration)] = 0
+    trusted_proxies: Annotated[list[str], BeforeValidator(_read_networks)] = []
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +50,6 @@ class Gateway:
     toolbox: Toolbox
     own_tools: Callable[[Mapping[str, Bundle]], list[ToolSpec]]
     """The runtime's, which the gateway only lists."""
+    provider: Provider | None
+    """Where people sign in, if they can."""
+    failures: Failures = field(default_factory=Failures)

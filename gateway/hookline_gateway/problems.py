@@ -19,9 +19,11 @@ _STATUSES = {
     errors.TooLarge: 413,  # First, for a body may be unreadable because it is too large.
     errors.Unreadable: 400,
     errors.Unauthorized: 401,
+    errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Invalid: 422,
+    errors.TooOften: 429,
     errors.Unavailable: 503,
 }
 
@@ -30,6 +32,12 @@ log = structlog.get_logger()
 
 def status_of(error: errors.HooklineError) -> int:
     return next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+
+
+def headers_of(error: errors.HooklineError) -> dict[str, str]:
+    if isinstance(error, errors.TooOften):
+        return {"retry-after": str(error.seconds)}
+    return {"retry-after": str(RETRY_AFTER_SECONDS)} if status_of(error) == 503 else {}
 
 
 def problem(status: int, detail: str, **members: Any) -> Response:
@@ -57,7 +65,9 @@ async def answer_error(request: Request, error: Exception) -> Response:
             503, "the server cannot take this now, and it is not known to be stored. Send it again."
         )
     if isinstance(error, errors.HooklineError):
-        return problem(status_of(error), str(error))
+        response = problem(status_of(error), str(error))
+        response.headers.update(headers_of(error))
+        return response
     return problem(500, "Hookline failed to answer this. The server's log has the cause.")
 
 

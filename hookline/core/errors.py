@@ -17,6 +17,10 @@ class Unauthorized(HooklineError):
     """A request whose signature or key is missing or wrong."""
 
 
+class Forbidden(HooklineError):
+    """A request from someone who is known, and may not do this."""
+
+
 class Invalid(HooklineError):
     """A readable request that asks for something impossible."""
 
@@ -31,3 +35,11 @@ class Conflict(HooklineError):
 
 class Unavailable(HooklineError):
     """A passing outage: the same request may succeed later."""
+
+
+class TooOften(HooklineError):
+    """A failure from an address that has had too many."""
+
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"too many attempts from this address have failed. Wait {seconds} s")
+        self.seconds = seconds

@@ -12,3 +12,8 @@ def derived_id(prefix: str, *parts: str) -> str:
 
 def random_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(16)}"
+
+
+def token_hash(token: str) -> str:
+    """What is stored of a random token. With 256 bits behind it, it needs no salt or slow hash."""
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -7,7 +7,9 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
+from hookline.core.access import Action, Actor
 from hookline.core.deliveries import Delivery
+from hookline.store import audit
 from hookline.store.bulk import insert_rows
 from hookline.store.database import Database
 from hookline.store.tables import schedules
@@ -38,11 +40,13 @@ class Schedules:
             for row in await self._database.fetch(select(schedules))
         }
 
-    async def set_paused(self, environment: str, name: str, paused: bool) -> None:
+    async def set_paused(self, environment: str, name: str, paused: bool, by: Actor) -> None:
         change = _ONE.where(schedules.c.paused != int(paused))
+        action: Action = "paused" if paused else "resumed"
         async with self._database.transaction() as connection:
-            values = {"paused": int(paused), "since": clock.now()}
-            await connection.execute(change, {"env": environment, "schedule": name} | values)
+            values = {"env": environment, "schedule": name, "paused": int(paused)}
+            if (await connection.execute(change, values | {"since": clock.now()})).rowcount:
+                await audit.note(connection, audit.Entry(environment, by, action, name))
 
 
 async def publish(

@@ -8,6 +8,7 @@ from sqlalchemy import Row, Select, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
+from hookline.core.access import Actor
 from hookline.core.actions import LateResult
 from hookline.core.deliveries import Firing
 from hookline.core.errors import Conflict, NotFound
@@ -15,10 +16,11 @@ from hookline.core.events import Event
 from hookline.core.inbox import Cancel
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Status
-from hookline.store import codecs, holds, inboxes
+from hookline.store import audit, codecs, holds, inboxes
 from hookline.store.database import Database
 from hookline.store.dialects import among, among_pairs
 from hookline.store.inboxes import Recipient
+from hookline.store.ownership import is_owned
 from hookline.store.pages import Page, Window, newest_first
 from hookline.store.signals import Signals
 from hookline.store.tables import (
@@ -81,7 +83,7 @@ class Sessions:
     async def get(self, environment: str, id: str) -> SessionRecord:
         """`id` may be that of a firing which was merged into another session."""
         if not (rows := await self._find(_ONE, environment, id)):
-            raise _unknown(id)
+            raise unknown_session(id)
         return (await self._records(rows))[0]
 
     async def held_firing(self, environment: str, id: str) -> Firing | None:
@@ -107,27 +109,45 @@ class Sessions:
         rows = await self._find(_STATUS, environment, id)
         return Status(rows[0].status) if rows else None
 
+    async def belongs(self, environment: str, id: str, owner: str) -> bool:
+        """An alias belongs to nobody, since only deployments' firings are merged."""
+        owned = _STATUS.where(is_owned(sessions.c.id, owner))
+        return bool(await self._database.fetch(owned, id=id, env=environment))
+
     async def wait(
-        self, environment: str, id: str, statuses: Collection[Status], seconds: float
-    ) -> None:
-        """Returns once the session exists with one of `statuses`, or after `seconds`."""
+        self,
+        environment: str,
+        id: str,
+        statuses: Collection[Status],
+        seconds: float,
+        owner: str | None = None,
+    ) -> bool:
+        """True once the session exists with one of `statuses`, and False after `seconds`.
+
+        With `owner`, another's session takes as long as one that does not exist.
+        """
         time = asyncio.get_running_loop().time
         deadline = time() + seconds
         with self._signals.watching(id) as bell:
             while (left := deadline - time()) > 0 and not self._signals.stopping:
-                if await self.status(environment, id) in statuses:
-                    return
+                is_seen = owner is None or await self.belongs(environment, id, owner)
+                if is_seen and await self.status(environment, id) in statuses:
+                    return True
                 await bell.wait(min(left, _POLL_SECONDS))
+        return False
 
     async def page(
         self,
         environment: str,
         window: Window,
         having: Sequence[tuple[str, str]],
+        owner: str | None = None,
         **filters: str | None,
     ) -> Page[SessionRecord]:
         """`having` holds attributes, all of which a session must have."""
         query, time = _STARTED, sessions.c.created_at
+        if owner is not None:
+            query = query.where(is_owned(sessions.c.id, owner))
         for name, value in having:
             holders = select(attributes.c.session).filter_by(name=name, value=value)
             query = query.where(sessions.c.id.in_(holders))
@@ -158,7 +178,7 @@ class Sessions:
             await inboxes.post(connection, [(id, result)], clock.now())
         self._signals.sessions_due.ring()
 
-    async def cancel(self, environment: str, id: str, by: str) -> int:
+    async def cancel(self, environment: str, id: str, by: Actor) -> int:
         """Returns the turn. It and its descendants then commit no step and take no answer."""
         turn = None
         if await self.status(environment, id) is None:
@@ -192,11 +212,11 @@ class Sessions:
         ]
 
 
-async def _cancel(connection: AsyncConnection, environment: str, id: str, by: str) -> int | None:
+async def _cancel(connection: AsyncConnection, environment: str, id: str, by: Actor) -> int | None:
     """None when a descendant was born while the others were being locked."""
     rows = await inboxes.lock(connection, list(await connection.scalars(FAMILY, {"head": id})))
     if (head := rows.get(id)) is None or head.environment != environment or head.status is None:
-        raise _unknown(id)
+        raise unknown_session(id)
     if head.status in FINISHED:
         raise Conflict(f"session {id} has already finished as {head.status}")
     if set(await connection.scalars(FAMILY, {"head": id})) != rows.keys():
@@ -209,11 +229,14 @@ async def _cancel(connection: AsyncConnection, environment: str, id: str, by: st
     ]
     for recipient in recipients:
         recipient.row.update(owner=None, epoch=recipient.row["epoch"] + 1)
-        recipient.append(Cancel(by), clock.now())
+        recipient.append(Cancel(by.name), clock.now())
     await inboxes.deliver(connection, recipients)
     await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows)})
     snapshot = codecs.SNAPSHOT.decode(head.snapshot)
-    return snapshot.turn + (not snapshot.in_turn)
+    turn = snapshot.turn + (not snapshot.in_turn)
+    details = {"workflow": head.workflow, "turn": turn}
+    await audit.note(connection, audit.Entry(environment, by, "cancelled", id, details))
+    return turn
 
 
 async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:
@@ -240,5 +263,5 @@ async def _follow_pointers(connection: AsyncConnection, loaded: list[Session]) -
             logs[id][seq] = codecs.EVENT.decode(data)
 
 
-def _unknown(id: str) -> NotFound:
+def unknown_session(id: str) -> NotFound:
     return NotFound(f"there is no session {id}")

@@ -9,10 +9,12 @@ from hookline.core import clock
 from hookline.store import dialects
 from hookline.store.admission import Admission
 from hookline.store.announcements import Announcements
+from hookline.store.audit import Audit
 from hookline.store.budgets import Budgets
 from hookline.store.database import Database
 from hookline.store.decisions import Decisions
 from hookline.store.deliveries import Deliveries
+from hookline.store.keys import Keys
 from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
 from hookline.store.outbox import Outbox
@@ -23,6 +25,7 @@ from hookline.store.schedules import Schedules
 from hookline.store.sessions import Sessions
 from hookline.store.set_aside import SetAside
 from hookline.store.shares import Shares
+from hookline.store.sign_ins import SignIns
 from hookline.store.signals import Signals
 from hookline.store.versions import Versions
 
@@ -64,6 +67,9 @@ class Store:
         self.set_aside = SetAside(database)
         self.shares = Shares(database)
         self.versions = Versions(database)
+        self.keys = Keys(database)
+        self.sign_ins = SignIns(database)
+        self.audit = Audit(database)
 
     async def close(self) -> None:
         await self.admission.close()

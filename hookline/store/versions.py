@@ -7,8 +7,9 @@ import msgspec
 from sqlalchemy import select
 
 from hookline.core import clock
+from hookline.core.access import Actor
 from hookline.core.values import to_json
-from hookline.store import dialects, schedules
+from hookline.store import audit, dialects, schedules
 from hookline.store.bulk import insert_rows
 from hookline.store.database import Database
 from hookline.store.tables import environments, version_files, versions
@@ -27,7 +28,7 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def publish(self, version: StoredVersion, plans: Mapping[str, str]) -> None:
+    async def publish(self, version: StoredVersion, plans: Mapping[str, str], by: Actor) -> None:
         """Stores the version and makes it current, with its schedules, in one transaction."""
         now = clock.now()
         async with self._database.transaction() as connection:
@@ -46,6 +47,9 @@ class Versions:
                 .on_conflict_do_update(index_elements=["name"], set_=current)
             )
             await schedules.publish(connection, version.environment, plans, now)
+            details = {"files": len(version.files), "vars": sorted(version.vars)}
+            entry = audit.Entry(version.environment, by, "published", version.id, details)
+            await audit.note(connection, entry)
 
     async def current(self) -> dict[str, str]:
         """Each environment's version."""

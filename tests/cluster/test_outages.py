@@ -52,8 +52,11 @@ def test_without_the_database_gateways_go_on_accepting_and_all_runs_later(
 ):
     streamed.publish(TRIVIAL | deployment())
     gateway, runtime = streamed.gateway(), streamed.runtime()
+    stored = gateway.as_role("operator")
 
     with down(postgres):
+        # Nobody can tell whether a stored key has been revoked.
+        assert stored.post("/workflows/flow/sessions").status_code == 503
         ids = [gateway.fire("in", {}, key=str(n)) for n in range(20)]
         ids.append(gateway.start())
         until(lambda: metric(runtime, "hookline_consumer_lag") == 21)

@@ -11,6 +11,7 @@ from sqlalchemy import text
 
 import hookline_migrations
 from hookline.core import clock
+from hookline.core.access import Actor
 from hookline.core.deliveries import Delivery, Firing, Verdict
 from hookline.core.errors import Conflict, Unavailable
 from hookline.core.events import Noted
@@ -206,7 +207,7 @@ async def test_no_step_is_committed_after_a_cancel(store):
     claim = await opened(store, worker := Worker())
     claim.session.finish(Status.COMPLETED)
 
-    await store.sessions.cancel("env", "ses_1", "test")
+    await store.sessions.cancel("env", "ses_1", Actor("test", "api"))
 
     assert not await store.leases.commit(worker, claim)
     [again] = await store.leases.claim(worker, 10, take_over=True)
@@ -217,7 +218,7 @@ async def test_no_step_is_committed_after_a_cancel(store):
 async def test_cancelling_a_queued_session_takes_the_firing_that_would_start_it(store):
     await store.admission.admit(delivery("first"))
 
-    await store.sessions.cancel("env", "ses_1", "test")
+    await store.sessions.cancel("env", "ses_1", Actor("test", "api"))
 
     [claim] = await store.leases.claim(Worker(), 10, take_over=True)
     assert [taken.act for taken in claim.inputs] == [Act.OPEN, Act.CANCEL]

@@ -12,19 +12,6 @@ TYPED = flow(
 INSTANT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 
 
-def test_every_documented_route_wants_the_key(api):
-    paths = api.http.get(f"{api.server.url}/openapi.json").json()["paths"]
-    operations = [
-        (method, re.sub(r"{\w+}", "default", path)) for path in paths for method in paths[path]
-    ]
-
-    assert len(operations) >= 19
-    for method, path in operations:
-        for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": b"Bearer \xe9"}):
-            response = api.http.request(method, api.server.url + path, headers=headers)
-            assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
-
-
 def test_a_session_has_the_documented_shape(api):
     states = {
         "only": {

@@ -1,6 +1,7 @@
 """One environment of a running server, through its public routes."""
 
 import base64
+import copy
 import hashlib
 import hmac
 import json
@@ -18,16 +19,25 @@ def signed(body, secret=SECRET):
 
 
 class Api:
-    def __init__(self, server, name="default", *, lags=False):
+    def __init__(self, server, name="default", *, lags=False, key=API_KEY):
         """With `lags`, a hook's answer comes before its admission, and `hook` waits for that."""
         self.lags = lags
+        self.key = key
         self.server = server
         self.name = name
         self.http = httpx2.Client(timeout=90, trust_env=False, verify=False)
 
+    def as_role(self, role, owner="ann@example.com", **order):
+        """The same environment, with a new stored key."""
+        response = self.post("/keys", role=role, owner=owner, **order)
+        assert response.status_code == 201, response.text
+        other = copy.copy(self)
+        other.key, other.key_id = response.json()["key"], response.json()["id"]
+        return other
+
     def request(self, method, path, headers=None, **options):
         url = f"{self.server.url}/api/v1/{self.name}{path}"
-        headers = {"authorization": f"Bearer {API_KEY}"} | (headers or {})
+        headers = {"authorization": f"Bearer {self.key}"} | (headers or {})
         return self.http.request(method, url, headers=headers, **options)
 
     def get(self, path, **query):

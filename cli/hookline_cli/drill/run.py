@@ -26,6 +26,7 @@ from hookline_cli.drill.faults import LEASE_SECONDS, plan_faults, strike
 from hookline_cli.drill.load import Load
 from hookline_cli.drill.members import Member, loopback_client
 from hookline_cli.drill.scratch import scratch_storage
+from hookline_cli.local import local_user
 from hookline_cli.wiring import in_background, open_store
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.directories import read_directory
@@ -99,7 +100,7 @@ class _Drill:
         async with open_store(self._variables, self._data, migrate=True) as store:
             catalog = Catalog(store.versions, Secrets(self._variables))
             files, values = read_directory(ENVIRONMENT), {"bank": self._bank.url}
-            await catalog.publish_checked(DEFAULT_ENVIRONMENT, files, values)
+            await catalog.publish_checked(DEFAULT_ENVIRONMENT, files, values, local_user())
         load = self._load
         async with in_background(*(member.supervise() for member in self._members)):
             async with in_background(load.send_all(), self._strike_all()):

@@ -1,80 +1,85 @@
-"""What every route of the API has in common: the key, the limits, and clean JSON."""
+"""What every route of the API has in common: who may call it, and what it is handed."""
 
-import asyncio
-import hmac
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.routing import APIRoute
 
-from hookline.core.errors import Unreadable
-from hookline.core.values import parse_json
+from hookline.core.access import ROLES, Principal, Role, covers
+from hookline.core.errors import Forbidden, Unauthorized, Unreadable
 from hookline.store.pages import Window
+from hookline.store.sessions import SessionRecord, unknown_session
 from hookline_deployments.version import Version
-from hookline_gateway.bodies import OFF_THE_LOOP, read_limited
+from hookline_gateway.api.credentials import Credential
+from hookline_gateway.api.json_requests import JsonRequest
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.problems import problem
 
-ADMIN = "admin"
-"""The owner of the server's own key."""
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+_LEAST_ROLES: dict[Callable[..., Any], tuple[Role, ...]] = {}
+
+
+def needs(*least: Role) -> Callable[[Endpoint], Endpoint]:
+    """Declares a route's least role. Neither viewer nor caller covers the other: it may be both."""
+
+    def declare(endpoint: Endpoint) -> Endpoint:
+        _LEAST_ROLES[endpoint] = least
+        return endpoint
+
+    return declare
+
+
+async def may_see(gateway: Gateway, who: Principal, session: str) -> bool:
+    """Where this is false, answer as if there were no such session."""
+    owner = who.confined_to
+    return owner is None or await gateway.store.sessions.belongs(who.environment, session, owner)
+
+
+async def find_session(gateway: Gateway, who: Principal, id: str) -> SessionRecord:
+    if not await may_see(gateway, who, id):
+        raise unknown_session(id)
+    return await gateway.store.sessions.get(who.environment, id)
 
 
 class _Guarded(APIRoute):
-    """Checks the key before anything is read, and reads the body as hooks do."""
+    """Checks who asks before anything is read."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        if not (least := _LEAST_ROLES.get(endpoint)):
+            raise TypeError(f"{path} has no least role. Put @needs(...) under its decorator.")
+        self._roles = [role for role in ROLES if any(covers(role, each) for each in least)]
+        options["openapi_extra"] = (options.get("openapi_extra") or {}) | {"x-least-roles": least}
+        super().__init__(path, endpoint, **options)
+        self.description = f"{self.description}\n\nRoles: {', '.join(self._roles)}.".lstrip()
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            if not _has_key(request):
-                refusal = problem(401, "send a valid API key, as `Authorization: Bearer <key>`")
-                refusal.headers["www-authenticate"] = "Bearer"
-                return refusal
-            if b"%00" in request.scope["raw_path"] + request.scope["query_string"]:
-                raise Unreadable("the URL holds a NUL")
-            return await handle(await _JsonRequest.read(request))
+            try:
+                response = await handle(await self._let_in(request))
+            except Unauthorized as refusal:
+                response = problem(401, str(refusal))
+                response.headers["www-authenticate"] = "Bearer"
+            # A cookie, unlike a key, does not keep an answer out of shared caches.
+            response.headers["cache-control"] = "no-store"
+            return response
 
         return guarded
 
-
-class _JsonRequest(Request):
-    """A request whose body is JSON, whatever its content type says."""
-
-    value: Any
-
-    @classmethod
-    async def read(cls, request: Request) -> "_JsonRequest":
-        body = await read_limited(request)
-        headers = [each for each in request.scope["headers"] if each[0] != b"content-type"]
-        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-        parsed = cls(request.scope, request.receive)
-        parsed.value = (
-            await asyncio.to_thread(_parse, body) if len(body) > OFF_THE_LOOP else _parse(body)
-        )
+    async def _let_in(self, request: Request) -> Request:
+        request.state.credential = credential = Credential(request.app.state.gateway, request)
+        request.state.principal = who = await credential.check()
+        if who.role not in self._roles:
+            raise Forbidden(f"this needs the role {' or '.join(self._roles)}, not {who.role}")
+        if b"%00" in request.scope["raw_path"] + request.scope["query_string"]:
+            raise Unreadable("the URL holds a NUL")
+        parsed = await JsonRequest.read(request)
+        # A body that is sent slowly must not outlast a revocation.
+        await credential.confirm()
         return parsed
-
-    async def body(self) -> bytes:
-        # FastAPI only looks whether there is one, and then asks for `json`.
-        return b"{}"
-
-    async def json(self) -> Any:
-        return self.value
-
-
-def _parse(body: bytes) -> Any:
-    try:
-        return parse_json(body.decode("utf-8-sig").strip() or "{}")
-    except UnicodeDecodeError:
-        raise Unreadable("the body is not UTF-8") from None
-
-
-def _has_key(request: Request) -> bool:
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    wanted = request.app.state.gateway.api_key
-    if scheme.lower() != "bearer" or not key.strip() or not wanted:
-        return False
-    return hmac.compare_digest(key.strip().encode(), wanted.get_secret_value().strip().encode())
 
 
 def api_router(tag: str) -> APIRouter:
@@ -99,6 +104,18 @@ async def _window(
     return Window(limit, cursor)
 
 
+async def _principal(request: Request) -> Principal:
+    principal: Principal = request.state.principal
+    return principal
+
+
+async def _credential(request: Request) -> Credential:
+    credential: Credential = request.state.credential
+    return credential
+
+
+Who = Annotated[Principal, Depends(_principal)]
+TheCredential = Annotated[Credential, Depends(_credential)]
 Current = Annotated[Version, Depends(_current)]
 Paging = Annotated[Window, Depends(_window)]
 IdempotencyKey = Annotated[

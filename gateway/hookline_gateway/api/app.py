@@ -9,8 +9,10 @@ from fastapi.security import HTTPBearer
 from hookline.core.values import excerpt
 from hookline_gateway import problems
 from hookline_gateway.api import (
+    audit,
     decisions,
     deliveries,
+    keys,
     replays,
     replies,
     schedules,
@@ -20,6 +22,19 @@ from hookline_gateway.api import (
 )
 from hookline_gateway.api.views import Problem
 from hookline_gateway.gateway import Gateway
+
+_MODULES = (
+    sessions,
+    replies,
+    decisions,
+    deliveries,
+    replays,
+    schedules,
+    versions,
+    tools,
+    keys,
+    audit,
+)
 
 
 def create_api(gateway: Gateway) -> FastAPI:
@@ -39,7 +54,7 @@ def create_api(gateway: Gateway) -> FastAPI:
         exception_handlers={**problems.HANDLERS, RequestValidationError: _answer_invalid},
     )
     api.state.gateway = gateway
-    for module in (sessions, replies, decisions, deliveries, replays, schedules, versions, tools):
+    for module in _MODULES:
         api.include_router(module.router)
     return api
 

@@ -6,11 +6,20 @@ from contextlib import suppress
 from msgspec.structs import asdict
 
 from hookline.core import clock
+from hookline.core.access import covers
 from hookline.core.decisions import Decision, DecisionStatus, Vote
-from hookline.core.errors import NotFound
+from hookline.core.errors import Forbidden, NotFound
 from hookline.core.letters import Notice
 from hookline_gateway.api import views
-from hookline_gateway.api.access import ADMIN, Current, Paging, TheGateway, api_router
+from hookline_gateway.api.access import (
+    Current,
+    Paging,
+    TheGateway,
+    Who,
+    api_router,
+    may_see,
+    needs,
+)
 from hookline_gateway.gateway import Gateway
 
 router = api_router("decisions")
@@ -22,14 +31,18 @@ class Answer(views.Body):
 
 
 @router.get("/decisions")
+@needs("viewer", "caller")
 async def list_decisions(
     gateway: TheGateway,
     version: Current,
+    who: Who,
     window: Paging,
     session: str | None = None,
     status: DecisionStatus | None = None,
 ) -> views.Page[views.Decision]:
-    """Newest first."""
+    """Newest first. A caller must name one of its sessions."""
+    if who.confined_to and not (session and await may_see(gateway, who, session)):
+        return views.Page(items=[], next=None)
     if session is not None:
         with suppress(NotFound):
             session = (await gateway.store.sessions.get(version.environment, session)).session.id
@@ -40,16 +53,26 @@ async def list_decisions(
 
 
 @router.get("/decisions/{id}")
-async def get_decision(id: str, gateway: TheGateway, version: Current) -> views.Decision:
-    return (await _views(gateway, [await gateway.store.decisions.get(id, version.environment)]))[0]
+@needs("viewer", "caller")
+async def get_decision(id: str, gateway: TheGateway, version: Current, who: Who) -> views.Decision:
+    decision = await gateway.store.decisions.get(id, version.environment)
+    if not await may_see(gateway, who, decision.session):
+        raise NotFound(f"there is no decision {id}")
+    return (await _views(gateway, [decision]))[0]
 
 
 @router.post("/decisions/{id}")
-async def decide(id: str, body: Answer, gateway: TheGateway, version: Current) -> views.Decision:
+@needs("viewer", "caller")
+async def decide(
+    id: str, body: Answer, gateway: TheGateway, version: Current, who: Who
+) -> views.Decision:
     """The first answer wins. An admin's key may answer for the approvers, which is recorded."""
     decisions = gateway.store.decisions
-    vote = Vote(ADMIN, body.choice, (body.comment or "").strip() or None, clock.now(), "api")
-    decision = await decisions.vote(await decisions.get(id, version.environment), vote, admin=True)
+    asked = await decisions.get(id, version.environment)
+    if not covers(who.role, "operator") and who.name not in asked.question.approvers:
+        raise Forbidden("below the role operator, only a named approver may answer")
+    vote = Vote(who.name, body.choice, (body.comment or "").strip() or None, clock.now(), "api")
+    decision = await decisions.vote(asked, vote, admin=who.role == "admin")
     return (await _views(gateway, [decision]))[0]
 
 

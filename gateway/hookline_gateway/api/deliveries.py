@@ -13,7 +13,13 @@ from hookline.core.errors import NotFound, Unreadable
 from hookline.store.deliveries import Selection
 from hookline_deployments.bodies import read_body
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, api_router
+from hookline_gateway.api.access import (
+    Current,
+    Paging,
+    TheGateway,
+    api_router,
+    needs,
+)
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.shares import as_download
 
@@ -35,6 +41,7 @@ async def selection(
 
 
 @router.get("/deliveries")
+@needs("viewer")
 async def list_deliveries(
     gateway: TheGateway,
     version: Current,
@@ -48,6 +55,7 @@ async def list_deliveries(
 
 
 @router.get("/deliveries/{id}")
+@needs("viewer")
 async def get_delivery(id: str, gateway: TheGateway, version: Current) -> views.WholeDelivery:
     delivery, request = await gateway.store.deliveries.get(version.environment, id)
     try:
@@ -68,6 +76,7 @@ async def get_delivery(id: str, gateway: TheGateway, version: Current) -> views.
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
+@needs("viewer")
 async def download_delivery(id: str, gateway: TheGateway, version: Current) -> Response:
     """The exact bytes."""
     delivery, request = await gateway.store.deliveries.get(version.environment, id)
@@ -75,6 +84,7 @@ async def download_delivery(id: str, gateway: TheGateway, version: Current) -> R
 
 
 @router.get("/refusals")
+@needs("viewer")
 async def list_refusals(
     gateway: TheGateway, version: Current, deployment: str | None = None
 ) -> views.Page[views.Refusal]:

@@ -11,12 +11,20 @@ from hookline.core import clock
 from hookline.core.deliveries import Delivery, Outcome, Receipt, Request
 from hookline.core.errors import Conflict, Invalid, NotFound
 from hookline.core.ids import derived_id, random_id
+from hookline.store.audit import Entry
 from hookline.store.deliveries import Selection
 from hookline_deployments.routing import Replaying
 from hookline_deployments.version import Version
 from hookline_gateway import intake
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, IdempotencyKey, TheGateway, api_router
+from hookline_gateway.api.access import (
+    Current,
+    IdempotencyKey,
+    TheGateway,
+    Who,
+    api_router,
+    needs,
+)
 from hookline_gateway.api.deliveries import Moment, selection
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.problems import problem, status_of
@@ -46,11 +54,13 @@ class Range(Rehearsable):
 
 
 @router.post("/deliveries/{id}/replay", response_model=views.Receipt | views.Replay)
+@needs("operator")
 async def replay_delivery(
     id: str,
     body: Rehearsable,
     gateway: TheGateway,
     version: Current,
+    who: Who,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Receipt | views.Replay | Response:
@@ -59,7 +69,7 @@ async def replay_delivery(
     replay = Replaying.of(original, derived_id("key", idempotency_key) if idempotency_key else None)
     if body.dry_run:
         return await _rehearse(gateway, version, original, request, replay)
-    receipt, fault = await _replay(gateway, version, original, request, replay)
+    receipt, fault = await _replay(gateway, version, original, request, replay, who)
     answer = _receipt(receipt)
     causes = "; ".join(f"{each.workflow}: {each.reason}" for each in answer.rejected)
     # The statuses of a hook.
@@ -74,8 +84,13 @@ async def replay_delivery(
 
 
 @router.post("/deliveries/replay")
+@needs("operator")
 async def replay_deliveries(
-    body: Range, gateway: TheGateway, version: Current, idempotency_key: IdempotencyKey = None
+    body: Range,
+    gateway: TheGateway,
+    version: Current,
+    who: Who,
+    idempotency_key: IdempotencyKey = None,
 ) -> views.Page[views.Replay]:
     """One page of a range, oldest first. What arrives after the first page is not part of it."""
     selected = await selection(*(getattr(body, name) for name in Selection._fields))
@@ -98,20 +113,20 @@ async def replay_deliveries(
     )
     page = found[: body.limit]
     # One after another, so that they keep their order and one body is in memory at a time.
-    items = [await _one_of_many(gateway, version, each, key, body.dry_run) for each in page]
+    items = [await _one_of_many(gateway, version, each, key, body.dry_run, who) for each in page]
     cursor = f"{page[-1].received_at}.{page[-1].id}.{began}.{key}" if found[body.limit :] else None
     return views.Page(items=items, next=cursor)
 
 
 async def _one_of_many(
-    gateway: Gateway, version: Version, original: Delivery, key: str, dry_run: bool
+    gateway: Gateway, version: Version, original: Delivery, key: str, dry_run: bool, who: Who
 ) -> views.Replay:
     replay, view = Replaying.of(original, key), _view(original)
     try:
         _, request = await gateway.store.deliveries.get(version.environment, original.id)
         if dry_run:
             return await _rehearse(gateway, version, original, request, replay)
-        receipt, fault = await _replay(gateway, version, original, request, replay)
+        receipt, fault = await _replay(gateway, version, original, request, replay, who)
     except (Conflict, NotFound) as refusal:
         view.refused = str(refusal)
     else:
@@ -121,11 +136,19 @@ async def _one_of_many(
 
 
 async def _replay(
-    gateway: Gateway, version: Version, original: Delivery, request: Request, replay: Replaying
+    gateway: Gateway,
+    version: Version,
+    original: Delivery,
+    request: Request,
+    replay: Replaying,
+    who: Who,
 ) -> intake.Taken:
     if earlier := await _earlier(gateway, replay):
         return intake.Taken(earlier, None)
     name = _deployment_of(version, original)
+    details = {"deployment": name, "version": version.id}
+    entry = Entry(version.environment, who, "replayed", original.id, details)
+    await gateway.store.audit.note_ahead(entry)
     return await intake.take_in(gateway, version, name, request, replay=replay)
 
 

@@ -6,7 +6,13 @@ from fastapi import Query
 
 from hookline.store.outbox import OutboxStatus
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, api_router
+from hookline_gateway.api.access import (
+    TheGateway,
+    Who,
+    api_router,
+    find_session,
+    needs,
+)
 
 router = api_router("sessions")
 
@@ -23,15 +29,16 @@ class ChatReply(views.View):
 
 
 @router.get("/sessions/{id}/replies")
+@needs("viewer", "caller")
 async def list_replies(
     id: str,
     gateway: TheGateway,
-    version: Current,
+    who: Who,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[int, Query(ge=0, le=2**53)] = 0,
 ) -> views.Page[ChatReply]:
     """Oldest first, with an item for each part of a long reply."""
-    id = (await gateway.store.sessions.get(version.environment, id)).session.id
+    id = (await find_session(gateway, who, id)).session.id
     stored = await gateway.store.replies.after(id, cursor - 1, limit + 1)
     items = [
         ChatReply(

@@ -9,11 +9,18 @@ from hookline.core import clock
 from hookline.core.errors import Invalid, NotFound
 from hookline.core.values import excerpt
 from hookline.definitions.problems import suggest
+from hookline.store.audit import Entry
 from hookline.store.schedules import Standing
 from hookline_deployments.sources import schedule as sources
 from hookline_deployments.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, api_router
+from hookline_gateway.api.access import (
+    Current,
+    TheGateway,
+    Who,
+    api_router,
+    needs,
+)
 from hookline_gateway.intake import take_in
 
 MAX_BACKFILL = 1000
@@ -47,6 +54,7 @@ class Backfilled(views.View):
 
 
 @router.get("/schedules")
+@needs("viewer")
 async def list_schedules(gateway: TheGateway, version: Current) -> views.Page[Schedule]:
     standings = await gateway.store.schedules.all()
     items = [_view(version, n, standings.get((version.environment, n))) for n in version.schedules]
@@ -54,19 +62,22 @@ async def list_schedules(gateway: TheGateway, version: Current) -> views.Page[Sc
 
 
 @router.post("/schedules/{name}/pause")
-async def pause_schedule(name: str, gateway: TheGateway, version: Current) -> Schedule:
-    return await _set_paused(gateway, version, name, True)
+@needs("operator")
+async def pause_schedule(name: str, gateway: TheGateway, version: Current, who: Who) -> Schedule:
+    return await _set_paused(gateway, version, name, True, who)
 
 
 @router.post("/schedules/{name}/resume")
-async def resume_schedule(name: str, gateway: TheGateway, version: Current) -> Schedule:
+@needs("operator")
+async def resume_schedule(name: str, gateway: TheGateway, version: Current, who: Who) -> Schedule:
     """What fell into the pause is not made up for."""
-    return await _set_paused(gateway, version, name, False)
+    return await _set_paused(gateway, version, name, False, who)
 
 
 @router.post("/schedules/{name}/backfill")
+@needs("operator")
 async def backfill_schedule(
-    name: str, body: Span, gateway: TheGateway, version: Current
+    name: str, body: Span, gateway: TheGateway, version: Current, who: Who
 ) -> views.Page[Backfilled]:
     """Fires the planned instants of a past span, oldest first. None fires a second time."""
     schedule, now = _find(version, name), clock.now()
@@ -77,16 +88,22 @@ async def backfill_schedule(
     items = [Backfilled(scheduled_at=instant) for instant in islice(planned, MAX_BACKFILL + 1)]
     if len(items) > MAX_BACKFILL:
         raise Invalid(f"one backfill fires at most {MAX_BACKFILL:,} instants. Split the span.")
-    for item in () if body.dry_run else items:
+    if body.dry_run:
+        return views.Page(items=items, next=None)
+    span = {"since": clock.rfc3339(since), "until": clock.rfc3339(until), "instants": len(items)}
+    await gateway.store.audit.note_ahead(Entry(version.environment, who, "backfilled", name, span))
+    for item in items:
         request = schedule.request(item.scheduled_at, made_up=True)
         receipt, _ = await take_in(gateway, version, name, request)
         item.delivery, item.sessions = receipt.delivery, receipt.sessions
     return views.Page(items=items, next=None)
 
 
-async def _set_paused(gateway: TheGateway, version: Version, name: str, paused: bool) -> Schedule:
+async def _set_paused(
+    gateway: TheGateway, version: Version, name: str, paused: bool, who: Who
+) -> Schedule:
     _find(version, name)
-    await gateway.store.schedules.set_paused(version.environment, name, paused)
+    await gateway.store.schedules.set_paused(version.environment, name, paused, who)
     return _view(
         version, name, (await gateway.store.schedules.all()).get((version.environment, name))
     )

@@ -10,21 +10,28 @@ from fastapi import Header, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from hookline.core.access import Principal
 from hookline.core.deliveries import Delivery
-from hookline.core.errors import Conflict, Invalid, NotFound, Unavailable
+from hookline.core.errors import Conflict, Invalid, NotFound, TooOften, Unauthorized, Unavailable
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
+from hookline.store.sessions import unknown_session
 from hookline.telemetry import traces
 from hookline_deployments.calls import Call
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
-    ADMIN,
     Current,
     IdempotencyKey,
     Paging,
+    TheCredential,
     TheGateway,
+    Who,
     api_router,
+    find_session,
+    may_see,
+    needs,
 )
+from hookline_gateway.api.credentials import CONFIRM_SECONDS, Credential
 from hookline_gateway.gateway import Gateway
 
 MAX_WAIT_SECONDS = 300
@@ -41,36 +48,41 @@ class Message(views.Body):
     variables: dict[str, Any] | None = None
     message: str | None = None
 
-    def call(self, idempotency_key: str | None) -> Call:
-        return Call(ADMIN, self.trigger, self.variables or {}, self.message, idempotency_key)
+    def call(self, who: Principal, idempotency_key: str | None) -> Call:
+        variables, is_confined = self.variables or {}, who.confined_to is not None
+        return Call(who.name, self.trigger, variables, self.message, idempotency_key, is_confined)
 
 
 class Start(Message):
     key: str | int | None = None
-    """Starts with one key share a session."""
+    """Starts with one key share a session. The role `caller` has keys of its own."""
 
 
 @router.post("/workflows/{slug}/sessions", status_code=201)
+@needs("caller")
 async def start_session(
     slug: str,
     body: Start,
     gateway: TheGateway,
     version: Current,
+    who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
-    return await _fire(gateway, body.call(idempotency_key).start(version, slug, body.key))
+    return await _fire(gateway, body.call(who, idempotency_key).start(version, slug, body.key))
 
 
 @router.post("/sessions/{id}/messages")
+@needs("caller")
 async def send_message(
     id: str,
     body: Message,
     gateway: TheGateway,
     version: Current,
+    who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
     """Ends a wait, gets a reply while a decision is open, or opens the next turn."""
-    record = await gateway.store.sessions.get(version.environment, id)
+    record = await find_session(gateway, who, id)
     id, slug, finished = record.session.id, record.session.workflow, record.status in FINISHED
     if not ((body.message or "").strip() or body.variables or "trigger" in body.model_fields_set):
         raise Invalid("give a `message`, `variables` or a `trigger`")
@@ -80,7 +92,7 @@ async def send_message(
         # A parked session outlives its workflow's removal.
         version = await gateway.catalog.pinned(record.session.snapshot.version)
     return await _fire(
-        gateway, body.call(idempotency_key).to_session(version, slug, id, opens_turn=finished)
+        gateway, body.call(who, idempotency_key).to_session(version, slug, id, opens_turn=finished)
     )
 
 
@@ -97,12 +109,15 @@ async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
 
 
 @router.post("/sessions/{id}/cancel")
-async def cancel_session(id: str, gateway: TheGateway, version: Current) -> views.Session:
+@needs("caller")
+async def cancel_session(id: str, gateway: TheGateway, version: Current, who: Who) -> views.Session:
     """Ends the turn, with its children, timer and open decision. The answer is that turn."""
     sessions, environment = gateway.store.sessions, version.environment
+    if not await may_see(gateway, who, id):
+        raise unknown_session(id)
     with suppress(NotFound):
         id = (await sessions.get(environment, id)).session.id
-    turn = await sessions.cancel(environment, id, ADMIN)
+    turn = await sessions.cancel(environment, id, who)
     await sessions.wait(environment, id, AT_REST, SETTLE_SECONDS)
     # Firings that were waiting may have opened later turns by now.
     if (record := await sessions.get(environment, id)).session.snapshot.turn > turn:
@@ -111,9 +126,11 @@ async def cancel_session(id: str, gateway: TheGateway, version: Current) -> view
 
 
 @router.get("/sessions")
+@needs("viewer", "caller")
 async def list_sessions(
     gateway: TheGateway,
     version: Current,
+    who: Who,
     window: Paging,
     workflow: str | None = None,
     status: Status | None = None,
@@ -132,6 +149,7 @@ async def list_sessions(
         version.environment,
         window,
         having,
+        who.confined_to,
         workflow=workflow,
         status=status,
         key=key,
@@ -141,17 +159,27 @@ async def list_sessions(
 
 
 @router.get("/sessions/{id}")
+@needs("viewer", "caller")
 async def get_session(
     id: str,
     gateway: TheGateway,
     version: Current,
+    who: Who,
+    credential: TheCredential,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0,
     until: Literal["rest", "finished"] = "rest",
     turn: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> views.Session:
     """`wait` holds the answer for up to that many seconds, until the session rests or finishes."""
     sessions, environment = gateway.store.sessions, version.environment
-    await sessions.wait(environment, id, FINISHED if until == "finished" else AT_REST, wait)
+    statuses, time = FINISHED if until == "finished" else AT_REST, asyncio.get_running_loop().time
+    deadline, has_come = time() + wait, False
+    while not (has_come or gateway.store.signals.stopping) and (left := deadline - time()) > 0:
+        seconds = min(left, CONFIRM_SECONDS)
+        has_come = await sessions.wait(environment, id, statuses, seconds, who.confined_to)
+        await credential.confirm()
+    if not await may_see(gateway, who, id):
+        raise unknown_session(id)
     if turn:
         return views.Session.of(await sessions.after_turn(environment, id, turn))
     # In this order, so that a firing which is just being released is found in one place or both.
@@ -166,33 +194,37 @@ async def get_session(
     response_model=views.Page[views.SessionEvent],
     responses={200: {"content": {"text/event-stream": {}}}},
 )
+@needs("viewer", "caller")
 async def list_events(
     id: str,
     gateway: TheGateway,
     version: Current,
+    who: Who,
+    credential: TheCredential,
     limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
     cursor: Annotated[int, Query(ge=0, le=_MAX_SEQ)] = 0,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
     last_event_id: Annotated[int, Header(ge=0, le=_MAX_SEQ)] = 0,
 ) -> Any:
     """Oldest first. With `Accept: text/event-stream`, a stream that ends when the session does."""
-    id = (await gateway.store.sessions.get(version.environment, id)).session.id
+    id = (await find_session(gateway, who, id)).session.id
     if "text/event-stream" in accept:
-        stream = _follow(gateway, version.environment, id, last_event_id or cursor)
-        return StreamingResponse(
-            stream, headers={"cache-control": "no-store"}, media_type="text/event-stream"
-        )
+        stream = _follow(gateway, credential, version.environment, id, last_event_id or cursor)
+        return StreamingResponse(stream, media_type="text/event-stream")
     events = await gateway.store.sessions.events(id, after=cursor, limit=limit + 1)
     items = [views.SessionEvent.of(*each) for each in events.items()][:limit]
     return views.Page(items=items, next=str(items[-1].seq) if len(events) > limit else None)
 
 
-async def _follow(gateway: Gateway, environment: str, id: str, after: int) -> AsyncIterator[str]:
+async def _follow(
+    gateway: Gateway, credential: Credential, environment: str, id: str, after: int
+) -> AsyncIterator[str]:
     sessions, signals = gateway.store.sessions, gateway.store.signals
     time = asyncio.get_running_loop().time
     last_sent = time()
-    with signals.watching(id) as bell:
+    with signals.watching(id) as bell, suppress(Unauthorized, TooOften):
         while not signals.stopping:
+            await credential.confirm()
             # The status is read first, so that no event can fall between it and the end.
             finished = await sessions.status(environment, id) in FINISHED
             events = await sessions.events(id, after=after, limit=200)

@@ -5,7 +5,12 @@ from typing import Any, Literal
 from hookline.definitions import tool_names
 from hookline_deployments.connections.catalogue import ListedHook, Unlisted
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, api_router
+from hookline_gateway.api.access import (
+    Current,
+    TheGateway,
+    api_router,
+    needs,
+)
 
 router = api_router("environments")
 
@@ -34,6 +39,7 @@ class Tools(views.Page[Tool]):
 
 
 @router.get("/tools")
+@needs("viewer")
 async def list_tools(gateway: TheGateway, version: Current) -> Tools:
     """All of them, on one page."""
     outside = await gateway.toolbox.catalogue(version)

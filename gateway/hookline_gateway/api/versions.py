@@ -3,13 +3,19 @@
 import base64
 from typing import Any
 
-from hookline.core.errors import Invalid
+from hookline.core.errors import Forbidden, Invalid
 from hookline.core.values import excerpt
 from hookline.definitions import paths
 from hookline_deployments import directories
 from hookline_deployments.senders.base import Sender
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, api_router
+from hookline_gateway.api.access import (
+    Current,
+    TheGateway,
+    Who,
+    api_router,
+    needs,
+)
 from hookline_gateway.intake import find_deployment
 
 router = api_router("environments")
@@ -30,17 +36,21 @@ class Deployment(views.View):
 
 
 @router.post("/versions", status_code=201)
-async def publish(env: str, body: Folder, gateway: TheGateway) -> views.Published:
+@needs("author")
+async def publish(env: str, body: Folder, gateway: TheGateway, who: Who) -> views.Published:
     """Makes the folder the environment's current version, or changes nothing."""
+    if not (who.is_server or gateway.catalog.latest(env)):
+        raise Forbidden("only the server's own key can create an environment")
     files = {_checked(path): _decoded(path, content) for path, content in body.files.items()}
     directories.check_sizes({path: len(content) for path, content in files.items()})
-    version = await gateway.catalog.publish_checked(env, files, body.vars)
+    version = await gateway.catalog.publish_checked(env, files, body.vars, who)
     return views.Published(
         environment=env, version=version.id, warnings=[*map(str, version.problems)]
     )
 
 
 @router.get("/deployments/{name}")
+@needs("viewer")
 async def get_deployment(name: str, gateway: TheGateway, version: Current) -> Deployment:
     source = find_deployment(version, name).source
     url = f"{gateway.public_url}/hooks/{version.environment}/{name}"
