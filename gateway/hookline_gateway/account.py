@@ -32,8 +32,7 @@ def routes(gateway: Gateway) -> list[Route]:
 
 
 async def _account(gateway: Gateway, request: Request) -> Response:
-    person = await sign_in.visitor(gateway, request)
-    return _page(gateway, person)
+    return _page(gateway, await sign_in.visitor(gateway, request))
 
 
 async def _sign_in(gateway: Gateway, request: Request) -> Response:
@@ -82,6 +81,7 @@ def _page(gateway: Gateway, person: sign_in.Visitor | None) -> Response:
 
 async def _as_page(handle: Handler, gateway: Gateway, request: Request) -> Response:
     try:
+        sign_in.provider_of(gateway)  # Without one, there are no such pages.
         return await handle(gateway, request)
     except HooklineError as error:
         response = pages.page("account_trouble.html", status_of(error), cause=str(error))

@@ -45,6 +45,12 @@ class _Attempt(msgspec.Struct):
     return_to: str
 
 
+def provider_of(gateway: Gateway) -> Provider:
+    if gateway.provider is None:
+        raise NotFound("signing in is not set up on this server")
+    return gateway.provider
+
+
 async def visitor(gateway: Gateway, request: Request) -> Visitor | None:
     token = _signed_in(gateway).read(request)
     if not (gateway.provider and token and (found := await gateway.store.sign_ins.find(token))):
@@ -53,7 +59,7 @@ async def visitor(gateway: Gateway, request: Request) -> Visitor | None:
 
 
 def role_of(gateway: Gateway, person: Visitor, environment: str) -> Role | None:
-    return _provider(gateway).settings.role_of(person.address, person.groups, environment)
+    return provider_of(gateway).settings.role_of(person.address, person.groups, environment)
 
 
 def check_csrf(person: Visitor, given: str | None) -> None:
@@ -68,7 +74,7 @@ async def begin(gateway: Gateway, request: Request, return_to: str) -> Response:
     Someone who is signed in is asked again, and so can change accounts. Answer only a GET with
     this, since the pages' policy lets no form lead to another site.
     """
-    provider = _provider(gateway)
+    provider = provider_of(gateway)
     if not _OWN_PATH.fullmatch(return_to):
         raise Invalid("the place to return to must be a path on this server")
     url, challenge = await provider.challenge(afresh=await visitor(gateway, request) is not None)
@@ -80,7 +86,7 @@ async def begin(gateway: Gateway, request: Request, return_to: str) -> Response:
 
 async def finish(gateway: Gateway, request: Request) -> Response:
     """Takes the provider's answer."""
-    provider, attempt = _provider(gateway), _attempt(gateway, request)
+    provider, attempt = provider_of(gateway), _attempt(gateway, request)
     if not (code := request.query_params.get("code")):
         raise Unauthorized("the provider did not sign you in")
     claims, settings = await provider.claims(code, attempt.challenge), provider.settings
@@ -109,19 +115,13 @@ def _attempt(gateway: Gateway, request: Request) -> _Attempt:
     state = request.query_params.get("state", "")
     sealed = _attempted(gateway, state).read(request) or ""
     try:
-        opened = _seal(_provider(gateway)).decrypt(sealed.encode(), ATTEMPT_SECONDS)
+        opened = _seal(provider_of(gateway)).decrypt(sealed.encode(), ATTEMPT_SECONDS)
         attempt = msgspec.json.decode(opened, type=_Attempt)
     except InvalidToken:
         attempt = None
     if attempt is None or attempt.challenge.state != state:
         raise Unauthorized("this sign-in took too long, or began in another browser")
     return attempt
-
-
-def _provider(gateway: Gateway) -> Provider:
-    if gateway.provider is None:
-        raise NotFound("signing in is not set up on this server")
-    return gateway.provider
 
 
 def _seal(provider: Provider) -> Fernet:

@@ -111,6 +111,27 @@ def test_an_address_counts_only_if_the_provider_has_verified_it(http, idp):
 
 
 @on_sqlite
+def test_userinfo_supplies_a_missing_address_if_it_is_about_the_same_person(http, idp, monkeypatch):
+    for subject, address in (("someone else", None), ("person", ANN)):
+        info = {"sub": subject, "email": ANN, "email_verified": True}
+        monkeypatch.setattr(idp, "answers", {"/userinfo": info})
+
+        idp.sign_in(http, "/auth/sign-in", None, email_verified=None)
+
+        assert me(http) == address
+
+
+@on_sqlite
+def test_a_token_from_another_issuer_or_for_another_client_or_time_is_refused(
+    http, idp, monkeypatch
+):
+    for claims in ({"iss": "https://example.com"}, {"aud": "another"}, {"exp": 1_000_000}):
+        monkeypatch.setattr(idp, "token_claims", claims)
+
+        assert (idp.sign_in(http, "/auth/sign-in", ANN).status_code, me(http)) == (401, None)
+
+
+@on_sqlite
 def test_an_answer_counts_once_and_only_for_the_attempt_and_browser_that_asked(http, idp):
     def answered(url):
         return httpx2.URL(idp.authorize(url, ANN))
@@ -242,6 +263,13 @@ def test_over_https_cookies_are_secure_and_a_sign_in_expires(up, idp):
         )
     assert get(f"{public}/auth/me", done).status_code == 200
     until(lambda: time.sleep(0.1) or get(f"{public}/auth/me", done).status_code == 401)
+
+
+def test_a_server_without_the_settings_signs_nobody_in(up):
+    api = up(TRIVIAL)
+
+    for path, status in {"": 404, "/sign-in": 404, "/callback": 404, "/me": 401}.items():
+        assert api.http.get(f"{api.server.url}/auth{path}").status_code == status
 
 
 def test_a_provider_that_omits_the_flag_can_be_trusted_but_never_against_its_word():

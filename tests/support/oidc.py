@@ -40,7 +40,9 @@ class IdentityProvider:
             import oidc_provider_mock
             from werkzeug.serving import make_server
 
-        _adapt_to_authlib()
+        _adapt_to_authlib(lambda: {"iss": self.url} | self.token_claims)
+        self.token_claims = {}
+        """To put into ID tokens in place of the right ones."""
         self.requests = []
         self.answers = {}
         """By path, what to answer in the provider's place."""
@@ -98,7 +100,7 @@ class IdentityProvider:
         page.wait_for_url(lambda url: not url.startswith(self.url))
 
 
-def _adapt_to_authlib():
+def _adapt_to_authlib(token_claims):
     """The provider's last release for Python 3.11 was written for an Authlib before 1.10."""
     from authlib.integrations.flask_oauth2 import AuthorizationServer
     from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
@@ -107,7 +109,7 @@ def _adapt_to_authlib():
 
     for name in ("data", "redirect_uri"):
         setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")))
-    OpenIDCode.get_client_claims = lambda self, _: {"iss": self.get_jwt_config(None)["iss"]}
+    OpenIDCode.get_client_claims = lambda *_: token_claims()
     AuthorizationServer.resolve_jwks = lambda *_: KeySet.import_key_set(
         {"keys": [storage.jwk.as_dict(is_private=True)]}
     )
