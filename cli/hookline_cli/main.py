@@ -16,6 +16,7 @@ from hookline_cli.commands import (
     drill,
     folders,
     keys,
+    notices,
     schedules,
     send,
     serving,
@@ -43,8 +44,8 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-for group in (sessions.app, deliveries.app, decisions.app, schedules.app, keys.app, audit.app):
-    app.add_typer(group, rich_help_panel="With a server")
+for group in (sessions, deliveries, decisions, notices, schedules, keys, audit):
+    app.add_typer(group.app, rich_help_panel="With a server")
 
 
 def _print_version(asked: bool) -> None:

@@ -155,6 +155,7 @@ class Node:
                 Scheduler(self.gateway).serve(),
                 read_topics(self.gateway, self._sources),
                 store.refusals.serve(),
+                store.decisions.serve(),
             )
         if self._is_runtime:
             services += Runtime(store, self.catalog, self._outside).serve(), store.lanes.serve()

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from hookline.core import clock
+from hookline.core.access import SERVER_OWNER
 from hookline.core.deliveries import Delivery, Verdict
 from hookline.core.errors import Invalid
 from hookline.core.ids import derived_id, random_id
+from hookline.core.letters import Addressee
 from hookline.definitions.problems import suggest
 from hookline_deployments.firings import (
     Proposal,
@@ -28,6 +30,7 @@ class Call:
     idempotency_key: str | None = None
     is_confined: bool = False
     """Whether its keys are its own, so that none can lead into, or lie in wait for, another's."""
+    notify: Addressee | None = None
 
     def start(self, version: Version, slug: str, key: str | int | None = None) -> Delivery:
         workflow = find_workflow(version, slug)
@@ -64,6 +67,9 @@ class Call:
         key = self.idempotency_key
         id = derived_id("api", *scope, key, *proposal.key_scope) if key else random_id("api")
         firing = address(version, proposal, id, 0)
+        # The server's own key is no person.
+        firing.starters = [] if self.caller == SERVER_OWNER else [self.caller]
+        firing.notify = self.notify
         verdict = Verdict(firing.workflow, firing.trigger, "fired", firing.session)
         return Delivery(
             id, version.environment, None, version.id, firing.at, "fired", [verdict], [firing],

@@ -10,6 +10,7 @@ from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
+from hookline_deployments.approval_checks import check_approvals
 from hookline_deployments.config import Config
 from hookline_deployments.deployment import Deployment, Route
 from hookline_deployments.prices import has_price
@@ -26,22 +27,7 @@ def check_name(name: str, report: Report) -> None:
 
 
 def check_config(config: Config, workflows: Workflows, report: Report) -> None:
-    human_states = [
-        f"{slug}/{name}"
-        for slug, workflow in workflows.items()
-        for name, state in (workflow.states.items() if workflow else ())
-        if state.type == "human"
-    ]
-    for name, approval in config.approvals.items():
-        unreadable = workflows.get(name.partition("/")[0], True) is None
-        if name not in (known := ["default", *human_states]) and not unreadable:
-            report.error(
-                ("approvals", name), f"there is no such human state. {suggest(name, known)}"
-            )
-        for index, channel in enumerate(approval.notify or ()):
-            if channel not in config.channels and not report.doubts(("channels", channel)):
-                unknown = f"there is no channel {channel!r}. {suggest(channel, config.channels)}"
-                report.error(("approvals", name, "notify", index), unknown)
+    check_approvals(config, workflows, report)
     for slug, caps in config.spend.items():
         if slug not in workflows:
             unknown = f"there is no workflow {slug!r}. {suggest(slug, workflows)}"
@@ -82,10 +68,11 @@ def check_against_config(slug: str, workflow: Workflow, config: Config, report: 
             unknown_models.setdefault(model, at)
     for name, state in workflow.states.items():
         at = ("states", name)
-        if state.type == "human" and config.channels_for(slug, name):
-            if not state.approvers:
+        if state.type == "human":
+            audiences = set(config.policy_at(f"{slug}/{name}", state).channels.values())
+            if not state.approvers and audiences and audiences <= {"mail", "direct"}:
                 report.warning(at, "with no `approvers` to mail, the link goes to the terminal")
-            for index, approver in enumerate(state.approvers):
+            for index, approver in enumerate(state.approvers if "mail" in audiences else ()):
                 if not named_variables(approver) and not is_email(approver):
                     report.error((*at, "approvers", index), f"{approver!r} is not a mail address")
     for model, at in unknown_models.items():

@@ -1,20 +1,28 @@
 """The shape of `hookline.yaml`."""
 
-from email.utils import parseaddr
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
+from msgspec.structs import replace
+from pydantic import AfterValidator, Field
 
+from hookline.core.actions import ToolUse
+from hookline.core.decisions import Consent, Policy, identity
+from hookline.core.errors import Invalid
+from hookline.core.letters import Addressee
+from hookline.core.values import excerpt
 from hookline.definitions.grants import MountName
+from hookline.definitions.problems import suggest
+from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import is_email, is_url
-from hookline.definitions.strict import NonBlank, Positive, Strict, not_built, nullable, rule
-from hookline.services.secrets import MissingSecret, Secrets
+from hookline.definitions.strict import NonBlank, Positive, Strict, nullable, rule
+from hookline.definitions.workflow import State
+from hookline.services.secrets import Secrets
+from hookline_deployments.approvals import Approval, ToolApproval
+from hookline_deployments.channels import Channel, Person
 from hookline_deployments.connections.settings import Connection, ConnectionName
 from hookline_deployments.mounts import Mount
 from hookline_deployments.secret import Secret
-
-SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 
 class Price(Strict):
@@ -52,55 +60,6 @@ class Model(Strict):
         return None if self.base_url else secrets.provider_key(self.provider)
 
 
-def _smtp_url_fault(url: str) -> str | None:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in SMTP_PORTS and parts.hostname and parts.port != 0:
-            return None
-    except ValueError:
-        pass
-    return "expected an address like smtp://host:25, smtp+starttls://user:password@host or smtps://host"
-
-
-def _smtp_url(value: Any, info: ValidationInfo) -> Secret | str:
-    # Not a union, which would report one mistake once for each of its members.
-    if not isinstance(value, str):
-        return Secret.model_validate(value, context=info.context)
-    if fault := _smtp_url_fault(value):
-        raise ValueError(fault)
-    if urlsplit(value).password:
-        raise ValueError("an address with a password is a secret. Name it, as in {secret: smtp}.")
-    return value
-
-
-class Channel(Strict):
-    type: Literal["smtp"]
-    url: Annotated[Secret | str, PlainValidator(_smtp_url, json_schema_input_type=Secret | str)]
-    """smtp://, smtp+starttls:// or smtps://"""
-    sender: Annotated[
-        str,
-        rule(
-            lambda text: text.isprintable() and is_email(parseaddr(text)[1]),
-            "is not a mail address",
-        ),
-        Field(alias="from"),
-    ]
-
-    def address(self, secrets: Secrets, environment: str) -> str:
-        if isinstance(self.url, str):
-            return self.url
-        if fault := _smtp_url_fault(url := secrets.get(environment, self.url.secret)):
-            raise MissingSecret(f"the secret {self.url.secret!r} is unusable: {fault}")
-        return url
-
-
-class Approval(Strict):
-    not_built = ("quorum", "sign_in", "remind_after", "escalate", "expire")
-
-    notify: list[str] | None = None
-    """The channels that carry the links. With an empty list they go to the terminal."""
-
-
 class Caps(Strict):
     """In USD. Each covers the sub-workflows that the workflow calls."""
 
@@ -115,13 +74,10 @@ _Plain = Annotated[
     rule(lambda value: not isinstance(value, dict | list), "expected text, a number or a boolean"),
     Field(json_schema_extra={"type": ["string", "number", "boolean", "null"]}),
 ]
-_Channel = Annotated[Channel, not_built("type", "channels", "webhook", "slack")]
 
 
 class Config(Strict):
     """An environment's models, connections, channels and approval settings."""
-
-    not_built = ("people",)
 
     vars: dict[str, _Plain] = {}
     """Defaults for `{var: name}`. One with no default must be given when publishing."""
@@ -129,9 +85,14 @@ class Config(Strict):
     """`default`, and any name that a workflow gives as its `model`."""
     connections: dict[ConnectionName, Connection] = {}
     """The outside systems that tools reach, with their credentials."""
-    channels: dict[str, _Channel] = {}
+    channels: dict[str, Annotated[Channel, Field(discriminator="type")]] = {}
+    """The ways by which approvers get their links, and workflows send messages."""
+    people: dict[NonBlank, Person] = {}
+    """Who a chat's user is, by the name or address that `approvers` gives."""
     approvals: dict[str, Annotated[Approval, nullable(Approval)]] = {}
     """`default`, overridden key by key by `<workflow>/<state>`."""
+    tool_approvals: list[ToolApproval] = []
+    """Each entry that matches a call must get its yes. They too override `approvals.default`."""
     mounts: dict[MountName, Mount] = {}
     """Folders that workflows may be granted, by the path where they appear in a workspace."""
     spend: dict[str, Caps] = {}
@@ -139,8 +100,80 @@ class Config(Strict):
     operators: list[Annotated[str, rule(is_email, "is not a mail address")]] = []
     """Who is asked about a write whose outcome is unknown, or a cap that is reached."""
 
-    def channels_for(self, workflow: str, state: str) -> list[str]:
-        for name in (f"{workflow}/{state}", "default"):
-            if (approval := self.approvals.get(name)) and approval.notify is not None:
-                return list(dict.fromkeys(approval.notify))
-        return list(self.channels)[:1]
+    def policy_at(self, key: str, state: State) -> Policy:
+        """For the human state `<workflow>/<state>`. Its people may still be templates."""
+        refusal = next((edge.to for edge in state.transitions if edge.type == "reject"), None)
+        policy = self._policy(self.approvals.get(key, Approval()))
+        return replace(policy, expire_to=policy.expire_to or refusal)
+
+    def policy_of(self, entry: ToolApproval) -> Policy:
+        return replace(self._policy(entry), expire_to="deny")
+
+    def consents_for(
+        self, use: ToolUse, line: list[str], variables: dict[str, Any]
+    ) -> list[Consent]:
+        """`line` is the workflow that calls, and those above it. Raises `Unresolved`."""
+        return [
+            Consent(
+                entry.title or f"Allow this call of {use.tool}?",
+                entry.instructions or "",
+                entry.approvers or self.operators,
+                self.policy_of(entry),
+            )
+            for entry in self.tool_approvals
+            if entry.applies(use, line, variables)
+        ]
+
+    def operators_policy(self) -> Policy:
+        """Their choices approve nothing, and no timer can answer for them."""
+        keys: dict[str, Any] = {"quorum": 1, "self_approval": "allowed", "expire": None}
+        if not self.operators:
+            keys |= {"sign_in": None, "escalate": None}
+        policy = self._policy(Approval.model_construct(**keys))
+        # They are asked whatever else has gone wrong, so no variable has a say in who.
+        return replace(
+            policy, escalate_to=[p for p in policy.escalate_to if not named_variables(p)]
+        )
+
+    def _policy(self, own: Approval) -> Policy:
+        given = own.over(self.approvals.get("default", Approval()))
+        names = list(self.channels)[:1] if given.notify is None else given.notify
+        policy = Policy(
+            {name: self.channels[name].audience for name in names if name in self.channels},
+            given.quorum or 1,
+            given.sign_in == "required",
+            given.self_approval == "allowed",
+            reminders=given.remind_after or [],
+        )
+        policy.link_lifetime = given.link_lifetime or policy.link_lifetime
+        if given.escalate:
+            policy.escalate_after, policy.escalate_to = given.escalate.after, given.escalate.to
+        if given.expire:
+            policy.expire_after, policy.expire_to = given.expire.after, given.expire.to
+        return policy
+
+    def address_of(self, channel: Channel, name: str) -> str | None:
+        people = (person for key, person in self.people.items() if identity(key) == identity(name))
+        return channel.address_of(name, next(people, None))
+
+    def reaches(self, channel: Channel, name: str) -> bool:
+        return channel.audience == "room" or self.address_of(channel, name) is not None
+
+    def addressee(self, name: str, person: str | None, text: str = "") -> Addressee:
+        if not (channel := self.channels.get(name)):
+            advice = suggest(name, self.channels) if self.channels else "hookline.yaml has none."
+            raise Invalid(f"there is no channel {excerpt(name)!r}. {advice}")
+        if person is None and channel.audience in ("mail", "direct"):
+            raise Invalid(f"give `to`: {name} writes to one person")
+        if person is not None and channel.audience == "room":
+            raise Invalid(f"leave out `to`: {name} posts in a room")
+        if person is not None and self.address_of(channel, person) is None:
+            raise Invalid(f"no {channel.type} address is known for {excerpt(person)!r}")
+        if not channel.fits(text):
+            raise Invalid(f"{name} carries at most {channel.longest:,} characters")
+        return Addressee(name, person)
+
+    def person_with(self, chat: str, id: str | None) -> str | None:
+        """Who a user of `slack` or `telegram` is."""
+        names = (name for name, each in self.people.items() if getattr(each, chat, None) == id)
+        return next(names, None) if id else None

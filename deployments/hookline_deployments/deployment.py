@@ -29,6 +29,8 @@ class Route(Strict):
     """Firings with one key share a session. Default: the trigger's `session:` path."""
     on_finished: OnFinished | None = None
     """What a firing does to a session that has finished."""
+    started_by: Cel | None = None
+    """The person behind the event, who may not approve its session. In a chat: the speaker."""
     start: bool = True
     """With false, the firing only ends a wait."""
     hold: Duration = Field(24 * clock.HOUR, json_schema_extra={"default": "24h"})

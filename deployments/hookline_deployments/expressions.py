@@ -141,7 +141,7 @@ def _explain_syntax(source: str, error: str) -> str:
     return f"not valid CEL{f' at character {first[1]}' if first else ''}: {_with_hint(message)}"
 
 
-def _compile(value: Any) -> Expression:
+def compile_cel(value: Any) -> Expression:
     if not isinstance(value, str | int | float):
         raise ValueError(
             "expected a CEL expression. Put quotes around one that starts with [ or {."
@@ -149,4 +149,4 @@ def _compile(value: Any) -> Expression:
     return Expression(value if isinstance(value, str) else to_json(value))
 
 
-Cel = Annotated[Expression, PlainValidator(_compile, json_schema_input_type=str | float | bool)]
+Cel = Annotated[Expression, PlainValidator(compile_cel, json_schema_input_type=str | float | bool)]

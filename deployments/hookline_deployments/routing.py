@@ -138,8 +138,23 @@ def _fire(
     firing = address(version, proposal, delivery.id, index)
     firing.subject, firing.depth, firing.thread = arrival.subject, arrival.depth, arrival.thread
     firing.is_confined = arrival.is_confined and not route.key
+    firing.starters = _starters(version, route, arrival)
     _add_flow_control(version, delivery.deployment or "", firing, arrival)
     return firing
+
+
+def _starters(version: Version, route: Route, arrival: Arrival) -> list[str]:
+    people = list(arrival.starters)
+    if arrival.thread is not None:
+        chat, user = arrival.thread["sender"], arrival.scope["user"]
+        known = version.config.person_with(chat, user["id"])
+        people += filter(None, [known or (user["id"] and f"{chat}:{user['id']}"), user["email"]])
+    if route.started_by:
+        person = _evaluate(route.started_by, arrival.scope, "started_by")
+        if not (isinstance(person, str) and 0 < len(person.strip()) <= 254):
+            raise Invalid(f"started_by: expected a person, but found {excerpt(to_json(person))}")
+        people.append(person.strip())
+    return people
 
 
 def _add_flow_control(version: Version, name: str, firing: Firing, arrival: Arrival) -> None:

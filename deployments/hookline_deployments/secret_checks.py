@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from hookline.definitions.problems import KeyPath, Report
+from hookline.services.oidc import has_oidc
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.store.kafka.settings import read_source_settings
+from hookline_deployments.approval_checks import cases
 from hookline_deployments.mounts import check_storage
 from hookline_deployments.sources.chat.base import Bot
 from hookline_deployments.sources.topic import Topic
@@ -26,8 +28,11 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
                 connection.auth.read_secret(secrets, version.environment)
     check_storage(version.config.mounts, secrets, version.environment, version.config_report)
     for name, channel in version.config.channels.items():
-        with _reported(version.config_report, ("channels", name, "url")):
-            channel.address(secrets, version.environment)
+        for key in channel.faults:
+            with _reported(version.config_report, ("channels", name, key)):
+                channel.read(key, secrets, version.environment)
+    if not has_oidc(secrets.variables):
+        _refuse_sign_in(version)
     for name, deployment in version.deployments.items():
         report = version.folder.report(version.folder.find_yaml(f"deployments/{name}") or name)
         if isinstance(source := deployment.source, Topic) and (
@@ -40,6 +45,18 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
         for reference in deployment.source.secrets:
             with _reported(report, ("source", "secret")):
                 deployment.source.read_secret(reference, secrets, version.environment)
+
+
+def _refuse_sign_in(version: Version) -> None:
+    config, report = version.config, version.config_report
+    advice = "this server has no provider to sign in with. Set HOOKLINE_OIDC_ISSUER and its kin."
+    for case in cases(config, {slug: each.workflow for slug, each in version.bundles.items()}):
+        if case.policy.sign_in:
+            report.error(case.place("sign_in"), advice)
+        for name in case.policy.channels if case.approvers else ():
+            channel = config.channels[name]
+            if channel.audience == "room" and not getattr(channel, "secret", None):
+                report.error(("channels", name), f"a room's link needs a sign-in, but {advice}")
 
 
 @contextmanager

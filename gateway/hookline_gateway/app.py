@@ -5,7 +5,7 @@ from functools import partial
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 
-from hookline_gateway import account, decide, hooks, problems, shares
+from hookline_gateway import account, buttons, decide, hooks, problems, shares
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 
@@ -17,6 +17,8 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
         Route(f"{hook}/", partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
         Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
+        Route("/decide/{token}/sign-in", partial(decide.begin_sign_in, gateway)),
+        Route("/channels/{env}/{name}", partial(buttons.press, gateway), methods=["POST"]),
         Route("/files/{token}", partial(shares.download, gateway)),
         *account.routes(gateway),
         *probes,

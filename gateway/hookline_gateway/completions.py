@@ -3,7 +3,7 @@
 import structlog
 
 from hookline.core.letters import Ending
-from hookline.store.outbox import OutboxStatus
+from hookline.store.outbox import SENT, SKIPPED, Outcome
 from hookline_deployments.sources.base import as_request
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.intake import take_in
@@ -11,7 +11,7 @@ from hookline_gateway.intake import take_in
 log = structlog.get_logger()
 
 
-async def send_completion(gateway: Gateway, ending: Ending) -> OutboxStatus:
+async def send_completion(gateway: Gateway, ending: Ending) -> Outcome:
     # The runtime may have seen a newer version than this gateway has yet.
     await gateway.catalog.refresh()
     version, details = gateway.catalog.current(ending.environment), ending.details
@@ -19,4 +19,4 @@ async def send_completion(gateway: Gateway, ending: Ending) -> OutboxStatus:
     for name in names:
         if fault := (await take_in(gateway, version, name, as_request(details))).fault:
             log.error("completion not routed", deployment=name, cause=str(fault))
-    return "sent" if names else "skipped"
+    return SENT if names else SKIPPED

@@ -8,17 +8,17 @@ import structlog
 
 from hookline.core import clock
 from hookline.core.errors import Invalid, Unavailable
-from hookline.core.letters import Ending, Notice, Reply
+from hookline.core.letters import Ending, Memo, Notice, Reply
 from hookline.core.values import clean_text, excerpt
-from hookline.store.outbox import Letter, OutboxStatus
+from hookline.store.outbox import Letter, Outcome
 from hookline.telemetry import metrics
 from hookline_deployments.sources.chat.base import Throttled
 from hookline_gateway.completions import send_completion
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.notices import send_notice
+from hookline_gateway.notices import send_memo, send_notice
 from hookline_gateway.replies import send_reply
 
-AT_ONCE = {"notice": 16, "completion": 64, "reply": 32}
+AT_ONCE = {"notice": 32, "memo": 16, "completion": 64, "reply": 32}
 """By kind, so that a slow mail server holds up nothing else."""
 POLL_SECONDS = 1
 SEND_SECONDS = 60
@@ -53,14 +53,14 @@ class Courier:
     async def _carry(self, letter: Letter) -> None:
         # A letter that cannot be settled falls due again when its lease ends.
         with suppress(Unavailable):
-            await self._store.outbox.settle(letter, *await self._attempt(letter))
+            await self._store.outbox.settle(letter, await self._attempt(letter))
         self._sending.remove(letter)
         self._store.signals.outbox_due.ring()
 
-    async def _attempt(self, letter: Letter) -> tuple[OutboxStatus, str | None, int | None]:
+    async def _attempt(self, letter: Letter) -> Outcome:
         try:
             async with asyncio.timeout(SEND_SECONDS):
-                return await self._send(letter), None, None
+                return await self._send(letter)
         except Exception as error:
             cause = excerpt(clean_text(str(error)), 500) or f"no answer in {SEND_SECONDS} s"
             expected = isinstance(error, Invalid | Unavailable | TimeoutError)
@@ -74,18 +74,22 @@ class Courier:
             if isinstance(error, Invalid) or is_stale:
                 metrics.OUTBOX_FAILURES.labels(letter.kind, "abandoned").inc()
                 log.error(f"{letter.kind} failed for good", **details)
-                return "failed", cause, None
+                return Outcome("failed", error=cause)
             metrics.OUTBOX_FAILURES.labels(letter.kind, "retried").inc()
             log.warning(f"{letter.kind} will be retried", **details)
             pause = clock.backoff(letter.attempts + 1, first=clock.SECOND, longest=LONGEST_PAUSE)
             if isinstance(error, Throttled):
                 pause = error.pause or pause
-            return "pending", cause, clock.now() + pause
+            return Outcome("pending", error=cause, due_at=clock.now() + pause)
 
-    async def _send(self, letter: Letter) -> OutboxStatus:
+    async def _send(self, letter: Letter) -> Outcome:
         match letter.message:
             case Notice() as notice:
-                return await send_notice(self._gateway, notice, terminal_only=self._terminal_only)
+                return await send_notice(
+                    self._gateway, letter, notice, terminal_only=self._terminal_only
+                )
+            case Memo() as memo:
+                return await send_memo(self._gateway, letter, memo)
             case Ending() as ending:
                 return await send_completion(self._gateway, ending)
             case Reply() as reply:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct, structs
 
 from hookline.core.flow import Gate
+from hookline.core.letters import Addressee
 from hookline.core.values import renamed
 
 KEPT_FIRINGS = 20
@@ -43,6 +44,10 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     """Where a chat's replies go."""
     is_confined: bool = False
     """Whether a caller chose the key, and so may enter only the sessions of its own chat."""
+    starters: list[str] = []
+    """The people behind it, as far as they are known."""
+    notify: Addressee | None = None
+    """Who is to be told how the turn ends."""
     files: dict[str, bytes] = {}
     route: int = 0
     gates: list[Gate] = []
@@ -69,6 +74,7 @@ def merge(batch: list[Firing]) -> Firing:
         variables=inputs[-1] | {BATCH_VARIABLE: inputs},
         message="\n\n".join(firing.message for firing in batch if firing.message) or None,
         files=files,
+        starters=[person for firing in batch for person in firing.starters],
         earlier=[firing.payload for firing in batch[-KEPT_FIRINGS:-1]],
         depth=max(firing.depth for firing in batch),
         priority=max(firing.priority for firing in batch),

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-MoveKind = Literal["agent", "code", "grader", "human", "on_error", "reset"]
+MoveKind = Literal["agent", "code", "grader", "human", "expiry", "on_error", "reset"]
 CallStatus = Literal["completed", "failed", "rejected"]
 Verdict = Literal["ok", "veto", "correct", "error"]
-DecisionKind = Literal["review", "escalation", "spend"]
+DecisionKind = Literal["review", "escalation", "tool", "spend"]
 
 
 class Usage(Struct):
@@ -188,6 +188,7 @@ class Decided(_Event, tag="decided"):
     decision: str
     choice: str
     votes: list[dict[str, Any]]
+    expired: bool = False
 
 
 class Finished(_Event, tag="finished"):

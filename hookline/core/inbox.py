@@ -21,6 +21,14 @@ class Answer(Struct, tag="answer"):
     decision: str
     choice: str
     votes: list[Vote]
+    expired: bool = False
+    """Whether the deadline chose. The votes are then those that fell short."""
+
+    @property
+    def comments(self) -> str | None:
+        """Of those who chose as it came out."""
+        said = (vote.comment for vote in self.votes if vote.choice == self.choice)
+        return "\n\n".join(filter(None, said)) or None
 
 
 class Cancel(Struct, tag="cancel"):

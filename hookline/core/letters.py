@@ -1,18 +1,39 @@
 """What a step orders to be sent. Gateways take these from the outbox, at least once."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
+Occasion = Literal["asked", "reminded", "escalated", "closed"]
+
 
 class Notice(Struct, tag="notice"):
-    """The order to give one approver a link."""
+    """The order to give one approver a link, or to say that the decision has closed."""
 
     decision: str
     approver: str | None
-    """None when the state names nobody, so that whoever holds the link may decide."""
+    """None for a room, and when the state names nobody."""
     channel: str | None
     """None for the terminal."""
+    occasion: Occasion = "asked"
+
+
+class Addressee(Struct, frozen=True):
+    channel: str
+    person: str | None
+    """None for a room or a program."""
+
+
+class Memo(Struct, tag="memo"):
+    """A message for a channel: a workflow's own, or a turn's result for its caller."""
+
+    environment: str
+    version: str
+    session: str
+    to: Addressee
+    subject: str
+    text: str
+    result: dict[str, Any] | None = None
 
 
 class Ending(Struct, tag="completion"):
@@ -36,4 +57,4 @@ class Reply(Struct, tag="reply"):
     """For a front end: how the session has come to rest. The text may then be empty."""
 
 
-Message = Notice | Ending | Reply
+Message = Notice | Memo | Ending | Reply

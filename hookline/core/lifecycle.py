@@ -50,7 +50,8 @@ def _change(event: Event) -> tuple[str, dict[str, Any]] | None:
             status = "escalated" if event.kind == "escalation" else "awaiting_decision"
             return status, {"decision": event.decision}
         case Decided():
-            return "decided", {"decision": event.decision, "choice": event.choice}
+            details = {"decision": event.decision, "choice": event.choice}
+            return "decided", details | ({"expired": True} if event.expired else {})
         case Finished():
             return event.status, {"error": event.error and event.error.code}
     return None

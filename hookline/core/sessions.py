@@ -24,9 +24,10 @@ from hookline.core.events import (
 )
 from hookline.core.ids import derived_id
 from hookline.core.inbox import Answer, Item
-from hookline.core.letters import Message, Notice
+from hookline.core.letters import Message
 from hookline.core.snapshots import File, Locker, Park, Snapshot, Status, Variable
 from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.voting import opening_notices
 
 HOST_VARIABLES = ("trigger", "triggers", "session")
 RESERVED_VARIABLES = (*HOST_VARIABLES, "last_decision")
@@ -186,13 +187,13 @@ class Session:
     def park(self, park: Park) -> None:
         self.snapshot.status, self.snapshot.park = park.status, park
 
-    def ask(self, question: Question, channels: list[str]) -> None:
+    def ask(self, question: Question) -> None:
         """Opens a decision, orders its links to be sent, and parks on it."""
         id = derived_id("dec", self.id, self.incarnation, str(self.snapshot.seq))
-        self.changes.decisions.append(Decision(id, self.id, self.environment, self.now, question))
-        ways: list[str | None] = [*channels] or [None]
-        notices = [Notice(id, person, way) for person in question.approvers for way in ways]
-        self.changes.letters += notices or [Notice(id, approver=None, channel=None)]
+        question.starters = self.snapshot.starters
+        decision = Decision(id, self.id, self.environment, self.now, question)
+        self.changes.decisions.append(decision)
+        self.changes.letters += opening_notices(decision)
         self.record(DecisionOpened(id, question.state, question.approvers, question.kind))
         status = Status.ESCALATED if question.kind == "escalation" else Status.AWAITING_DECISION
         self.park(Park(self.now, decision=id, status=status))
@@ -201,7 +202,7 @@ class Session:
         """Returns the votes as a workflow sees them."""
         votes = [vote.as_json() for vote in answer.votes]
         self.resume()
-        self.record(Decided(answer.decision, answer.choice, votes))
+        self.record(Decided(answer.decision, answer.choice, votes, answer.expired))
         return votes
 
     def resume(self) -> None:

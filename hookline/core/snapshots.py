@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from hookline.core.events import Failure, Usage
+from hookline.core.letters import Addressee
 
 
 class Status(StrEnum):
@@ -59,7 +60,7 @@ class Park(Struct, omit_defaults=True):
 class Holdup(Struct, omit_defaults=True):
     """What people were asked about in the middle of a step."""
 
-    kind: Literal["write", "replay", "forgotten", "spend"]
+    kind: Literal["write", "replay", "forgotten", "spend", "tool"]
     position: int = 0
     """The place in the step's journal."""
     budget: str = ""
@@ -122,6 +123,10 @@ class Snapshot(Struct, omit_defaults=True):
     thread: Thread | None = None
     told: list[int] = []
     """Those of `said` that have gone to the thread."""
+    starters: list[str] = []
+    """The people who have opened a turn or given variables since it last began afresh."""
+    notify: list[Addressee] = []
+    """Those who are to be told how this turn ends."""
     returns: list[str] | None = None
     files: dict[str, File] = {}
     handed_back: dict[str, File] = {}

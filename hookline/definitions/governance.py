@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from hookline.core.actions import ToolUse
 from hookline.core.values import as_text, excerpt
 from hookline.definitions import paths, tool_names
 from hookline.definitions.grants import ToolRule
@@ -43,10 +44,26 @@ def judge(scope: Scope, tool: str, args: Arguments) -> Blocked | None:
         return denial(scope, tool, args) or grant
     if blocked := denial(scope, tool, args, grant.connection):
         return blocked
-    if grant.connection and tool not in TAKES_URL:
-        # A grant's connection overrides the prefix, and so gives its tool a second name.
-        return denial(scope, f"{grant.connection}__{tool.partition('__')[2] or tool}", args)
-    return None
+    alias = second_name(tool, grant.connection)
+    return None if alias == tool else denial(scope, alias, args)
+
+
+def second_name(tool: str, connection: str | None) -> str:
+    """A grant's connection overrides the prefix. Without one this is the tool's own name."""
+    if not connection or tool in TAKES_URL:
+        return tool
+    return f"{connection}__{tool.partition('__')[2] or tool}"
+
+
+def covers(entry: ToolRule, use: ToolUse, variables: Mapping[str, Any]) -> bool:
+    """Whether `entry` would forbid the call, however it is spelt. Raises `Unresolved`."""
+    args = {tool_names.canonical(use.tool, name): value for name, value in use.arguments.items()}
+    return any(
+        entry.tool in (tool, EVERY_TOOL)
+        and _reaches(entry, tool, use.connection)
+        and Guard(entry, variables, contract=3).denies(Call(tool, args))
+        for tool in {use.tool, second_name(use.tool, use.connection)}
+    )
 
 
 def connection_of(scope: Scope, tool: str, args: Arguments) -> str | None:

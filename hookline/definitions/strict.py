@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import reduce
 from operator import getitem
-from typing import Annotated, Any, ClassVar, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -56,9 +56,6 @@ class Strict(BaseModel):
         strict=True, extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
     )
 
-    not_built: ClassVar[tuple[str, ...]] = ()
-    """Keys that are Hookline's, but that this release cannot honour."""
-
     @model_validator(mode="before")
     @classmethod
     def _unknown_keys(cls, data: Any, info: ValidationInfo) -> Any:
@@ -71,9 +68,6 @@ class Strict(BaseModel):
         for key in [key for key in data if key not in known]:
             path, value = (*data.path, key), data.pop(key)
             if report.overwhelmed:
-                continue
-            if key in cls.not_built:
-                report.error(path, "this release does not support this key. Remove it.")
                 continue
             report.error(path, f"unknown key. {suggest(key, known)}")
             if (meant := closest(key, known)) and meant not in data:
@@ -164,17 +158,6 @@ def rule(holds: Callable[[Any], object], advice: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
-
-
-def not_built(key: str, noun: str, *kinds: str) -> BeforeValidator:
-    """Refuses a mapping whose `key` names a kind that is Hookline's, but not this release's."""
-
-    def check(value: Any) -> Any:
-        if isinstance(value, dict) and value.get(key) in kinds:
-            raise ValueError(f"this release does not support {value[key]} {noun}")
-        return value
-
-    return BeforeValidator(check)
 
 
 def one_or_many(item: Any) -> BeforeValidator:

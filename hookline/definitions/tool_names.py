@@ -22,6 +22,7 @@ PACK = "files__pack_files"
 UNPACK = "files__unpack_file"
 SET_ATTRIBUTES = "sessions__set_attributes"
 READ_SUBJECT = "sessions__read_subject"
+SEND = "channels__send"
 DELEGATION_PREFIX = "archmax_workflow_"
 EVERY_TOOL = "*"
 
@@ -67,7 +68,7 @@ CONTROLS: dict[str, tuple[str, ...]] = {
 """By kind of caller, the tools that need no grant."""
 
 ALL_CONTROLS = frozenset(name for names in CONTROLS.values() for name in names)
-BUILT_IN = ALL_CONTROLS.union(DEFAULTS, PATH_ARGUMENTS, [REST, SET_ATTRIBUTES, READ_SUBJECT])
+BUILT_IN = ALL_CONTROLS.union(DEFAULTS, PATH_ARGUMENTS, [REST, SET_ATTRIBUTES, READ_SUBJECT, SEND])
 
 
 def canonical(tool: str, argument: str) -> str:

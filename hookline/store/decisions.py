@@ -1,38 +1,46 @@
-"""Decisions, their links, and the one transaction in which one is answered."""
+"""Decisions, and the transactions in which they are answered, reminded of and expired."""
 
-import hashlib
-import secrets
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Row, bindparam, select
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from hookline.core import clock
-from hookline.core.decisions import Decision, Vote, cast
-from hookline.core.errors import NotFound
+from hookline.core import clock, voting
+from hookline.core.access import Actor
+from hookline.core.decisions import Decision, Vote
+from hookline.core.errors import NotFound, Unavailable
 from hookline.core.family import Report, line_of
 from hookline.core.inbox import Answer
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
-from hookline.store import codecs, inboxes
+from hookline.store import audit, codecs, inboxes
+from hookline.store.bulk import insert_rows, update_rows
 from hookline.store.database import Database
+from hookline.store.dialects import among
+from hookline.store.outbox import letter_row
+from hookline.store.ownership import is_owned
 from hookline.store.pages import Page, Window, newest_first
 from hookline.store.sessions import FAMILY
 from hookline.store.signals import Signals
-from hookline.store.tables import decisions, links
+from hookline.store.tables import decisions, outbox
 
+TENDED_AT_ONCE = 100
+POLL_SECONDS = 0.5
+
+_AUDITED = ("choice", "comment", "override", "signed_in")
 _ONE = select(decisions).where(decisions.c.id == bindparam("decision"))
-_CLOSE = decisions.update().where(decisions.c.id == bindparam("decision"))
-_BY_LINK = (
-    select(decisions, links.c.approver)
-    .join(links, links.c.decision == decisions.c.id)
-    .where(links.c.token_hash == bindparam("hash"))
+_DUE = (
+    select(decisions)
+    .where(decisions.c.due_at <= bindparam("now"))
+    .order_by(decisions.c.due_at)
+    .limit(TENDED_AT_ONCE)
 )
-
-
-class Link(NamedTuple):
-    decision: Decision
-    approver: str | None
+# Read again under the sessions' locks: another gateway, or a vote, may have come first.
+_STILL_DUE = _DUE.where(among(decisions.c.id, "ids"))
 
 
 class Decisions:
@@ -44,70 +52,111 @@ class Decisions:
         rows = await self._database.fetch(_ONE, decision=id)
         if not rows or environment not in (None, rows[0].environment):
             raise NotFound(f"there is no decision {id}")
-        return _decision(rows[0])
+        return read_decision(rows[0])
 
     async def page(
-        self, environment: str, window: Window, session: str | None = None, **filters: str | None
+        self,
+        environment: str,
+        window: Window,
+        session: str | None = None,
+        owner: str | None = None,
+        **filters: str | None,
     ) -> Page[Decision]:
         """A session's decisions include its descendants'."""
         query, time = select(decisions), decisions.c.created_at
+        if owner is not None:
+            query = query.where(is_owned(decisions.c.session, owner))
         if session is not None:
             family = [id for (id,) in await self._database.fetch(FAMILY, head=session)]
             query = query.where(decisions.c.session.in_(family))
         rows, cursor = await newest_first(
             self._database, query, time, window, environment=environment, **filters
         )
-        return Page([_decision(row) for row in rows], cursor)
+        return Page([read_decision(row) for row in rows], cursor)
 
-    async def vote(self, asked: Decision, vote: Vote, *, admin: bool = False) -> Decision:
+    async def vote(self, asked: Decision, vote: Vote, by: Actor) -> Decision:
         async with self._database.transaction() as connection:
-            # The session's lock orders this against other answers and against a cancel.
-            line = line_of(asked.session)
-            await inboxes.lock(connection, line)
+            # The session's lock orders this against other answers, the deadline and a cancel.
+            await inboxes.lock(connection, line_of(asked.session))
             if not (row := (await connection.execute(_ONE, {"decision": asked.id})).first()):
                 raise NotFound(f"there is no decision {asked.id}")
-            decision = cast(_decision(row), vote, admin=admin)
-            closed = {"status": decision.status, "votes": to_json(decision.votes)}
-            await connection.execute(_CLOSE, {"decision": decision.id, **closed})
-            answer = Answer(decision.id, vote.choice, decision.votes)
-            # Its ancestors show the decision too, and must stop doing so at the same moment.
-            reports = [(parent, Report(child, Status.RUNNING)) for parent, child in pairwise(line)]
-            await inboxes.post(connection, [*reports, (asked.session, answer)], vote.at)
-        self._signals.sessions_due.ring()
+            before = read_decision(row)
+            if (decision := voting.cast(before, vote)) is before:
+                return decision
+            await _change(connection, [(before, decision)], vote.at)
+            details = {name: getattr(vote, name) for name in _AUDITED}
+            details |= {"session": decision.session, "closed": decision.status != "open"}
+            entry = audit.Entry(decision.environment, by, "decided", decision.id, details)
+            await audit.note(connection, entry)
+        self._ring()
         return decision
 
-    async def new_link(self, decision: str, approver: str | None) -> str:
-        """Returns the link's token, which is kept nowhere."""
-        token = secrets.token_urlsafe(32)
-        link = {"token_hash": _hash(token), "decision": decision, "approver": approver}
-        async with self._database.transaction() as connection:
-            await connection.execute(links.insert(), link | {"created_at": clock.now()})
-        return token
+    async def serve(self) -> None:
+        """Reminds, escalates, expires and follows up on cancels, until it is cancelled."""
+        while True:
+            with suppress(Unavailable):
+                while due := await self._database.fetch(_DUE, now=clock.now()):
+                    await self._tend(due)
+            await asyncio.sleep(POLL_SECONDS)
 
-    async def by_link(self, token: str) -> Link:
-        if not (rows := await self._database.fetch(_BY_LINK, hash=_hash(token))):
-            raise NotFound("this link is not known")
-        return Link(_decision(rows[0]), rows[0].approver)
+    async def _tend(self, due: Sequence[Row[Any]]) -> None:
+        async with self._database.transaction() as connection:
+            await inboxes.lock(connection, [id for row in due for id in line_of(row.session)])
+            now = clock.now()
+            rows = await connection.execute(_STILL_DUE, {"now": now, "ids": [r.id for r in due]})
+            found = [read_decision(row) for row in rows]
+            await _change(connection, [(each, voting.aged(each, now)) for each in found], now)
+        self._ring()
+
+    def _ring(self) -> None:
+        self._signals.sessions_due.ring()
+        self._signals.outbox_due.ring()
+
+
+async def _change(
+    connection: AsyncConnection, changes: list[tuple[Decision, Decision]], now: int
+) -> None:
+    """Writes each decision as it has become, with its notices and its session's answer."""
+    await update_rows(connection, decisions, [_progress(after) for _, after in changes])
+    # As a position, the time is past that of any letter from a step.
+    letters = [
+        letter_row(after.session, notice, now, now)
+        for before, after in changes
+        for notice in voting.later_notices(before, after)
+    ]
+    await insert_rows(connection, outbox, letters)
+    for before, after in changes:
+        if before.status == "open" and (choice := after.outcome):
+            answer = Answer(after.id, choice.id, after.votes, after.status == "expired")
+            # Its ancestors show the decision too, and must stop doing so at the same moment.
+            line = pairwise(line_of(after.session))
+            reports = [(parent, Report(child, Status.RUNNING)) for parent, child in line]
+            await inboxes.post(connection, [*reports, (after.session, answer)], now)
 
 
 def decision_row(decision: Decision) -> dict[str, Any]:
-    return {
-        "id": decision.id,
+    return _progress(decision) | {
         "session": decision.session,
         "environment": decision.environment,
-        "status": decision.status,
         "question": to_json(decision.question),
-        "votes": to_json(decision.votes),
         "created_at": decision.created_at,
     }
 
 
-def _decision(row: Row[Any]) -> Decision:
+def _progress(decision: Decision) -> dict[str, Any]:
+    return {
+        "id": decision.id,
+        "status": decision.status,
+        "votes": to_json(decision.votes),
+        "age": decision.age,
+        "closed_at": decision.closed_at,
+        "due_at": voting.next_due(decision) if decision.status == "open" else None,
+    }
+
+
+def read_decision(row: Row[Any]) -> Decision:
     question, votes = codecs.QUESTION.decode(row.question), codecs.VOTES.decode(row.votes)
     return Decision(
-        row.id, row.session, row.environment, row.created_at, question, row.status, votes
-    )
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+        row.id, row.session, row.environment, row.created_at, question,
+        row.status, votes, row.age, row.closed_at,
+    )  # fmt: skip

@@ -59,11 +59,12 @@ _JOURNAL = (
 _HEAD = select(sessions.c.id).where(sessions.c.id == bindparam("head")).cte(recursive=True)
 FAMILY = select(_HEAD.union_all(select(sessions.c.id).where(sessions.c.parent == _HEAD.c.id)))
 """A session and all its descendants."""
-_CANCEL_DECISIONS = (
+CANCEL_DECISIONS = (
     decisions.update()
-    .where(among(decisions.c.session, "cancelled"), decisions.c.status == "open")
-    .values(status="cancelled")
+    .where(decisions.c.status == "open")
+    .values(status="cancelled", closed_at=bindparam("now"), due_at=bindparam("now"))
 )
+_CANCEL_DECISIONS = CANCEL_DECISIONS.where(among(decisions.c.session, "cancelled"))
 
 
 class SessionRecord(NamedTuple):
@@ -231,7 +232,7 @@ async def _cancel(connection: AsyncConnection, environment: str, id: str, by: Ac
         recipient.row.update(owner=None, epoch=recipient.row["epoch"] + 1)
         recipient.append(Cancel(by.name), clock.now())
     await inboxes.deliver(connection, recipients)
-    await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows)})
+    await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows), "now": clock.now()})
     snapshot = codecs.SNAPSHOT.decode(head.snapshot)
     turn = snapshot.turn + (not snapshot.in_turn)
     details = {"workflow": head.workflow, "turn": turn}

@@ -5,9 +5,7 @@ from typing import NamedTuple
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.events import AttributesSet
-from hookline.core.ids import random_id
 from hookline.core.inbox import Input
-from hookline.core.letters import Notice
 from hookline.core.lifecycle import lifecycle_events
 from hookline.core.sessions import Changes, Session
 from hookline.core.values import to_json
@@ -16,16 +14,14 @@ from hookline.store.bulk import Rows, insert_rows
 from hookline.store.decisions import decision_row
 from hookline.store.dialects import among, among_pairs
 from hookline.store.inboxes import Recipient
+from hookline.store.outbox import letter_row
+from hookline.store.sessions import CANCEL_DECISIONS
 from hookline.store.tables import attributes, decisions, inbox, journal
 
 _TAKE = inbox.delete().where(among_pairs(inbox.c.session, inbox.c.position, "taken"))
 _FORGET = journal.delete().where(among_pairs(journal.c.session, journal.c.position, "places"))
 _CLEAR_ATTRIBUTES = attributes.delete().where(among(attributes.c.session, "ids"))
-_WITHDRAW = (
-    decisions.update()
-    .where(among(decisions.c.id, "withdrawn"), decisions.c.status == "open")
-    .values(status="cancelled")
-)
+_WITHDRAW = CANCEL_DECISIONS.where(among(decisions.c.id, "withdrawn"))
 
 
 class Encoded(NamedTuple):
@@ -70,7 +66,7 @@ async def write_steps(connection: AsyncConnection, steps: list[Encoded], now: in
     await _write_contents(connection, steps)
     await _write_journals(connection, steps)
     await _write_attributes(connection, [step for step in steps if step.attributes is not None])
-    await _write_decisions(connection, steps)
+    await _write_decisions(connection, steps, now)
     await _write_letters(connection, steps, now)
     turns = [
         {"session": step.session, "turn": turn, "snapshot": snapshot}
@@ -127,19 +123,16 @@ async def _write_attributes(connection: AsyncConnection, steps: list[Encoded]) -
     await insert_rows(connection, attributes, rows)
 
 
-async def _write_decisions(connection: AsyncConnection, steps: list[Encoded]) -> None:
+async def _write_decisions(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:
     opened = [decision_row(decision) for step in steps for decision in step.changes.decisions]
     await insert_rows(connection, decisions, opened)
     if withdrawn := [id for step in steps for id in step.changes.withdrawn]:
-        await connection.execute(_WITHDRAW, {"withdrawn": withdrawn})
+        await connection.execute(_WITHDRAW, {"withdrawn": withdrawn, "now": now})
 
 
 async def _write_letters(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:
     letters = [
-        {"id": random_id("out"), "session": step.session, "message": to_json(message)}
-        | {"kind": message.__struct_config__.tag}
-        | {"position": None if isinstance(message, Notice) else (step.number << 16) + index}
-        | {"status": "pending", "attempts": 0, "due_at": now, "created_at": now}
+        letter_row(step.session, message, (step.number << 16) + index, now)
         for step in steps
         for index, message in enumerate(step.changes.letters)
     ]

@@ -17,6 +17,7 @@ from hookline.store.deliveries import Deliveries
 from hookline.store.keys import Keys
 from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
+from hookline.store.links import Links
 from hookline.store.outbox import Outbox
 from hookline.store.refusals import Refusals
 from hookline.store.replies import Replies
@@ -55,6 +56,7 @@ class Store:
         self.leases = Leases(database, signals)
         self.sessions = Sessions(database, signals)
         self.decisions = Decisions(database, signals)
+        self.links = Links(database, signals)
         self.deliveries = Deliveries(database)
         self.refusals = Refusals(database)
         self.retention = Retention(database, settings.retention)

@@ -340,6 +340,11 @@ decisions = Table(
     Column("question", Text, nullable=False),
     Column("votes", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
+    Column("age", BigInteger, nullable=False, server_default="0"),
+    Column("closed_at", BigInteger),
+    # When a reminder, an escalation, its expiry or the notices of its cancelling are due.
+    Column("due_at", BigInteger),
+    _partial("decisions_due", "due_at", present="due_at"),
     Index("decisions_by_session", "session"),
     Index("decisions_newest", "environment", "created_at", "id"),
     Index("decisions_by_status", "environment", "status", "created_at", "id"),
@@ -348,11 +353,12 @@ decisions = Table(
 links = Table(
     "links",
     metadata,
-    # Only the hash: a copy of the database approves nothing.
     Column("token_hash", Text, primary_key=True),
     Column("decision", Text, nullable=False),
     Column("approver", Text),
     Column("created_at", BigInteger, nullable=False),
+    Column("channel", Text),
+    Column("renewed_at", BigInteger),
     Index("links_by_decision", "decision"),
 )
 
@@ -368,8 +374,12 @@ outbox = Table(
     Column("due_at", BigInteger),
     Column("created_at", BigInteger, nullable=False),
     Column("kind", Text, nullable=False, server_default="notice"),
-    # A session's letters of one kind go in this order, if they have one.
+    # A session's letters of one kind and lane go in this order.
     Column("position", BigInteger),
+    Column("lane", Text, nullable=False, server_default=""),
+    # The channel's names for the messages that it became, by which they are updated.
+    Column("receipts", Text, nullable=False, server_default="[]"),
+    Index("outbox_by_status", "status", "created_at", "id"),
     Index("outbox_by_session", "session"),
     _partial("outbox_due", "due_at", present="due_at"),
 )

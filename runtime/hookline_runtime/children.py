@@ -77,6 +77,7 @@ class Children:
             variables=order.variables,
             payload={"text": None},
             message=order.opening,
+            starters=session.snapshot.starters,
             depth=session.snapshot.depth,
             trace=session.snapshot.trace,
         )

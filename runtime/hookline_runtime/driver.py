@@ -19,7 +19,7 @@ from hookline.store.leases import Claim, Lessee
 from hookline.telemetry import metrics, traces
 from hookline_deployments.version import Version
 from hookline_runtime.children import Children, pass_on, report_to_parent
-from hookline_runtime.dispatches import order_completion
+from hookline_runtime.dispatches import order_endings
 from hookline_runtime.holdups import Holdups
 from hookline_runtime.journal import Acted, Diverged, Interrupted, Journal, Suspended
 from hookline_runtime.machine import program
@@ -78,7 +78,7 @@ class Driver:
             order_replies(session, program.unchecked_answer(session))
         if not session.snapshot.in_turn:
             current = self._services.catalog.latest(session.environment)
-            order_completion(session, (current, self._version))
+            order_endings(session, (current, self._version))
         return await self._commit()
 
     async def _commit(self) -> bool:
@@ -145,6 +145,8 @@ class Driver:
                 act = Act.IGNORE
             else:
                 follow_thread(session, item)
+                if item.notify and item.notify not in session.snapshot.notify:
+                    session.snapshot.notify.append(item.notify)
         if isinstance(item, Cancel):
             if session.snapshot.in_turn:
                 await self._end_turn(
@@ -197,6 +199,7 @@ class Driver:
         session, committed = self._session, msgspec.json.decode(self._committed, type=Snapshot)
         session.log = {seq: event for seq, event in session.log.items() if seq <= committed.seq}
         committed.is_gated, committed.thread = session.snapshot.is_gated, session.snapshot.thread
+        committed.notify = session.snapshot.notify
         session.snapshot, session.changes, self._journal = committed, Changes(), None
         await self._load_journal()
         acts = {taken.act for taken in self._claim.inputs}

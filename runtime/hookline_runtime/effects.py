@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from msgspec import Struct
 
 from hookline.core.actions import Action, Result, ToolSpec
+from hookline.core.decisions import Question
 from hookline.core.events import Event, Heard, Said, ToolAnswered, Usage
 from hookline.core.family import Report
 from hookline.core.scripts import Host, Outcome, Script
@@ -90,6 +91,9 @@ class Effects(Protocol):
 
     async def perform(self, action: Action) -> Result:
         """Raises `ActionFailed`. No write is made twice unless that is known to be safe."""
+
+    async def seek_consent(self, question: Question) -> str | None:
+        """Why the call that it is about is not to be made, or None once people allow it."""
 
     def start_child(self, delegation: Delegation) -> str: ...
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hookline.core.actions import LateResult, Result
 from hookline.core.clock import rfc3339
-from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question
+from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question, distinct
 from hookline.core.errors import Unreadable
 from hookline.core.events import DecisionKind, Failure
 from hookline.core.inbox import Answer
@@ -15,7 +15,7 @@ from hookline.core.values import excerpt, parse_json, to_json
 from hookline.definitions.tool_names import REST
 from hookline.store.store import Store
 from hookline_deployments.version import Version
-from hookline_runtime.journal import Acted, Delegated, Journal
+from hookline_runtime.journal import Acted, Consulted, Delegated, Journal
 from hookline_runtime.models.spend import PER_DOLLAR, CapReached, describe_budget
 
 KEPT_FORGOTTEN = 20
@@ -112,9 +112,10 @@ class Holdups:
         holdup, journal.step.holdup = journal.step.holdup, None
         assert holdup
         session.take_answer(answer)
-        vote = answer.votes[-1]
-        if holdup.kind == "write":
-            self._settle_write(holdup.position, answer.choice, vote.comment or "")
+        if holdup.kind == "tool":
+            self._settle_consent(holdup.position, answer)
+        elif holdup.kind == "write":
+            self._settle_write(holdup.position, answer.choice, answer.comments or "")
         elif answer.choice == "continue":
             await self._store.budgets.raise_ceiling(holdup.budget, holdup.ceiling)
         elif answer.choice == "retry" and holdup.kind == "forgotten":
@@ -126,7 +127,8 @@ class Holdups:
                 ("spend-cap", "at a spend cap") if holdup.budget else ("diverged", "there")
             )
             await self.cut_off()
-            session.finish(Status.FAILED, Failure(code, f"{vote.by} stopped the turn {where}"))
+            reason = f"{answer.votes[-1].by} stopped the turn {where}"
+            session.finish(Status.FAILED, Failure(code, reason))
             return
         journal.stage()
 
@@ -148,6 +150,18 @@ class Holdups:
             session.resume()
         journal.stage()
         return True
+
+    def _settle_consent(self, position: int, answer: Answer) -> None:
+        entry = self._journal.entries[position]
+        assert isinstance(entry, Consulted)
+        entry.is_answered, entry.at = True, self._session.now
+        if answer.expired:
+            entry.refusal = "it needs a person's yes, and nobody gave one in time"
+        elif answer.choice != "allow":
+            entry.refusal = (
+                f"{answer.votes[-1].by} denied this call. {answer.comments or ''}".strip()
+            )
+        self._journal.touch(entry)
 
     def _settle_write(self, position: int, choice: str, comment: str) -> None:
         entry = self._journal.entries[position]
@@ -180,11 +194,15 @@ class Holdups:
             title=title,
             subject=session.title,
             brief=f"{brief}\n\n{details}".strip(),
-            approvers=list(dict.fromkeys(config.operators)),
+            approvers=distinct(config.operators),
             choices=choices,
             evidence=evidence,
+            policy=config.operators_policy(),
         )
-        session.ask(question, config.channels_for(session.workflow, ""))
+        self.put(holdup, question)
+
+    def put(self, holdup: Holdup, question: Question) -> None:
+        self._session.ask(question)
         self._journal.step.holdup = holdup
         self._journal.stage()
 

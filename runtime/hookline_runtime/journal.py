@@ -56,6 +56,13 @@ class Acted(_Entry, tag="action"):
         return Called(self.tool, shown, status, text, self.key)
 
 
+class Consulted(_Entry, tag="consent"):
+    """Its fingerprint is the question's, so a yes covers one call with one set of arguments."""
+
+    is_answered: bool = False
+    refusal: str | None = None
+
+
 class Delegated(_Entry, tag="child"):
     child: str
     delegation: Delegation
@@ -71,8 +78,8 @@ class Delegated(_Entry, tag="child"):
         return self.report is not None and self.report.status in FINISHED
 
 
-Entry = Asked | Acted | Delegated
-Kind = TypeVar("Kind", Asked, Acted, Delegated)
+Entry = Asked | Acted | Consulted | Delegated
+Kind = TypeVar("Kind", Asked, Acted, Consulted, Delegated)
 _ENTRY: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
 
 

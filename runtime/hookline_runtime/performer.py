@@ -16,12 +16,13 @@ from hookline.core.actions import (
     ToolSpec,
     ToolUse,
 )
+from hookline.core.decisions import Question
 from hookline.core.events import Event
 from hookline.core.family import Report, child_id
 from hookline.core.ids import derived_id
 from hookline.core.scripts import Host, Outcome, Script
 from hookline.core.sessions import Session
-from hookline.core.snapshots import File
+from hookline.core.snapshots import File, Holdup
 from hookline.core.values import digest_of
 from hookline.definitions.tool_names import DOWNLOAD
 from hookline.store.leases import Claim
@@ -31,7 +32,7 @@ from hookline_runtime import effects
 from hookline_runtime.children import Children
 from hookline_runtime.effects import Delegation, ModelAnswer, ModelFailed, ModelRequest
 from hookline_runtime.holdups import Holdups
-from hookline_runtime.journal import Acted, Asked, Delegated, Journal, Suspended
+from hookline_runtime.journal import Acted, Asked, Consulted, Delegated, Journal, Suspended
 from hookline_runtime.models.spend import CapReached, Meter
 from hookline_runtime.services import Services
 from hookline_runtime.writes import Write
@@ -93,6 +94,15 @@ class Performer:
         if entry.status == "failed":
             raise ActionFailed(entry.result.text)
         return entry.result
+
+    async def seek_consent(self, question: Question) -> str | None:
+        journal, mark = self._journal, digest_of(question)
+        entry = journal.recall(Consulted, mark) or journal.append(Consulted(), mark)
+        if not entry.is_answered:
+            self._holdups().put(Holdup("tool", entry.position), question)
+            raise Suspended
+        self._draft.now = entry.at
+        return entry.refusal
 
     def start_child(self, delegation: Delegation) -> str:
         session, mark = self._session, digest_of(delegation)

@@ -21,6 +21,8 @@ LEAST_ROLES = {
     "GET /decisions": "viewer caller",
     "GET /decisions/{id}": "viewer caller",
     "POST /decisions/{id}": "viewer caller",
+    "GET /notices": "viewer",
+    "POST /notices/{id}/resend": "operator",
     "GET /deliveries": "viewer",
     "GET /deliveries/{id}": "viewer",
     "GET /deliveries/{id}/body": "viewer",

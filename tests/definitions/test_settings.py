@@ -160,23 +160,6 @@ def test_approvers_must_be_reachable_by_mail_once_there_is_a_channel(approvers, 
 
 
 @pytest.mark.parametrize(
-    "files",
-    [
-        {CONFIG: "people: {}"},
-        *(
-            {CONFIG: f"approvals: {{default: {{{key}: 1}}}}"}
-            for key in ("quorum", "sign_in", "remind_after", "escalate", "expire")
-        ),
-        *(channel(f"type: {type}, {SIGNED}") for type in ("slack", "webhook")),
-    ],
-)
-def test_a_feature_that_is_not_built_is_refused_as_such(files):
-    [problem] = read(files).problems
-    assert problem.severity == "error"
-    assert "this release does not support" in problem.message
-
-
-@pytest.mark.parametrize(
     "written",
     [
         "hunter7731",

@@ -33,8 +33,7 @@ def ask(api, mailbox):
 
 def notices(api, session):
     return {
-        notice["approver"]: notice
-        for notice in api.list("/decisions", session=session)[0]["notices"]
+        notice["to"]: notice for notice in api.list("/decisions", session=session)[0]["notices"]
     }
 
 

@@ -36,9 +36,13 @@ class Mailbox:
         return until(lambda: [mail for to, mail in self.mails if to == [address]][number - 1 :])[0]
 
     def link(self, address, number=1):
-        return re.search(
-            r"http\S+/decide/\S+", self.to(address, number).get_body("plain").get_content()
-        )[0]
+        """The `number`th link, once it has come. A mail that follows up has none."""
+
+        def links():
+            texts = (m.get_body("plain").get_content() for to, m in self.mails if to == [address])
+            return re.findall(r"http\S+/decide/\S+", "".join(texts))
+
+        return until(lambda: links()[number - 1 :])[0]
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if self.refusals.get(address):

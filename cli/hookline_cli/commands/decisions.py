@@ -46,8 +46,12 @@ def decide(
     comment: Annotated[
         str | None, typer.Option(help="Kept with the vote, and shown to the workflow.")
     ] = None,
+    override: Annotated[
+        bool, typer.Option("--override", help="As an admin, decide alone. That is recorded.")
+    ] = False,
     environment: options.Environment = options.DEFAULT,
     as_json: options.AsJson = False,
 ) -> None:
-    """Answer a decision with the API key. In place of named approvers, that is recorded."""
-    print_one(Client(environment).post("decisions", id, choice=choice, comment=comment), as_json)
+    """Vote as the API key's owner."""
+    vote = {"choice": choice, "comment": comment, "override": override or None}
+    print_one(Client(environment).post("decisions", id, **vote), as_json)

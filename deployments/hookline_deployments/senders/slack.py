@@ -39,9 +39,7 @@ class Slack(SigningSender):
         return Reply() if is_short_form and peek(request).get("ssl_check") == "1" else None
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        given, timestamp = header(request, _SIGNATURE), header(request, _TIMESTAMP)
-        require_match([given], (v0(timestamp, request, secret) for secret in secrets))
-        require_recent(timestamp, now)
+        verify(request, secrets, now)
 
     def handshake(self, request: Incoming, secrets: list[str]) -> Reply | None:
         body = peek(request)
@@ -79,6 +77,12 @@ class Slack(SigningSender):
     def unwrap(self, body: Any) -> Any:
         payload = text_field(body, "payload")
         return parse_json(payload) if payload and len(body) == 1 else body
+
+
+def verify(request: Request, secrets: list[str], now: int) -> None:
+    given, timestamp = header(request, _SIGNATURE), header(request, _TIMESTAMP)
+    require_match([given], (v0(timestamp, request, secret) for secret in secrets))
+    require_recent(timestamp, now)
 
 
 def v0(timestamp: str, request: Request, secret: str) -> str:

@@ -26,7 +26,7 @@ class Telegram(SigningSender):
         return (_TOKEN,)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        require_match([header(request, _TOKEN)], secrets)
+        verify(request, secrets)
 
     def sign(self, request: Request, secret: str, now: int) -> Headers:
         return {_TOKEN: secret}
@@ -40,6 +40,14 @@ class Telegram(SigningSender):
         return {}
 
     def secret_fault(self, secret: str) -> str | None:
-        if re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret):
-            return None
-        return "Telegram's `secret_token` is up to 256 letters, digits, - and _"
+        return secret_fault(secret)
+
+
+def verify(request: Request, secrets: list[str]) -> None:
+    require_match([header(request, _TOKEN)], secrets)
+
+
+def secret_fault(secret: str) -> str | None:
+    if re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret):
+        return None
+    return "Telegram's `secret_token` is up to 256 letters, digits, - and _"

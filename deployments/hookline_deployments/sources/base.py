@@ -32,6 +32,8 @@ class Arrival:
     """Where a chat's replies go."""
     is_confined: bool = False
     """Whether a caller chose the key, and so may enter only the sessions of its own chat."""
+    starters: list[str] = field(default_factory=list)
+    """The people behind it, as far as the source knows."""
     subject: tuple[str, str] | None = None
     depth: int = 0
     is_made_up: bool = False

@@ -37,4 +37,6 @@ class Completion(Source):
             )
         scope = {name: ended[name] for name in self.names}
         subject = ended["session"], ended["id"].partition(".")[0]
-        return Arrival(scope, ended["id"], ended["status"], subject=subject, depth=depth)
+        arrival = Arrival(scope, ended["id"], ended["status"], subject=subject, depth=depth)
+        arrival.starters = ended.get("starters", [])
+        return arrival

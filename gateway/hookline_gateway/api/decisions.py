@@ -3,23 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from msgspec.structs import asdict
-
 from hookline.core import clock
-from hookline.core.access import covers
-from hookline.core.decisions import Decision, DecisionStatus, Vote
+from hookline.core.access import Principal, covers
+from hookline.core.decisions import Decision, DecisionStatus, Vote, is_among
 from hookline.core.errors import Forbidden, NotFound
-from hookline.core.letters import Notice
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    Paging,
-    TheGateway,
-    Who,
-    api_router,
-    may_see,
-    needs,
-)
+from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, may_see, needs
 from hookline_gateway.gateway import Gateway
 
 router = api_router("decisions")
@@ -28,6 +17,8 @@ router = api_router("decisions")
 class Answer(views.Body):
     choice: str
     comment: str | None = None
+    override: bool | None = None
+    """An admin decides alone, on the record. By default so does one who is no approver."""
 
 
 @router.get("/decisions")
@@ -40,54 +31,51 @@ async def list_decisions(
     session: str | None = None,
     status: DecisionStatus | None = None,
 ) -> views.Page[views.Decision]:
-    """Newest first. A caller must name one of its sessions."""
-    if who.confined_to and not (session and await may_see(gateway, who, session)):
-        return views.Page(items=[], next=None)
+    """Newest first."""
     if session is not None:
         with suppress(NotFound):
             session = (await gateway.store.sessions.get(version.environment, session)).session.id
     decisions, cursor = await gateway.store.decisions.page(
-        version.environment, window, session=session, status=status
+        version.environment, window, session=session, owner=who.confined_to, status=status
     )
     return views.Page(items=await _views(gateway, decisions), next=cursor)
 
 
 @router.get("/decisions/{id}")
 @needs("viewer", "caller")
-async def get_decision(id: str, gateway: TheGateway, version: Current, who: Who) -> views.Decision:
-    decision = await gateway.store.decisions.get(id, version.environment)
-    if not await may_see(gateway, who, decision.session):
-        raise NotFound(f"there is no decision {id}")
-    return (await _views(gateway, [decision]))[0]
+async def get_decision(id: str, gateway: TheGateway, _: Current, who: Who) -> views.Decision:
+    return (await _views(gateway, [await _find(gateway, who, id)]))[0]
 
 
 @router.post("/decisions/{id}")
 @needs("viewer", "caller")
 async def decide(
-    id: str, body: Answer, gateway: TheGateway, version: Current, who: Who
+    id: str, body: Answer, gateway: TheGateway, _: Current, who: Who
 ) -> views.Decision:
-    """The first answer wins. An admin's key may answer for the approvers, which is recorded."""
-    decisions = gateway.store.decisions
-    asked = await decisions.get(id, version.environment)
-    if not covers(who.role, "operator") and who.name not in asked.question.approvers:
-        raise Forbidden("below the role operator, only a named approver may answer")
+    """Votes as the key's owner, who must be an approver, or an operator if none is named."""
+    asked, is_admin = await _find(gateway, who, id), who.role == "admin"
+    if not (asked.approvers or covers(who.role, "operator")):
+        raise Forbidden("where no approver is named, this needs the role operator")
+    if body.override and not is_admin:
+        raise Forbidden("only an admin may override")
+    is_outsider = is_admin and not (asked.asks(who.name) or asked.bars(who.name))
     vote = Vote(who.name, body.choice, (body.comment or "").strip() or None, clock.now(), "api")
-    decision = await decisions.vote(asked, vote, admin=who.role == "admin")
-    return (await _views(gateway, [decision]))[0]
+    vote.override = is_outsider if body.override is None else body.override
+    vote.signed_in = who.via == "sign_in"
+    return (await _views(gateway, [await gateway.store.decisions.vote(asked, vote, who)]))[0]
+
+
+async def _find(gateway: Gateway, who: Principal, id: str) -> Decision:
+    decision = await gateway.store.decisions.get(id, who.environment)
+    if is_among(who.name, decision.approvers) or await may_see(gateway, who, decision.session):
+        return decision
+    raise NotFound(f"there is no decision {id}")
 
 
 async def _views(gateway: Gateway, decisions: Sequence[Decision]) -> list[views.Decision]:
-    notices: dict[str, list[views.Notice]] = {}
+    notices: dict[str | None, list[views.Notice]] = {}
     for letter in await gateway.store.outbox.of_sessions([each.session for each in decisions]):
-        if isinstance(order := letter.message, Notice):
-            notice = views.Notice.model_validate(letter._asdict() | asdict(order))
-            notices.setdefault(order.decision, []).append(notice)
-    return [
-        views.Decision.model_validate(
-            asdict(decision)
-            | asdict(decision.question)
-            | {"evidence": [file.path for file in decision.question.evidence]}
-            | {"notices": notices.get(decision.id, [])}
-        )
-        for decision in decisions
-    ]
+        if letter.kind == "notice":
+            notice = views.Notice.of(letter)
+            notices.setdefault(notice.decision, []).append(notice)
+    return [views.Decision.of(each, notices.get(each.id, ())) for each in decisions]

@@ -11,13 +11,25 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from hookline.core.access import Principal
+from hookline.core.decisions import is_among
 from hookline.core.deliveries import Delivery
-from hookline.core.errors import Conflict, Invalid, NotFound, TooOften, Unauthorized, Unavailable
+from hookline.core.errors import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    TooOften,
+    Unauthorized,
+    Unavailable,
+)
+from hookline.core.letters import Addressee
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
 from hookline.store.sessions import unknown_session
 from hookline.telemetry import traces
 from hookline_deployments.calls import Call
+from hookline_deployments.config import Config
+from hookline_deployments.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,
@@ -43,14 +55,32 @@ router = api_router("sessions")
 log = structlog.get_logger()
 
 
+class Notify(views.Body):
+    channel: str
+    to: str | None = None
+    """For mail and direct messages. By default the key's owner."""
+
+    def addressee(self, config: Config, who: Principal) -> Addressee:
+        if who.confined_to and self.to and not is_among(self.to, [who.name]):
+            raise Forbidden("the role caller can have only its own owner told")
+        channel = config.channels.get(self.channel)
+        is_personal = channel and channel.audience in ("mail", "direct")
+        return config.addressee(self.channel, self.to or (who.name if is_personal else None))
+
+
 class Message(views.Body):
     trigger: Annotated[str, Field(min_length=1, max_length=500)] = MANUAL
     variables: dict[str, Any] | None = None
     message: str | None = None
+    notify: str | Notify | None = None
+    """A channel that is told how the turn ends."""
 
-    def call(self, who: Principal, idempotency_key: str | None) -> Call:
-        variables, is_confined = self.variables or {}, who.confined_to is not None
-        return Call(who.name, self.trigger, variables, self.message, idempotency_key, is_confined)
+    def call(self, version: Version, who: Principal, idempotency_key: str | None) -> Call:
+        notify = Notify(channel=self.notify) if isinstance(self.notify, str) else self.notify
+        return Call(
+            who.name, self.trigger, self.variables or {}, self.message, idempotency_key,
+            who.confined_to is not None, notify.addressee(version.config, who) if notify else None,
+        )  # fmt: skip
 
 
 class Start(Message):
@@ -68,7 +98,9 @@ async def start_session(
     who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
-    return await _fire(gateway, body.call(who, idempotency_key).start(version, slug, body.key))
+    return await _fire(
+        gateway, body.call(version, who, idempotency_key).start(version, slug, body.key)
+    )
 
 
 @router.post("/sessions/{id}/messages")
@@ -92,7 +124,8 @@ async def send_message(
         # A parked session outlives its workflow's removal.
         version = await gateway.catalog.pinned(record.session.snapshot.version)
     return await _fire(
-        gateway, body.call(who, idempotency_key).to_session(version, slug, id, opens_turn=finished)
+        gateway,
+        body.call(version, who, idempotency_key).to_session(version, slug, id, opens_turn=finished),
     )
 
 

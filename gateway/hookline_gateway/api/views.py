@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import asdict
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
-from hookline.core import clock
-from hookline.core.decisions import DecisionStatus
+from hookline.core import clock, decisions, letters
+from hookline.core.decisions import DecisionStatus, Via
 from hookline.core.deliveries import Firing, Outcome
-from hookline.core.events import Event
+from hookline.core.events import DecisionKind, Event
 from hookline.core.flow import GateKind
 from hookline.core.snapshots import Status
 from hookline.store.fates import Fate
-from hookline.store.outbox import OutboxStatus
+from hookline.store.outbox import Letter, OutboxStatus
 from hookline.store.sessions import SessionRecord
 
 Item = TypeVar("Item")
@@ -112,7 +113,7 @@ class SessionEvent(View):
 
     @classmethod
     def of(cls, seq: int, event: Event) -> "SessionEvent":
-        fields = msgspec.to_builtins(msgspec.structs.asdict(event))
+        fields = msgspec.to_builtins(asdict(event))
         return cls(seq=seq, type=str(event.__struct_config__.tag), **fields)
 
 
@@ -127,33 +128,87 @@ class Vote(View):
     choice: str
     comment: str | None
     at: Instant
-    via: Literal["link", "api"]
+    via: Via
     override: bool
+    signed_in: bool
+    """Whether the voter had proved their address through OIDC."""
 
 
 class Notice(View):
-    approver: str | None
+    id: str
+    session: str
+    decision: str | None = None
+    about: Literal["asked", "reminded", "escalated", "closed", "message", "result", "reply"]
     channel: str | None
+    """Null for the terminal. For a chat's reply, the deployment."""
+    to: str | None
     status: OutboxStatus
     attempts: int
     error: str | None
+    """Why the last attempt failed."""
+    created_at: Instant
+    """When it was ordered, or last ordered again."""
+
+    @classmethod
+    def of(cls, letter: Letter) -> "Notice":
+        fields: dict[str, Any] = letter._asdict()
+        match letter.message:
+            case letters.Notice(decision, to, channel, about):
+                fields |= {"decision": decision, "about": about, "channel": channel, "to": to}
+            case letters.Memo(to=way, result=result):
+                fields |= {"about": "result" if result else "message"}
+                fields |= {"channel": way.channel, "to": way.person}
+            case letters.Reply(deployment=deployment, thread=thread):
+                fields |= {"about": "reply", "channel": deployment, "to": thread["id"]}
+        return cls.model_validate(fields)
+
+
+class Call(View):
+    tool: str
+    connection: str | None
+    arguments: dict[str, Any]
 
 
 class Decision(View):
     id: str
     session: str
-    kind: str
+    kind: DecisionKind
     state: str
     status: DecisionStatus
     title: str
+    subject: str | None
     brief: str
     evidence: list[str]
+    call: Call | None
+    """The one that a decision of the kind `tool` is about."""
     approvers: list[str]
+    """With those to whom it has been escalated."""
+    barred: list[str]
+    """Those who started the session, and so may only refuse."""
+    quorum: int
+    sign_in: bool
     choices: list[Choice]
     votes: list[Vote]
+    choice: str | None
+    """How it came out, by votes or by expiry."""
     notices: list[Notice]
-    """How the sending of each link stands."""
+    """How the sending of each stands."""
     created_at: Instant
+    expires_at: Instant | None
+    closed_at: Instant | None
+
+    @classmethod
+    def of(cls, decision: decisions.Decision, notices: Sequence[Notice] = ()) -> "Decision":
+        question, outcome = decision.question, decision.outcome
+        return cls.model_validate(
+            asdict(decision)
+            | asdict(question)
+            | asdict(question.policy)
+            | {"evidence": [file.path for file in question.evidence], "notices": notices}
+            | {"approvers": decision.approvers, "expires_at": decision.expires_at}
+            | {"barred": [person for person in question.starters if decision.bars(person)]}
+            | {"choice": outcome and outcome.id}
+        )
 
 
 class Hold(View):

@@ -1,13 +1,16 @@
 """What a step of the machine works with, and the ways in which a step can end a state."""
 
-from collections.abc import Mapping
-from typing import Literal, Protocol
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
 
+from hookline.core.actions import ToolUse
 from hookline.core.clock import rfc3339
+from hookline.core.decisions import Consent, Policy
 from hookline.core.events import Failure, Moved, MoveKind, Waiting
+from hookline.core.letters import Addressee
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Park, Status
 from hookline.definitions.bundles import Bundle
@@ -94,8 +97,22 @@ class Progress(Struct, omit_defaults=True):
     evidence: list[str] = []
 
 
-class Approvals(Protocol):
-    def channels_for(self, workflow: str, state: str) -> list[str]: ...
+class Config(Protocol):
+    """What the machine needs of `hookline.yaml`."""
+
+    @property
+    def channels(self) -> Collection[str]: ...
+
+    @property
+    def tool_approvals(self) -> Collection[object]: ...
+
+    def policy_at(self, key: str, state: State) -> Policy: ...
+
+    def consents_for(
+        self, use: ToolUse, line: list[str], variables: dict[str, Any]
+    ) -> list[Consent]: ...
+
+    def addressee(self, name: str, person: str | None, text: str = "") -> Addressee: ...
 
 
 class Context:
@@ -103,14 +120,14 @@ class Context:
         self,
         session: Session,
         bundles: Mapping[str, Bundle],
-        approvals: Approvals,
+        config: Config,
         effects: Effects,
     ) -> None:
         self.session = session
         self.bundles = bundles
         self.bundle = bundles[session.workflow]
         self.workflow = self.bundle.workflow
-        self.approvals = approvals
+        self.config = config
         self.effects = effects
         if not isinstance(session.snapshot.program, Progress):
             session.snapshot.program = msgspec.convert(session.snapshot.program or {}, Progress)

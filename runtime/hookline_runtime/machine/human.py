@@ -1,22 +1,16 @@
 """A human state: it opens a decision, and moves as people answer."""
 
 from hookline.core.actions import ActionFailed
-from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question
+from hookline.core.decisions import Choice, Evidence, Question
 from hookline.core.inbox import Answer
-from hookline.core.values import excerpt, to_json
 from hookline.definitions import paths
 from hookline.definitions.references import (
     Unresolved,
-    look_up,
     named_variables,
-    sole_reference,
-    substitute,
 )
-from hookline.definitions.signatures import is_email
+from hookline_runtime.machine import asking
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools.workspace import kept_file
-
-MAX_APPROVERS = 50
 
 
 async def ask(context: Context) -> None:
@@ -28,21 +22,26 @@ async def ask(context: Context) -> None:
     except Unresolved as error:
         context.fail_state(str(error))
         return
-    session.ask(question, context.approvals.channels_for(session.workflow, context.slug))
+    session.ask(question)
 
 
 def decide(context: Context, answer: Answer) -> None:
     session = context.session
-    result = {"choice": answer.choice, "votes": session.take_answer(answer)}
+    result: dict[str, object] = {"choice": answer.choice, "votes": session.take_answer(answer)}
+    result |= {"expired": True} if answer.expired else {}
     session.set_variables({"last_decision": result}, {"last_decision": "host"})
-    _settle_what_was_shown(context, answer.choice)
-    context.move(answer.choice, "human", answer.votes[-1].comment)
+    _settle_what_was_shown(context, answer)
+    if answer.expired:
+        context.move(answer.choice, "expiry", "nobody decided in time")
+    else:
+        context.move(answer.choice, "human", answer.comments)
 
 
-def _settle_what_was_shown(context: Context, choice: str) -> None:
+def _settle_what_was_shown(context: Context, answer: Answer) -> None:
     """Or a firing that ends a later wait could swap the amount between the yes and the payment."""
     state, progress = context.state, context.progress
-    if any(edge.to == choice and edge.type in ("reject", "refine") for edge in state.transitions):
+    refusals = [edge.to for edge in state.transitions if edge.type in ("reject", "refine")]
+    if answer.expired or answer.choice in refusals:
         progress.approved = []
     else:
         progress.approved = sorted({*progress.approved, *named_variables(state.instructions or "")})
@@ -50,13 +49,8 @@ def _settle_what_was_shown(context: Context, choice: str) -> None:
 
 async def _question(context: Context) -> Question:
     session, state, workflow = context.session, context.state, context.workflow
-    variables = session.variables()
-    brief = substitute(state.instructions or "", variables).strip()
-    if len(brief) > MAX_BRIEF:
-        # Cutting it short could hide the very part that matters.
-        raise Unresolved(
-            f"the brief has more than {MAX_BRIEF:,} characters. Use `evidence` for long text."
-        )
+    policy = context.config.policy_at(f"{session.workflow}/{context.slug}", state)
+    approvers, policy = asking.panel(session, state.approvers, policy)
     shown = (
         paths.normalise(path) or path for path in (*state.evidence, *context.progress.evidence)
     )
@@ -67,13 +61,14 @@ async def _question(context: Context) -> Question:
         state=context.slug,
         title=state.title or context.slug.replace("-", " ").capitalize(),
         subject=session.title,
-        brief=brief,
-        approvers=_approvers(context),
+        brief=asking.brief_from(session, state.instructions or ""),
+        approvers=approvers,
         choices=[
             Choice(edge.to, edge.type, workflow.describe(edge), workflow.states[edge.to].title)
             for edge in state.transitions
         ],
         evidence=[await _evidence(context, path) for path in dict.fromkeys(shown)],
+        policy=policy,
     )
 
 
@@ -84,35 +79,3 @@ async def _evidence(context: Context, path: str) -> Evidence:
         # To call it missing could mislead the approver.
         raise Unresolved(f"the evidence cannot be read: {failure}") from None
     return Evidence(path, file.digest, file.size) if file else Evidence(path, None)
-
-
-def _approvers(context: Context) -> list[str]:
-    variables = context.session.variables()
-    by_mail = context.approvals.channels_for(context.session.workflow, context.slug)
-    approvers: dict[str, str] = {}
-    for template in context.state.approvers:
-        for name in named_variables(template):
-            if name in variables and not context.session.is_vouched(name):
-                raise Unresolved(
-                    f"{name} cannot name an approver: no firing set it and no code state locked it"
-                )
-        path = sole_reference(template)
-        found = look_up(path, variables) if path else substitute(template, variables)
-        for approver in found if isinstance(found, list) else [found]:
-            if not (
-                isinstance(approver, str)
-                and 0 < len(approver.strip()) <= 254
-                and approver.strip().isprintable()
-            ):
-                raise Unresolved(
-                    f"{excerpt(to_json(approver))} is not an approver's name or address"
-                )
-            if by_mail and not is_email(approver.strip()):
-                raise Unresolved(f"{excerpt(to_json(approver))} is not a mail address")
-            approvers.setdefault(approver.strip().casefold(), approver.strip())
-    # With nobody named, the decision would be open to whoever gets its link.
-    if context.state.approvers and not 0 < len(approvers) <= MAX_APPROVERS:
-        raise Unresolved(
-            f"there must be 1 to {MAX_APPROVERS} approvers, but there are {len(approvers)}"
-        )
-    return list(approvers.values())

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hookline.core.decisions import distinct
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
@@ -114,6 +115,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
         return
     if restarts:
         context.start_over()
+        session.snapshot.starters = []
         # An approval was for the earlier run, and must not pass for one of this.
         session.snapshot.variables.pop("last_decision", None)
     session.snapshot.subject, session.snapshot.depth = firing.subject, firing.depth
@@ -160,6 +162,8 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
         firing.trigger, context.slug, session.snapshot.turn, resumed,
         firing.delivery, firing.payload, applied, unapplied, continued,
     )  # fmt: skip
+    if applied or not resumed:
+        session.snapshot.starters = distinct([*session.snapshot.starters, *firing.starters])
     session.add_payloads(firing.earlier)
     session.arrive(arrival, lockers)
     if firing.message:

@@ -117,8 +117,9 @@ def _note(log: Sequence[Event], seq: int) -> tuple[str, str] | None:
         if event.kind == "human":
             comment = f" Their comment: {event.reason}" if event.reason else ""
             return "decision", f"A person decided, and the session moved to {event.to}.{comment}"
-        if event.kind == "on_error":
-            return "error", f"The session moved to {event.to}, because {event.reason}"
+        if event.kind in ("on_error", "expiry"):
+            kind = "error" if event.kind == "on_error" else "decision"
+            return kind, f"The session moved to {event.to}, because {event.reason}"
         if event.kind in ("code", "grader"):
             mover = "script" if event.kind == "code" else "grader"
             return event.kind, f"A {mover} moved the session to {event.to}: {event.reason}"

@@ -27,10 +27,9 @@ ApiUrl = Annotated[str, rule(_is_api_url, "is not an http or https URL with no u
 
 
 class Post(NamedTuple):
-    """A call that sends one message."""
+    """A call of a bot's API."""
 
-    path: str
-    headers: dict[str, str]
+    method: str
     body: dict[str, Any]
 
 
@@ -43,10 +42,10 @@ class Throttled(Unavailable):
 
 
 class Bot(Strict):
-    """The side of a source that posts replies through its provider's API."""
+    """The side of a source or a channel that posts through its provider's API."""
 
     token: Secret
-    """The bot's token, with which replies are posted."""
+    """The bot's token, with which messages are posted."""
 
     limit: ClassVar[int]
     """The most that one message holds, in the units of `width`."""
@@ -56,14 +55,21 @@ class Bot(Strict):
         """In UTF-16 code units."""
         return 2 if character > "\uffff" else 1
 
-    def read_token(self, secrets: Secrets, environment: str) -> str:
-        token = secrets.get(environment, self.token.secret)
+    @staticmethod
+    def token_fault(token: str) -> str | None:
         # It goes into a URL or a header, and a library that refused it would quote it.
-        if not _TOKEN.fullmatch(token):
-            raise MissingSecret(f"the secret {self.token.secret!r} is not a bot's token")
+        return None if _TOKEN.fullmatch(token) else "it is not a bot's token"
+
+    def read_token(self, secrets: Secrets, environment: str) -> str:
+        if fault := self.token_fault(token := secrets.get(environment, self.token.secret)):
+            raise MissingSecret(f"the secret {self.token.secret!r} is unusable: {fault}")
         return token
 
-    def post(self, address: Address, text: str, token: str) -> Post:
+    def endpoint(self, method: str, token: str) -> tuple[str, dict[str, str]]:
+        """The URL of one of the API's methods, and the headers that it needs."""
+        raise NotImplementedError
+
+    def post(self, address: Address, text: str) -> Post:
         raise NotImplementedError
 
     def check_answer(self, status: int, retry_after: str | None, body: Any) -> None:

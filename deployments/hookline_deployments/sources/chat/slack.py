@@ -18,14 +18,42 @@ _PASSING = (
 )
 
 
-class SlackChat(Bot, Slack):
+class SlackBot(Bot):
+    api_url: ApiUrl = "https://slack.com/api"
+
+    limit = 4000
+
+    @staticmethod
+    def width(character: str) -> int:
+        return len(escape(character)) if character in "&<>" else Bot.width(character)
+
+    def endpoint(self, method: str, token: str) -> tuple[str, dict[str, str]]:
+        return f"{self.api_url.rstrip('/')}/{method}", {"authorization": f"Bearer {token}"}
+
+    def post(self, address: Address, text: str) -> Post:
+        # Mentions, broadcasts and labelled links all begin with `<`.
+        body: dict[str, Any] = {"channel": address["channel"], "text": escape(text)}
+        body |= dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), False)
+        if address["thread_ts"]:
+            body["thread_ts"] = address["thread_ts"]
+        return Post("chat.postMessage", body)
+
+    def check_answer(self, status: int, retry_after: str | None, body: Any) -> None:
+        if field(body, "ok") is True:
+            return
+        error = text_field(body, "error")
+        if status == 429 or error in _THROTTLED:
+            raise Throttled("Slack", retry_after)
+        kind = Unavailable if base.is_passing(status) or error in _PASSING else Invalid
+        raise kind(f"Slack answered {error or f'with status {status} and no result'}")
+
+
+class SlackChat(SlackBot, Slack):
     """Messages and mentions from the Events API. The secret is the app's signing secret."""
 
     type: Literal["chat"]  # type: ignore[assignment]
-    api_url: ApiUrl = "https://slack.com/api"
 
     names = base.NAMES
-    limit = 4000
 
     def read(self, request: Request) -> Arrival:
         raw = super().read(request)
@@ -48,27 +76,6 @@ class SlackChat(Bot, Slack):
         arrival = base.heard(f"{place}:{ts}", unescape(text), address, event["user"], email, body)
         arrival.event = raw.event
         return arrival
-
-    @staticmethod
-    def width(character: str) -> int:
-        return len(escape(character)) if character in "&<>" else Bot.width(character)
-
-    def post(self, address: Address, text: str, token: str) -> Post:
-        # Mentions, broadcasts and labelled links all begin with `<`.
-        body: dict[str, Any] = {"channel": address["channel"], "text": escape(text)}
-        body |= dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), False)
-        if address["thread_ts"]:
-            body["thread_ts"] = address["thread_ts"]
-        return Post("/chat.postMessage", {"authorization": f"Bearer {token}"}, body)
-
-    def check_answer(self, status: int, retry_after: str | None, body: Any) -> None:
-        if field(body, "ok") is True:
-            return
-        error = text_field(body, "error")
-        if status == 429 or error in _THROTTLED:
-            raise Throttled("Slack", retry_after)
-        kind = Unavailable if base.is_passing(status) or error in _PASSING else Invalid
-        raise kind(f"Slack answered {error or f'with status {status} and no result'}")
 
 
 def _own_users(body: Any) -> list[str]:

@@ -9,14 +9,36 @@ from hookline_deployments.sources.chat import base
 from hookline_deployments.sources.chat.base import Address, ApiUrl, Bot, Post, Throttled
 
 
-class TelegramChat(Bot, Telegram):
+class TelegramBot(Bot):
+    api_url: ApiUrl = "https://api.telegram.org"
+
+    limit = 4096
+
+    def endpoint(self, method: str, token: str) -> tuple[str, dict[str, str]]:
+        return f"{self.api_url.rstrip('/')}/bot{token}/{method}", {}
+
+    def post(self, address: Address, text: str) -> Post:
+        body = {"chat_id": address["chat"], "text": text}
+        body["link_preview_options"] = {"is_disabled": True}
+        if address["topic"]:
+            body["message_thread_id"] = address["topic"]
+        return Post("sendMessage", body)
+
+    def check_answer(self, status: int, retry_after: str | None, body: Any) -> None:
+        if field(body, "ok") is True:
+            return
+        if status == 429:
+            raise Throttled("Telegram", field(body, "parameters", "retry_after") or retry_after)
+        kind = Unavailable if base.is_passing(status) else Invalid
+        raise kind(f"Telegram answered {status}: {text_field(body, 'description') or 'no result'}")
+
+
+class TelegramChat(TelegramBot, Telegram):
     """A bot's messages. The secret is the `secret_token` given to `setWebhook`."""
 
     type: Literal["chat"]  # type: ignore[assignment]
-    api_url: ApiUrl = "https://api.telegram.org"
 
     names = base.NAMES
-    limit = 4096
 
     def read(self, request: Request) -> Arrival:
         raw = super().read(request)
@@ -38,18 +60,3 @@ class TelegramChat(Bot, Telegram):
         # Update ids start again at random after an idle week, and so may come back.
         id = f"{raw.id}:{chat}:{message.get('message_id')}"
         return base.heard(id, text, address, None if user is None else str(user), None, body)
-
-    def post(self, address: Address, text: str, token: str) -> Post:
-        body = {"chat_id": address["chat"], "text": text}
-        body["link_preview_options"] = {"is_disabled": True}
-        if address["topic"]:
-            body["message_thread_id"] = address["topic"]
-        return Post(f"/bot{token}/sendMessage", {}, body)
-
-    def check_answer(self, status: int, retry_after: str | None, body: Any) -> None:
-        if field(body, "ok") is True:
-            return
-        if status == 429:
-            raise Throttled("Telegram", field(body, "parameters", "retry_after") or retry_after)
-        kind = Unavailable if base.is_passing(status) else Invalid
-        raise kind(f"Telegram answered {status}: {text_field(body, 'description') or 'no result'}")

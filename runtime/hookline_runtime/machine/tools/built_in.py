@@ -6,7 +6,7 @@ from hookline.core.actions import ToolSpec
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.governance import grants, is_offered
 from hookline.definitions.scopes import Scope
-from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
+from hookline.definitions.tool_names import DELEGATION_PREFIX, SEND, TAKES_URL
 from hookline.definitions.workflow import MANUAL
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools import (  # noqa: F401
@@ -15,6 +15,7 @@ from hookline_runtime.machine.tools import (  # noqa: F401
     delegation,
     evaluation,
     files,
+    messages,
     search,
     sessions,
     transfers,
@@ -43,7 +44,14 @@ async def offered(context: Context) -> list[ToolSpec]:
         specs += await context.effects.describe_tools(
             {name: grants(scope.workflow, scope.slug, name)[1][0].connection for name in others}
         )
+    specs = [_with_channels(context, spec) if spec.name == SEND else spec for spec in specs]
     return [_with_connections(scope, spec) if spec.name in TAKES_URL else spec for spec in specs]
+
+
+def _with_channels(context: Context, spec: ToolSpec) -> ToolSpec:
+    channel = {"type": "string", "enum": list(context.config.channels)}
+    properties = spec.parameters["properties"] | ({"channel": channel} if channel["enum"] else {})
+    return spec._replace(parameters=spec.parameters | {"properties": properties})
 
 
 def _with_connections(scope: Scope, spec: ToolSpec) -> ToolSpec:

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from hookline.core.actions import ActionFailed, ToolUse
+from hookline.core.decisions import identity
 from hookline.core.events import CallStatus
 from hookline.core.values import excerpt
 from hookline.definitions import tool_names
 from hookline.definitions.governance import connection_of, judge
 from hookline.definitions.references import Unresolved, substitute_within
 from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
-from hookline_runtime.machine.tools import delegation
+from hookline_runtime.machine.tools import consent, delegation
 from hookline_runtime.machine.tools.delegation import Dispatch, Refused
 from hookline_runtime.machine.tools.tool import TOOLS, Caller, Refusal
 
@@ -60,15 +61,17 @@ async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
     if not isinstance(arguments, dict):
         return _failed(name, "the arguments must be an object", malformed=True)
     try:
-        if name.startswith(DELEGATION_PREFIX):
-            given = delegation.resolve(caller, arguments)
-            return _refusal(caller, name, given) or await delegation.start(
-                caller, name.removeprefix(DELEGATION_PREFIX), given
-            )
-        arguments = _as_meant(caller, name, arguments)
-        return _refusal(caller, name, arguments) or Answer(
-            "completed", await _run(caller, name, arguments)
+        is_delegation = name.startswith(DELEGATION_PREFIX)
+        given = (
+            delegation.resolve(caller, arguments)
+            if is_delegation
+            else _as_meant(caller, name, arguments)
         )
+        if reason := await _why_blocked(caller, name, given):
+            return Answer("rejected", f"{excerpt(name)} blocked: {reason}")
+        if is_delegation:
+            return await delegation.start(caller, name.removeprefix(DELEGATION_PREFIX), given)
+        return Answer("completed", await _run(caller, name, given))
     except Refused as refusal:
         return Answer("rejected", f"{excerpt(name)} blocked: {refusal}")
     except Unresolved as error:
@@ -88,15 +91,21 @@ def _as_meant(caller: Caller, name: str, arguments: dict[str, Any]) -> dict[str,
         arguments = substitute_within(arguments, caller.context.session.variables())
     if name == tool_names.REST and isinstance(method := arguments.get("method"), str):
         arguments["method"] = method.upper()
+    if name == tool_names.SEND and isinstance(person := arguments.get("to"), str):
+        arguments["to"] = identity(person).decode()
     return arguments
 
 
-def _refusal(caller: Caller, name: str, arguments: dict[str, Any]) -> Answer | None:
-    if (blocked := judge(caller.scope, name, arguments)) is None:
+async def _why_blocked(caller: Caller, name: str, arguments: dict[str, Any]) -> str | None:
+    context, scope = caller.context, caller.scope
+    if blocked := judge(scope, name, arguments):
+        if blocked.fails_state:
+            context.progress.failure = blocked.reason
+        return blocked.reason
+    if name in tool_names.ALL_CONTROLS or not context.config.tool_approvals:
         return None
-    if blocked.fails_state:
-        caller.context.progress.failure = blocked.reason
-    return Answer("rejected", f"{excerpt(name)} blocked: {blocked.reason}")
+    use = ToolUse(name, arguments, connection_of(scope, name, arguments))
+    return await consent.why_withheld(context, use)
 
 
 async def _run(caller: Caller, name: str, arguments: dict[str, Any]) -> str:

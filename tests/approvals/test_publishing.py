@@ -1,0 +1,54 @@
+"""Rules that could not be kept are refused when they are published."""
+
+import pytest
+
+from tests.approvals.support import ANN, BOB, asking
+from tests.definitions.support import read
+from tests.support.files import TRIVIAL, config
+from tests.support.processes import hookline, write_files
+
+UNTYPED = {"transitions": [{"to": to, "description": "Go."} for to in ("paid", "declined")]}
+
+
+def tool(**keys):
+    return TRIVIAL | config(tool_approvals=[{"tool": "rest__request"} | keys])
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "words"),
+    [
+        (asking({}, quorum=3), "quorum", "only 2 can approve"),
+        (asking({}, UNTYPED, quorum=2), "quorum", "needs a `type`"),
+        (asking({}, {"approvers": []}, quorum=2), "quorum", "needs named `approvers`"),
+        (asking({}, {"approvers": ["ann"]}, sign_in="required"), "sign_in", "not a mail address"),
+        (asking({}, sign_in=True), "sign_in", "required"),
+        (asking({}, expire={"after": "1d", "to": "paid"}), "expire.to", "silence is no approval"),
+        (asking({}, expire={"after": "1d", "to": "decline"}), "expire.to", "'declined'?"),
+        (asking({}, UNTYPED, expire={"after": "1d"}), "expire", "Give `to`"),
+        (asking({}, escalate={"after": "1d", "to": []}), "escalate.to", "name 1 to 50"),
+        (asking({}, remind_after="4 hours"), "remind_after", "not a duration"),
+        (tool(tool="rest_request"), "tool", "Did you mean 'rest__request'?"),
+        (tool(tool="archmax_advance"), "tool", "Use a human state"),
+        (tool(connection="biling"), "connection", "no connection"),
+        (tool(workflows="flwo"), "workflows", "'flow'?"),
+        (tool(when="body.amount > 5"), "when", "expressions see args"),
+        (tool(expire={"after": "1d", "to": "allow"}), "expire.to", "is denied"),
+        (tool(notify=["mail"]), "notify.0", "no channel"),
+        (TRIVIAL | config(people={ANN: {"slack": "U1"}, BOB: {"slack": "U1"}}), "slack", "id too"),
+        (TRIVIAL | config(channels={"a": {"type": "teams", "url": "https://a"}}), "url", "secret"),
+    ],
+)
+def test_a_rule_that_cannot_be_kept_is_one_error_at_its_key(files, path, words):
+    [problem] = [each for each in read(files).problems if each.severity != "warning"]
+
+    assert problem.file == "hookline.yaml" and f"{path}: " in str(problem)
+    assert words in problem.message
+
+
+def test_sign_in_is_not_published_on_a_server_that_has_no_provider(tmp_path):
+    folder = write_files(tmp_path, asking({}, sign_in="required"))
+
+    refused = hookline("up", folder, "--port", 0)
+
+    assert (refused.returncode, "HOOKLINE_OIDC_ISSUER" in refused.stderr) == (1, True)
+    assert hookline("validate", folder).returncode == 0
