@@ -49,7 +49,7 @@ ingress:
   className: ""
   annotations: {}
   tlsSecret: ""
-  # Whether /api is exposed, beside /hooks, /decide, /files and /auth.
+  # Whether /api is exposed, beside /hooks, /channels, /decide, /files and /auth.
   api: false
 
 gateway:

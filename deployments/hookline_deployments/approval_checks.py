@@ -116,9 +116,15 @@ def _check_people(case: Case, config: Config, report: Report) -> None:
         report.error(case.place("quorum"), f"only {count} can approve {case.name}")
     channels = [config.channels[name] for name in policy.channels]
     for person in fixed:
-        at = case.place("escalate" if person in policy.escalate_to else "notify")
+        is_further = person in policy.escalate_to
+        at = case.place("escalate" if is_further else "notify")
         if policy.sign_in and not is_email(person):
             report.error(case.place("sign_in"), f"{person!r} is not a mail address to sign in with")
+        elif "mail" in policy.channels.values() and not is_email(person):
+            # A state's own approvers are reported in its workflow's file.
+            if is_further or not case.state:
+                where = at if is_further else case.place("approvers")
+                report.error(where, f"{person!r} is not a mail address")
         elif channels and not any(config.reaches(channel, person) for channel in channels):
             report.warning(at, f"no channel reaches {person}. Give their chat id under `people`.")
 

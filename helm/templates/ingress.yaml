@@ -21,7 +21,7 @@ spec:
       http:
         # Never the root: /metrics and the probes share the port.
         paths:
-          {{- range list "/hooks" "/decide" "/files" "/auth" (and $ingress.api "/api") | compact }}
+          {{- range list "/hooks" "/channels" "/decide" "/files" "/auth" (and $ingress.api "/api") | compact }}
           - path: {{ . }}
             pathType: Prefix
             backend:

@@ -8,10 +8,12 @@ from tests.support.files import TRIVIAL, config
 from tests.support.processes import hookline, write_files
 
 UNTYPED = {"transitions": [{"to": to, "description": "Go."} for to in ("paid", "declined")]}
+MAIL = {"mail": {"type": "smtp", "url": "smtp://a", "from": "approvals@example.com"}}
 
 
-def tool(**keys):
-    return TRIVIAL | config(tool_approvals=[{"tool": "rest__request"} | keys])
+def tool(channels=None, **keys):
+    entries = [{"tool": "rest__request"} | keys]
+    return TRIVIAL | config(tool_approvals=entries, channels=channels or {})
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,8 @@ def tool(**keys):
         (tool(workflows="flwo"), "workflows", "'flow'?"),
         (tool(when="body.amount > 5"), "when", "expressions see args"),
         (tool(expire={"after": "1d", "to": "allow"}), "expire.to", "is denied"),
+        (asking(MAIL, escalate={"after": "1d", "to": "cfo"}), "escalate", "not a mail address"),
+        (tool(MAIL, approvers="lead"), "approvers", "not a mail address"),
         (tool(notify=["mail"]), "notify.0", "no channel"),
         (TRIVIAL | config(people={ANN: {"slack": "U1"}, BOB: {"slack": "U1"}}), "slack", "id too"),
         (TRIVIAL | config(channels={"a": {"type": "teams", "url": "https://a"}}), "url", "secret"),

@@ -150,8 +150,8 @@ def test_a_longer_drain_gives_a_gateway_longer_to_stop():
 @pytest.mark.parametrize(
     ("api", "paths"),
     [
-        (False, ["/hooks", "/decide", "/files", "/auth"]),
-        (True, ["/hooks", "/decide", "/files", "/auth", "/api"]),
+        (False, ["/hooks", "/channels", "/decide", "/files", "/auth"]),
+        (True, ["/hooks", "/channels", "/decide", "/files", "/auth", "/api"]),
     ],
 )
 def test_the_ingress_exposes_hooks_and_links_and_the_api_only_if_asked(api, paths):
