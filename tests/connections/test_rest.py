@@ -58,7 +58,7 @@ async def test_bodies_are_sent_as_text_json_or_a_form(bench, server, arguments, 
         (Answer(b"\xff\0"), "\ufffd\ufffd"),
         (Answer(b"\xe9", headers={"content-type": "text/plain; charset=ISO-8859-1"}), "é"),
         (Answer(b"ab", headers={"content-type": "text/plain; charset=hex"}), "ab"),
-        (Answer(gzip.compress(b"small"), headers={"content-encoding": "gzip"}), "small"),
+        (Answer(gzip.compress(b"small", mtime=0), headers={"content-encoding": "gzip"}), "small"),
     ],
 )
 async def test_any_body_becomes_safe_text_or_json(bench, server, answer, body):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import zlib
+from functools import partial
 
 import httpx2
 import pytest
@@ -20,6 +21,8 @@ from tests.support.marks import on_sqlite
 
 XML = {"content-type": "application/xml"}
 GZIP, DEFLATE = {"content-encoding": "gzip"}, {"content-encoding": "deflate"}
+# With the time in them, workers would collect these cases under different names.
+gzipped = partial(gzip.compress, mtime=0)
 seeded = settings(derandomize=True, max_examples=150, database=None, deadline=None)
 
 
@@ -38,10 +41,10 @@ UPLOAD, MULTIPART = multipart({"bill": ("a.pdf", b"%PDF\xff")}, note="é")
 @pytest.mark.parametrize(
     ("body", "headers", "value"),
     [
-        (gzip.compress(b"[1,") + gzip.compress(b"2]"), GZIP, [1, 2]),
+        (gzipped(b"[1,") + gzipped(b"2]"), GZIP, [1, 2]),
         (zlib.compress(b"[1]"), DEFLATE, [1]),
         (zlib.compress(b"[1]", wbits=-15), DEFLATE, [1]),
-        (gzip.compress(ORDER.encode("utf-8-sig")), GZIP | XML, READ),
+        (gzipped(ORDER.encode("utf-8-sig")), GZIP | XML, READ),
         (b"\n" + DECLARED.format("windows-1252").encode("cp1252"), XML, READ),
         (DECLARED.format("utf-16").encode("utf-16"), XML, READ),
         (DECLARED.format("utf-16").encode(), {"content-type": "text/xml; charset=utf-8"}, READ),
@@ -56,9 +59,9 @@ def test_a_body_is_read_by_its_headers(body, headers, value):
 def test_a_faulty_or_oversized_body_is_refused_with_its_cause_and_kept(api):
     api.publish(ECHO)
     faults = [
-        (gzip.compress(b"[1]")[:-3], GZIP, 400, "not whole gzip"),
+        (gzipped(b"[1]")[:-3], GZIP, 400, "not whole gzip"),
         (zlib.compress(b"[1]")[:-3], DEFLATE, 400, "not whole deflate"),
-        (gzip.compress(bytes(1_000_000)) * 5000, GZIP, 413, "expands past"),
+        (gzipped(bytes(1_000_000)) * 5000, GZIP, 413, "expands past"),
         (zlib.compress(bytes(25_000_001), 1), DEFLATE, 413, "expands past"),
         (b'<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', XML, 400, "DOCTYPE"),
         (b"<a>" * 50_000, XML, 400, "more than 50 levels"),
@@ -110,7 +113,7 @@ def test_each_file_arrives_whole_under_a_safe_path_of_its_own(uploads):
         [
             (UPLOAD, MULTIPART),
             (DECLARED.format("utf-8").encode(), XML),
-            (gzip.compress(b'{"a": 1}', mtime=0), GZIP),
+            (gzipped(b'{"a": 1}'), GZIP),
             (zlib.compress(b'{"a": 1}'), DEFLATE),
         ]
     ),
