@@ -8,6 +8,7 @@ from itertools import count
 import httpx2
 import pytest
 
+from tests.approvals.support import settled, subjects
 from tests.support.api import Api
 from tests.support.cluster import metric, probe
 from tests.support.files import ENDINGS, TRIVIAL, config, deployment, flow, review
@@ -25,7 +26,9 @@ def test_replicas_share_the_work_and_follow_a_publish(cluster, mailbox):
     [id] = {gateway.fire("in", {}, key="once") for gateway in (first, second)}
     token = mailbox.link("lead@example.com").rpartition("/")[2]
     second.http.post(f"{second.server.url}/decide/{token}", data={"choice": "paid"})
-    assert (first.finished(id)["state"], len(mailbox.mails)) == ("paid", 1)
+    assert first.finished(id)["state"] == "paid"
+    settled(first)
+    assert subjects(mailbox, "lead@example.com") == ["Decision needed", "Closed"]
 
     version = cluster.publish(TRIVIAL | deployment(name="new"))
     for gateway in (first, second):
