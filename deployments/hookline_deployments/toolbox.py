@@ -55,7 +55,7 @@ class Toolbox:
         `connections` has the connection that the state's grant names for a tool. Without it the
         version's grants are searched, which settles it unless they differ.
         """
-        granted = granted_connections(version.bundles) if connections is None else connections
+        granted = granted_connections(version.runnables) if connections is None else connections
         found = [self._describe(version, name, granted.get(name)) for name in names]
         return [spec for spec in await asyncio.gather(*found) if spec]
 

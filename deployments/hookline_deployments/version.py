@@ -8,12 +8,14 @@ from typing import Any
 
 from hookline.core.ids import derived_id
 from hookline.core.values import to_json
+from hookline.definitions import agents
 from hookline.definitions.bundles import Bundle, read_bundle
 from hookline.definitions.checks.resources import check_delegations
 from hookline.definitions.documents import Keys, read_document
 from hookline.definitions.folders import Folder
+from hookline.definitions.pipeline_files import pipeline_bundle
 from hookline.definitions.problems import Problem, Report
-from hookline.definitions.skills import read_skill
+from hookline.definitions.skills import Skill, read_skill
 from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
 from hookline_deployments import checks, placeholders
@@ -38,6 +40,10 @@ class Version:
     folder: Folder
     config: Config = field(default_factory=Config)
     bundles: dict[str, Bundle] = field(default_factory=dict)
+    agents: dict[str, Bundle] = field(default_factory=dict)
+    """By `agents/<name>`, which is what their sessions have for a workflow."""
+    agent_ids: dict[str, str | None] = field(default_factory=dict)
+    """By name. None for one that has errors."""
     deployments: dict[str, Deployment] = field(default_factory=dict)
     apis: dict[str, Api] = field(default_factory=dict)
     """The operations of each `openapi` connection."""
@@ -53,6 +59,11 @@ class Version:
     @property
     def problems(self) -> list[Problem]:
         return self.folder.problems
+
+    @cached_property
+    def runnables(self) -> dict[str, Bundle]:
+        """All that a session can be of."""
+        return self.bundles | self.agents
 
     @cached_property
     def schedules(self) -> dict[str, Schedule]:
@@ -84,13 +95,17 @@ def read_version(stored: StoredVersion) -> Version:
     version = Version(stored, Folder(stored.files))
     folder, config_report = version.folder, version.config_report
     values = _read_config(version)
-    reports = _read_workflows(version)
-    workflows = {
-        slug: version.bundles[slug].workflow
-        if slug in version.bundles and _has_whole_outline(report)
+    skills = {slug: read_skill(folder, slug) for slug in folder.subfolders("skills")}
+    for skill in skills:
+        checks.check_name(skill, folder.report(f"skills/{skill}/SKILL.md"))
+    reports = _read_agents(version, skills) | _read_workflows(version, skills)
+    callees = {
+        slug: version.runnables[slug].workflow
+        if slug in version.runnables and _has_whole_outline(report)
         else None
         for slug, report in reports.items()
     }
+    workflows = {slug: each for slug, each in callees.items() if not agents.name_in(slug)}
     for name, report in _deployment_files(folder):
         if (document := read_document(stored.files[report.file], report)) is None:
             continue
@@ -108,13 +123,13 @@ def read_version(stored: StoredVersion) -> Version:
     for slug, bundle in version.bundles.items():
         version.deployments |= schedules_within(slug, bundle.workflow, reports[slug])
 
-    checks.check_config(version.config, workflows, config_report)
+    checks.check_config(version.config, callees, config_report)
     check_mounts(version.config.mounts, stored.files, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
     version.apis = read_apis(version.config, folder, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]
-    for slug, bundle in version.bundles.items():
-        check_delegations(slug, workflows, reports[slug])
+    for slug, bundle in version.runnables.items():
+        check_delegations(slug, callees, reports[slug])
         checks.check_routed(slug, bundle.workflow, routes, reports[slug])
         check_hook_kinds(bundle.workflow, reports[slug])
         if config_is_whole:
@@ -147,29 +162,54 @@ def _routes_alone(document: Keys, report: Report) -> Routes | None:
     return None if report.overwhelmed else load(Routes, document, report)
 
 
-def _read_workflows(version: Version) -> dict[str, Report]:
+def _read_agents(version: Version, skills: dict[str, Skill]) -> dict[str, Report]:
+    folder, models, reports = version.folder, version.config.models, {}
+    names = folder.subfolders("competencies")
+    equipment = agents.Equipment(
+        {f"{m.provider}/{m.name}": name for name, m in reversed(models.items())}
+        | {name: name for name in models},
+        skills,
+        {name: agents.read_competency(folder, name) for name in names},
+    )
+    for name in folder.subfolders("agents"):
+        slug, (agent, prompt) = agents.slug_of(name), agents.read_agent(folder, name)
+        reports[slug] = report = folder.report(f"agents/{name}/AGENT.md")
+        checks.check_name(name, report)
+        id = agent and (agent.id or agents.id_of("agent", name))
+        if id and id in version.agent_ids.values():
+            report.error(("id",), "another agent has this id")
+        version.agent_ids[name] = id
+        if agent:
+            version.agents[slug] = agents.agent_bundle(folder, name, agent, prompt, equipment)
+    return reports
+
+
+def _read_workflows(version: Version, skills: dict[str, Skill]) -> dict[str, Report]:
     folder = version.folder
-    skills = {slug: read_skill(folder, slug) for slug in folder.subfolders("skills")}
-    for skill in skills:
-        checks.check_name(skill, folder.report(f"skills/{skill}/SKILL.md"))
     mounts = {name: mount.access == "read_write" for name, mount in version.config.mounts.items()}
     known_mounts = None if version.config_report.doubts(("mounts",)) else mounts
     reports = {}
     for slug in folder.subfolders("workflows"):
         file = folder.find_yaml(f"workflows/{slug}/workflow")
+        if (steps := f"workflows/{slug}/workflow.json") in folder.files:
+            if file:
+                folder.report(steps).error((), f"{file} exists too. Keep one.")
+            file = file or steps
         reports[slug] = report = folder.report(file or f"workflows/{slug}/workflow.yaml")
         checks.check_name(slug, report)
         if file is None:
-            report.error(
-                (), "this file is missing. This release runs no workflow.json or workflow.mjs."
-            )
-        elif bundle := read_bundle(folder, slug, file, skills, known_mounts):
+            report.error((), "this file is missing, and so is workflow.json. Add one of them.")
+        elif bundle := (
+            pipeline_bundle(folder, slug, file, version.agent_ids)
+            if file == steps
+            else read_bundle(folder, slug, file, skills, known_mounts)
+        ):
             version.bundles[slug] = bundle
     for path in folder.files:
         if (
             path.startswith("workflows/")
             and path.count("/") == 1
-            and path.endswith((".yaml", ".yml"))
+            and path.endswith((".yaml", ".yml", ".json"))
         ):
             folder.report(path).error(
                 (), "each workflow has a folder: workflows/<slug>/workflow.yaml"

@@ -1,8 +1,8 @@
-"""A workflow's folder, read and checked: the machine, its prose and its scripts."""
+"""What a session runs, read and checked: a machine with its prose and scripts, or a pipeline."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hookline.definitions import paths
 from hookline.definitions.checks.resources import check_resources
@@ -10,6 +10,7 @@ from hookline.definitions.checks.states import check_states
 from hookline.definitions.checks.tools import check_tools
 from hookline.definitions.documents import read_document
 from hookline.definitions.folders import Folder
+from hookline.definitions.pipelines import Pipeline
 from hookline.definitions.problems import KeyPath, Report, suggest
 from hookline.definitions.skills import FRONTMATTER, Skill
 from hookline.definitions.strict import load
@@ -20,14 +21,18 @@ from hookline.definitions.workflow import Workflow
 class Bundle:
     slug: str
     workflow: Workflow
-    prose: str
-    """WORKFLOW.md, without its comments."""
-    shared_prompt: str | None
+    """For a pipeline only an outline: its one way in, and the agents that it calls."""
+    prose: str = ""
+    """WORKFLOW.md without its comments, or an agent's prompt."""
+    shared_prompt: str | None = None
     """The environment's AGENTS.md."""
-    scripts: Mapping[str, str]
-    skills: Mapping[str, Skill]
-    mounts: Mapping[str, bool]
+    scripts: Mapping[str, str] = field(default_factory=dict)
+    skills: Mapping[str, Skill] = field(default_factory=dict)
+    mounts: Mapping[str, bool] = field(default_factory=dict)
     """The environment's, and whether it lets each be written."""
+    pipeline: Pipeline | None = None
+    cast: Mapping[int, str] = field(default_factory=dict)
+    """By a pipeline's step, its agent's name."""
 
 
 def read_bundle(

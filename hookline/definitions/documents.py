@@ -24,6 +24,7 @@ _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _SCALAR_TAGS = {_TAG + name for name in ("null", "bool", "int", "float")}
 _PASTED_SPACE = re.compile(r"^ *(-|[\w-]+:)?(?=\xa0)", re.MULTILINE)
+_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _ONLY_1_2 = "files are read as YAML 1.2. Remove the %YAML line."
 _KEY_NOT_TEXT = "a key must be text. Put quotes around a value that starts with {"
 
@@ -91,6 +92,23 @@ def read_document(content: bytes, report: Report) -> Keys | None:
         at = _position_after(text[: escape.start() if escape else 0])
     report.give_up(message, at)
     return None
+
+
+def read_json_document(content: bytes, report: Report) -> Keys | None:
+    """JSON is read as the YAML that it also is, for the positions."""
+    if len(content) <= MAX_BYTES:
+        if (text := read_text(content, report)) is None:
+            return None
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as error:
+            report.give_up(f"not valid JSON: {error.msg}", Position(error.lineno, error.colno))
+            return None
+        except (RecursionError, ValueError):
+            pass  # Too deep, or too long a number. The other reader says where.
+        plain = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+        content = plain.replace("\t", " ").encode()
+    return read_document(content, report)
 
 
 class _Composer(Composer):

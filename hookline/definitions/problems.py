@@ -64,6 +64,8 @@ class Report:
     """Values that were left out as invalid. What follows from their absence is not reported."""
     removed: list[KeyPath] = field(default_factory=list)
     """List items that were left out, which renumbered those after them."""
+    renamed: dict[KeyPath, KeyPath] = field(default_factory=dict)
+    """For a file that is checked in another shape: where that shape's keys are written."""
 
     @property
     def has_errors(self) -> bool:
@@ -108,7 +110,8 @@ class Report:
         return any(p[: len(gone)] == gone[: len(p)] for p in written for gone in self.muted)
 
     def _as_written(self, path: KeyPath) -> KeyPath:
-        steps = list(path)
+        start = next((each for each in self.renamed if path[: len(each)] == each), ())
+        steps = [*self.renamed.get(start, ()), *path[len(start) :]]
         for *parent, index in reversed(self.removed):
             if steps[: len(parent)] == parent and steps[len(parent) :] >= [index]:
                 steps[len(parent)] = int(steps[len(parent)]) + 1

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hookline.definitions.documents import read_document
+from hookline.definitions.documents import Keys, read_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.paths import SKILLS
 
@@ -15,6 +15,18 @@ class Skill(NamedTuple):
     description: str
     files: Mapping[str, bytes]
     """By their paths in a workspace."""
+    body: str = ""
+
+
+def read_markdown(folder: Folder, path: str, name: str) -> tuple[Keys | None, str]:
+    """The frontmatter of a file that describes `name`, and the text below it."""
+    report, text = folder.report(path), folder.text(path) or ""
+    if not (frontmatter := FRONTMATTER.match(text)):
+        report.error((), f"this file is needed, with `name: {name}` in its frontmatter")
+        return None, ""
+    # The empty first line keeps the positions true.
+    keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
+    return keys, text[frontmatter.end() :].strip()
 
 
 def read_skill(folder: Folder, slug: str) -> Skill:
@@ -24,14 +36,10 @@ def read_skill(folder: Folder, slug: str) -> Skill:
         if path.startswith(f"{root}scripts/") and path.endswith((".js", ".mjs")):
             folder.script(path)
     report = folder.report(f"{root}SKILL.md")
-    if not (frontmatter := FRONTMATTER.match(folder.text(report.file) or "")):
-        report.error((), f"a skill needs this file, with `name: {slug}` in its frontmatter")
-        return Skill("", files)
-    # The empty first line keeps the positions true.
-    keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
+    keys, body = read_markdown(folder, report.file, slug)
     if keys is not None and keys.get("name") != slug:
         report.error(("name",), f"a skill is named after its folder. Write `name: {slug}`.")
     description = keys.get("description") if keys else None
     if keys is not None and not (isinstance(description, str) and description.strip()):
         report.warning(("description",), "without one, a model cannot tell when to use the skill")
-    return Skill(" ".join(str(description or "").split()), files)
+    return Skill(" ".join(str(description or "").split()), files, body)

@@ -23,6 +23,8 @@ UNPACK = "files__unpack_file"
 SET_ATTRIBUTES = "sessions__set_attributes"
 READ_SUBJECT = "sessions__read_subject"
 SEND = "channels__send"
+MEMORY_TOOLS = ("memory__list", "memory__get", "memory__set", "memory__delete")
+"""Only a pipeline's agents have these."""
 DELEGATION_PREFIX = "archmax_workflow_"
 EVERY_TOOL = "*"
 
@@ -68,7 +70,9 @@ CONTROLS: dict[str, tuple[str, ...]] = {
 """By kind of caller, the tools that need no grant."""
 
 ALL_CONTROLS = frozenset(name for names in CONTROLS.values() for name in names)
-BUILT_IN = ALL_CONTROLS.union(DEFAULTS, PATH_ARGUMENTS, [REST, SET_ATTRIBUTES, READ_SUBJECT, SEND])
+BUILT_IN = ALL_CONTROLS.union(
+    DEFAULTS, PATH_ARGUMENTS, MEMORY_TOOLS, [REST, SET_ATTRIBUTES, READ_SUBJECT, SEND]
+)
 
 
 def canonical(tool: str, argument: str) -> str:
