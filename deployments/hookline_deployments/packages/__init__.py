@@ -1,0 +1,1 @@
+"""Workflows, agents, competencies and skills as versioned archives, and their installation."""
