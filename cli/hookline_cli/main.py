@@ -10,6 +10,7 @@ import typer
 from hookline.core.errors import HooklineError
 from hookline_cli.commands import (
     audit,
+    catalog,
     cluster,
     decisions,
     deliveries,
@@ -17,6 +18,7 @@ from hookline_cli.commands import (
     folders,
     keys,
     notices,
+    package,
     schedules,
     send,
     serving,
@@ -46,6 +48,8 @@ for panel, commands in _PANELS.items():
         app.command(rich_help_panel=panel)(command)
 for group in (sessions, deliveries, decisions, notices, schedules, keys, audit):
     app.add_typer(group.app, rich_help_panel="With a server")
+for group in (package, catalog):
+    app.add_typer(group.app, rich_help_panel="On this machine")
 
 
 def _print_version(asked: bool) -> None:
