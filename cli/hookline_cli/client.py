@@ -34,6 +34,12 @@ class Client:
     def post(self, *path: str, **body: Any) -> Any:
         return self._api("POST", path, json={k: v for k, v in body.items() if v is not None})
 
+    def put(self, *path: str, **body: Any) -> Any:
+        return self._api("PUT", path, json=body)
+
+    def delete(self, *path: str) -> Any:
+        return self._api("DELETE", path)
+
     def post_once(self, key: str, *path: str, **body: Any) -> Any:
         """With an `Idempotency-Key`."""
         return self._api("POST", path, {"idempotency-key": key}, json=body)

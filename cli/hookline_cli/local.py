@@ -61,13 +61,15 @@ def prepare_data(data: Path) -> None:
         raise Invalid(f"cannot use {data} for data: {error.strerror}") from None
 
 
-def saved_key(data: Path) -> str | None:
-    file = data / KEY_FILE
+def saved_key(data: Path, name: str = KEY_FILE) -> str | None:
+    file = data / name
     return file.read_text().strip() if file.is_file() else None
 
 
-def make_key(data: Path) -> str:
-    key = f"hl_{secrets.token_urlsafe(32)}"
-    (data / KEY_FILE).touch(mode=0o600)
-    (data / KEY_FILE).write_text(f"{key}\n")
+def kept_key(data: Path, name: str = KEY_FILE) -> str:
+    """Made on first use."""
+    if not (key := saved_key(data, name)):
+        key = f"hl_{secrets.token_urlsafe(32)}"
+        (data / name).touch(mode=0o600)
+        (data / name).write_text(f"{key}\n")
     return key

@@ -17,12 +17,14 @@ from hookline_cli.commands import (
     drill,
     folders,
     keys,
+    memory,
     notices,
     package,
     schedules,
     send,
     serving,
     sessions,
+    workflows,
 )
 
 app = typer.Typer(
@@ -46,7 +48,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-for group in (sessions, deliveries, decisions, notices, schedules, keys, audit):
+for group in (workflows, sessions, deliveries, decisions, notices, schedules, memory, keys, audit):
     app.add_typer(group.app, rich_help_panel="With a server")
 for group in (package, catalog):
     app.add_typer(group.app, rich_help_panel="On this machine")

@@ -14,6 +14,7 @@ from starlette.applications import Starlette
 import hookline_migrations
 from hookline.core.errors import Unavailable
 from hookline.services import oidc
+from hookline.services.pii.policy import read_policy
 from hookline.services.secrets import Secrets
 from hookline.store.kafka.announcer import announce
 from hookline.store.kafka.consumer import Consumer
@@ -28,7 +29,7 @@ from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline.telemetry.traces import configure_traces
 from hookline_cli.http import Http, listen
 from hookline_cli.probes import probe_routes
-from hookline_cli.wiring import in_background, refuse_unsupported
+from hookline_cli.wiring import in_background
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.app import create_app
@@ -39,6 +40,7 @@ from hookline_gateway.scheduler import Scheduler
 from hookline_gateway.topics import read_topics
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.outside import Outside
+from hookline_runtime.privacy.shield import read_privacy
 from hookline_runtime.runtime import Runtime
 
 Role = Literal["gateway", "runtime", "both"]
@@ -57,7 +59,10 @@ class Node:
         *,
         terminal_only: bool = False,
     ) -> None:
-        refuse_unsupported(variables)
+        # A gateway has no use for the policy, but must not take in what no runtime could run.
+        self._privacy = read_privacy(variables) if role != "gateway" else None
+        if role == "gateway":
+            read_policy(variables)
         configure_logs(read_settings(LogSettings, variables))
         configure_traces("hookline" if role == "both" else f"hookline-{role}", variables)
         self._is_gateway, self._is_runtime = role != "runtime", role != "gateway"
@@ -78,7 +83,7 @@ class Node:
             kafka.client_options()  # A certificate that cannot be read stops the start.
             self._producer = Producer(kafka)
             self._consumer = Consumer(kafka, store) if self._is_runtime else None
-            stream = KafkaStream(self._producer, kafka.firings_topic, store.deliveries)
+            stream = KafkaStream(self._producer, kafka.firings_topic, store)
             store.leases.announces = True
 
         self._listener = listen(host, port)
@@ -148,7 +153,7 @@ class Node:
     async def _work(self) -> None:
         await self._reach_database()
         store, services = self._store, list[Coroutine[Any, Any, None]]()
-        services.append(self.catalog.keep_fresh())
+        services += self.catalog.keep_fresh(), store.admission_states.keep_fresh()
         if self._is_gateway:
             services += (
                 Courier(self.gateway, terminal_only=self._terminal_only).serve(),
@@ -158,8 +163,8 @@ class Node:
                 store.decisions.serve(),
             )
         if self._is_runtime:
-            services += Runtime(store, self.catalog, self._outside).serve(), store.lanes.serve()
-            services.append(store.retention.serve())
+            runtime = Runtime(store, self.catalog, self._outside, self._privacy)
+            services += runtime.serve(), store.lanes.serve(), store.retention.serve()
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
         if self._producer and self._consumer:
@@ -176,6 +181,7 @@ class Node:
             try:
                 await self._store.database.inspect(hookline_migrations.check)
                 await self.catalog.refresh()
+                await self._store.admission_states.refresh()
             except Unavailable as outage:
                 if attempt % 30 == 0:
                     log.warning("waiting for the database", cause=str(outage))

@@ -2,9 +2,11 @@
 
 import tempfile
 from pathlib import Path
+from secrets import token_urlsafe
 from typing import Any
 
 from hookline.core.snapshots import AT_REST
+from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.local import Variables, local_user
@@ -17,6 +19,7 @@ from hookline_deployments.secret_checks import check_model_keys
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.api.views import Session
 from hookline_runtime.outside import Outside
+from hookline_runtime.privacy.shield import read_privacy
 from hookline_runtime.runtime import Runtime
 
 
@@ -26,16 +29,19 @@ async def run_session(
     configure_logs(LogSettings())
     files, secrets = read_directory(directory), Secrets(Variables(directory))
     toolbox = Toolbox(secrets)
+    privacy = read_privacy({**secrets.variables, PII_KEY: token_urlsafe(32)})
     with tempfile.TemporaryDirectory(prefix="hookline-run-") as scratch:
         async with open_store({}, Path(scratch), migrate=True) as store:
             catalog = Catalog(store.versions, secrets)
             version = await catalog.prepare(DEFAULT_ENVIRONMENT, files, values)
             # No hook is received and no mail sent, so those secrets are not asked for.
-            workflows = {name: bundle.workflow for name, bundle in version.bundles.items()}
+            workflows = {name: bundle.workflow for name, bundle in version.runnables.items()}
             check_model_keys(version, secrets, models_within(slug, workflows))
             await catalog.publish(version, local_user())
             [id] = (await store.admission.admit(call.start(version, slug))).sessions
-            runtime = Runtime(store, catalog, Outside(store, toolbox, secrets, public_url=None))
+            runtime = Runtime(
+                store, catalog, Outside(store, toolbox, secrets, public_url=None), privacy
+            )
             async with in_background(runtime.serve()):
                 await store.sessions.wait(DEFAULT_ENVIRONMENT, id, AT_REST, float("inf"))
             await toolbox.close()

@@ -11,6 +11,8 @@ from pathlib import Path
 import watchfiles
 
 from hookline.core.errors import HooklineError
+from hookline.services.pii.policy import POLICY
+from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline_cli import local
 from hookline_cli.node import Node
@@ -36,7 +38,9 @@ class Server:
         local.prepare_data(self.data)
         defaults = {}
         if "HOOKLINE_API_KEY" not in self.variables:
-            defaults["HOOKLINE_API_KEY"] = local.saved_key(self.data) or local.make_key(self.data)
+            defaults["HOOKLINE_API_KEY"] = local.kept_key(self.data)
+        if POLICY in self.variables and PII_KEY not in self.variables:
+            defaults[PII_KEY] = local.kept_key(self.data, "pii-key")
         variables = ChainMap(self.variables, defaults)  # type: ignore[arg-type]
         node = Node(
             "both", variables, self.data, "127.0.0.1", self.port, terminal_only=self.terminal_only

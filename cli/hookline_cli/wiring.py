@@ -7,16 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import hookline_migrations
-from hookline.core.errors import Invalid
 from hookline.store.settings import read_settings
 from hookline.store.store import Store, StoreSettings
 from hookline.store.tasks import audibly
-
-
-def refuse_unsupported(variables: Mapping[str, str]) -> None:
-    """An operator who sets this relies on it."""
-    if "HOOKLINE_PII_POLICY" in variables:
-        raise Invalid("this release does not support HOOKLINE_PII_POLICY. Unset it.")
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """From a source's event to a delivery with its firings. Nothing here needs a database."""
 
 import hashlib
+from collections.abc import Collection
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,14 +24,21 @@ class Replaying(NamedTuple):
     caller_key: str | None
     id: str | None
     """That of the one replay which fires, if there is to be only one."""
+    passed_over: frozenset[str] = frozenset()
+    """The workflows that are not to get it again."""
 
     @classmethod
-    def of(cls, original: Delivery, caller_key: str | None) -> "Replaying":
+    def of(
+        cls, original: Delivery, caller_key: str | None, *, rejected_only: bool = False
+    ) -> "Replaying":
         id = caller_key and derived_id("dlv", original.id, caller_key)
+        if rejected_only:
+            id = derived_id("dlv", original.id, "rejected")
         if original.sender_id and original.outcome != "fired":
             # The event has yet to run, and its sender may still send it again, or has since.
             id = _given_id(original.environment, original.deployment or "", original.sender_id)
-        return cls(original.id, caller_key, id)
+        fired = (verdict.workflow for verdict in original.verdicts if verdict.session)
+        return cls(original.id, caller_key, id, frozenset(fired if rejected_only else ()))
 
 
 def _given_id(environment: str, deployment: str, sender_id: str) -> str:
@@ -64,7 +72,7 @@ def route_request(
     if repeatable := replay.id if replay else given:
         delivery.id = repeatable
     if not arrival.passed_over:
-        _apply_routes(version, name, delivery, arrival)
+        _apply_routes(version, name, delivery, arrival, replay.passed_over if replay else ())
     if repeatable and not delivery.firings:
         # The sender's id stays free for a corrected event, or for a version that wants this one.
         digest = hashlib.sha256(request.body).hexdigest()
@@ -79,12 +87,17 @@ def _own_id(expression: Expression, scope: Scope) -> str:
     return as_text(value)
 
 
-def _apply_routes(version: Version, name: str, delivery: Delivery, arrival: Arrival) -> None:
+def _apply_routes(
+    version: Version, name: str, delivery: Delivery, arrival: Arrival, served: Collection[str]
+) -> None:
     for index, route in enumerate(version.deployments[name].routes):
         outcome: Outcome
-        session = None
+        session: str | None = None
+        reason: str | None
         try:
-            if reason := _filter(route, arrival.scope):
+            if route.workflow in served:
+                outcome, reason = "filtered", "the original delivery fired this workflow"
+            elif reason := _filter(route, arrival.scope):
                 outcome = "filtered"
             else:
                 firing = _fire(version, route, delivery, index, arrival)

@@ -50,7 +50,7 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
 def _refuse_sign_in(version: Version) -> None:
     config, report = version.config, version.config_report
     advice = "this server has no provider to sign in with. Set HOOKLINE_OIDC_ISSUER and its kin."
-    for case in cases(config, {slug: each.workflow for slug, each in version.bundles.items()}):
+    for case in cases(config, {slug: each.workflow for slug, each in version.runnables.items()}):
         if case.policy.sign_in:
             report.error(case.place("sign_in"), advice)
         for name in case.policy.channels if case.approvers else ():

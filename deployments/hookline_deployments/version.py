@@ -70,6 +70,11 @@ class Version:
         sources = {name: deployment.source for name, deployment in self.deployments.items()}
         return {name: source for name, source in sources.items() if isinstance(source, Schedule)}
 
+    def slug_for(self, given: str) -> str:
+        """A workflow may be named by its id."""
+        by_id = (slug for slug in self.bundles if agents.id_of("workflow", slug) == given)
+        return given if given in self.bundles else next(by_id, given)
+
     def watchers(self, workflow: str, status: str) -> list[str]:
         """The deployments whose source is such a completion."""
         return [
@@ -129,7 +134,7 @@ def read_version(stored: StoredVersion) -> Version:
     version.apis = read_apis(version.config, folder, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]
     for slug, bundle in version.runnables.items():
-        check_delegations(slug, callees, reports[slug])
+        check_delegations(slug, callees, reports[slug], is_pipeline=bool(bundle.pipeline))
         checks.check_routed(slug, bundle.workflow, routes, reports[slug])
         check_hook_kinds(bundle.workflow, reports[slug])
         if config_is_whole:
@@ -175,7 +180,7 @@ def _read_agents(version: Version, skills: dict[str, Skill]) -> dict[str, Report
         slug, (agent, prompt) = agents.slug_of(name), agents.read_agent(folder, name)
         reports[slug] = report = folder.report(f"agents/{name}/AGENT.md")
         checks.check_name(name, report)
-        id = agent and (agent.id or agents.id_of("agent", name))
+        id = (agent.id or agents.id_of("agent", name)) if agent else None
         if id and id in version.agent_ids.values():
             report.error(("id",), "another agent has this id")
         version.agent_ids[name] = id

@@ -43,7 +43,7 @@ async def send_notice(
         raise Invalid(f"{notice.channel} is now a room, where a personal link must not go")
     to = notice.approver and _address(config, channel, notice.approver)
     token = await links.issue(notice) if _has_link(gateway, decision, notice) else None
-    card = decision_card(decision, notice.occasion, token and _url(gateway, token), channel)
+    card = decision_card(decision, notice, token and _url(gateway, token), channel)
     earlier = [receipt for each in sent for receipt in each.receipts]
     try:
         return await _send(gateway, environment, channel, letter, to, card, earlier)

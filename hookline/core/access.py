@@ -18,6 +18,8 @@ Action = Literal[
     "paused",
     "resumed",
     "backfilled",
+    "admission_set",
+    "memory_edited",
     "key_created",
     "key_revoked",
 ]

@@ -74,7 +74,15 @@ class Lookup(Struct, tag="lookup"):
     incarnation: str
 
 
-Action = ToolUse | HookUse | Download | MountUse | Share | Lookup
+class MemoryUse(Struct, tag="memory"):
+    """It names no agent. Whose memory it reaches follows from the session that asks."""
+
+    operation: Literal["list", "get", "set", "delete"]
+    key: str = ""
+    value: str = ""
+
+
+Action = ToolUse | HookUse | Download | MountUse | Share | Lookup | MemoryUse
 
 
 class Result(Struct, omit_defaults=True):

@@ -98,6 +98,8 @@ class Question(Struct):
     """The people who started the session."""
     call: ToolUse | None = None
     """The one that waits for a yes."""
+    withheld: list[str] = []
+    """The channels that may not carry its text, for the personal values in it."""
 
 
 class Vote(Struct):

@@ -1,10 +1,12 @@
 """A delivery is one event from a source. Its firings are what it asks of sessions."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import Struct, structs
 
 from hookline.core.flow import Gate
+from hookline.core.ids import derived_id
 from hookline.core.letters import Addressee
 from hookline.core.values import renamed
 
@@ -141,3 +143,20 @@ class Delivery(Struct):
     @property
     def receipt(self) -> Receipt:
         return Receipt(self.id, self.verdicts)
+
+    @property
+    def refusal_id(self) -> str:
+        """What it is stored under if admission refuses all of it, so that its own stays free."""
+        return derived_id("dlv", self.id, "refused", str(self.planned_at or self.received_at))
+
+    def without(self, refusals: Mapping[int, str]) -> "Delivery":
+        """`refusals` has a reason for each route whose firing is turned away."""
+        verdicts = [
+            Verdict(v.workflow, v.trigger, "rejected", None, refusals[route])
+            if route in refusals
+            else v
+            for route, v in enumerate(self.verdicts)
+        ]
+        firings = [firing for firing in self.firings if firing.route not in refusals]
+        id, outcome = (self.id, "fired") if firings else (self.refusal_id, "rejected")
+        return structs.replace(self, id=id, outcome=outcome, verdicts=verdicts, firings=firings)

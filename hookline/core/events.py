@@ -159,6 +159,23 @@ class ChildEnded(_Event, tag="child_ended"):
     status: Literal["ok", "error"]
 
 
+class StepEnded(_Event, tag="step_ended"):
+    """Of a pipeline. A loop has one for each iteration."""
+
+    step: int
+    name: str
+    status: Literal["completed", "skipped", "failed"]
+    agent: str | None = None
+    attempts: list[str] = []
+    """The child session of each."""
+    output: str | None = None
+    error: Failure | None = None
+
+
+class Produced(_Event, tag="produced"):
+    output: Any
+
+
 class Noted(_Event, tag="note"):
     """Something that the runtime tells the model."""
 
@@ -214,6 +231,8 @@ Event = (
     | SentBack
     | ChildStarted
     | ChildEnded
+    | StepEnded
+    | Produced
     | Noted
     | Logged
     | Waiting

@@ -17,6 +17,7 @@ from hookline.core.events import (
     Failure,
     FileChanged,
     Finished,
+    Produced,
     Said,
     ToolAnswered,
     Triggered,
@@ -103,9 +104,13 @@ class Session:
             return {}
         # The snapshot points only at events of the right kinds.
         log: dict[int, Any] = self.log
-        values = {name: log[held.seq].variables[name] for name, held in snapshot.variables.items()}
+        values = {name: self.value_of(name) for name in snapshot.variables}
         payloads = [log[seq].payload for seq in snapshot.firings]
         return values | {"trigger": snapshot.trigger, "triggers": payloads, "session": self.id}
+
+    def value_of(self, name: str) -> Any:
+        event: Any = self.log[self.snapshot.variables[name].seq]
+        return event.variables[name]
 
     @property
     def delivery(self) -> str | None:
@@ -128,6 +133,10 @@ class Session:
             return None
         values = self.variables()
         return {name: values[name] for name in self.snapshot.returns}
+
+    def output(self) -> Any:
+        event = self.log.get(self.snapshot.output or 0)
+        return event.output if isinstance(event, Produced) else None
 
     def attributes(self) -> dict[str, str]:
         event = self.log.get(self.snapshot.attributes or 0)
@@ -152,6 +161,7 @@ class Session:
         snapshot.turn += 1
         snapshot.version, snapshot.state = version, state
         snapshot.said, snapshot.returns, snapshot.error = [], None, None
+        snapshot.output = None
         self.resume()
 
     def arrive(self, event: Triggered, lockers: dict[str, Locker | None]) -> None:
@@ -218,4 +228,6 @@ def spoken(event: Event) -> str:
     """What an event adds to the reply."""
     if isinstance(event, Said):
         return event.text
+    if isinstance(event, Produced):
+        return event.output if isinstance(event.output, str) else ""
     return (event.message or "") if isinstance(event, ToolAnswered) else ""

@@ -93,6 +93,10 @@ class Lineage(Struct):
     """The arguments whose values a model chose."""
     told_status: Status = Status.RUNNING
     told_usage: Usage = field(default_factory=Usage)
+    time_limit: int | None = None
+    """For a pipeline's agent: how long it may work at a stretch."""
+    earlier_attempts: list[str] = []
+    """The sessions that tried the same step before, and failed."""
 
 
 class Thread(Struct):
@@ -128,6 +132,8 @@ class Snapshot(Struct, omit_defaults=True):
     notify: list[Addressee] = []
     """Those who are to be told how this turn ends."""
     returns: list[str] | None = None
+    output: int | None = None
+    """The event that holds it."""
     files: dict[str, File] = {}
     handed_back: dict[str, File] = {}
     """The files that a child's returns name, by the return's name."""
@@ -166,4 +172,4 @@ class Snapshot(Struct, omit_defaults=True):
     def pointers(self) -> set[int]:
         """The events without which this snapshot cannot be read."""
         values = (held.seq for held in self.variables.values())
-        return {*self.firings, *self.said, *values, *filter(None, [self.attributes])}
+        return {*self.firings, *self.said, *values, *filter(None, [self.attributes, self.output])}

@@ -56,8 +56,8 @@ def pipeline_bundle(
     report = folder.report(file)
     if (pipeline := read_pipeline(folder.files[file], report)) is None:
         return None
-    for index, name in enumerate(pipeline.agents_required):
-        _resolve(AgentRef("name", name), ids, ("agents_required", index), report)
+    for index, required in enumerate(pipeline.agents_required):
+        _resolve(AgentRef("name", required), ids, ("agents_required", index), report)
     cast = {
         index: name
         for index, agent in pipeline.calls.items()
@@ -69,6 +69,9 @@ def pipeline_bundle(
     trigger = {"description": pipeline.description} if (pipeline.description or "").strip() else {}
     state = {"type": "code", "triggers": {MANUAL: trigger}, "tools": {"allow": calls}}
     outline = Workflow.model_validate({"states": {"steps": state}})
+    report.renamed = {
+        ("states", "steps", "tools", "allow", n): ("steps",) for n in range(len(calls))
+    }
     return Bundle(slug, outline, pipeline=pipeline, cast=cast)
 
 
@@ -148,5 +151,7 @@ def _check_place(pipeline: Pipeline, index: int, report: Report) -> None:
     known = {INPUT, *filter(None, (each.output_var for each in earlier))}
     key = "prompt" if step.prompt_template is None else "prompt_template"
     for name in sorted({*PLACEHOLDER.findall(step.template)} - known):
-        unset = f"no earlier step sets {{{{{name}}}}}. Unless it comes as an input, it stays as it is."
+        unset = (
+            f"no earlier step sets {{{{{name}}}}}. Unless it comes as an input, it stays as it is."
+        )
         report.warning(("steps", index, key), unset + did_you_mean(name, known))

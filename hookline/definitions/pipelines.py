@@ -39,7 +39,9 @@ def _folded(word: str) -> str:
 
 
 def _agent(value: Any) -> AgentRef:
-    [(tag, given)] = value.items() if isinstance(value, dict) and len(value) == 1 else [("name", value)]
+    [(tag, given)] = (
+        value.items() if isinstance(value, dict) and len(value) == 1 else [("name", value)]
+    )
     by = _folded(tag).removeprefix("by")
     if by not in ("name", "id") or not (isinstance(given, str) and given.strip()):
         raise ValueError('expected a name, {"ByName": "…"} or {"ById": "…"}')

@@ -73,6 +73,8 @@ ALL_CONTROLS = frozenset(name for names in CONTROLS.values() for name in names)
 BUILT_IN = ALL_CONTROLS.union(
     DEFAULTS, PATH_ARGUMENTS, MEMORY_TOOLS, [REST, SET_ATTRIBUTES, READ_SUBJECT, SEND]
 )
+STAY_INSIDE = BUILT_IN.difference(TAKES_URL, [SEND])
+"""No other system is given their arguments."""
 
 
 def canonical(tool: str, argument: str) -> str:

@@ -11,7 +11,7 @@ from hookline.core.inbox import plan
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
-from hookline.store import awaited, codecs, dialects, holds, inboxes, schedules
+from hookline.store import admission_states, awaited, codecs, dialects, holds, inboxes, schedules
 from hookline.store.bulk import insert_new
 from hookline.store.database import Database
 from hookline.store.dialects import among
@@ -48,8 +48,10 @@ class Admission:
 
     async def _write(self, batch: list[tuple[Delivery, str | None]]) -> list[Receipt]:
         async with self._database.transaction() as connection:
-            fresh, receipts = await _store(connection, [delivery for delivery, _ in batch])
-            await schedules.advance(connection, (delivery for delivery, _ in batch))
+            screened = await admission_states.screen(connection, [each for each, _ in batch])
+            batch = [(each, only) for each, (_, only) in zip(screened, batch, strict=True)]
+            fresh, receipts = await _store(connection, screened)
+            await schedules.advance(connection, screened)
             firings = await awaited.release(connection, batch, fresh)
             free = await holds.hold(connection, firings)
             recipients = await inboxes.address(connection, free)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, SecretStr
 from hookline.core import clock
 from hookline.store import dialects
 from hookline.store.admission import Admission
+from hookline.store.admission_states import AdmissionStates
 from hookline.store.announcements import Announcements
 from hookline.store.audit import Audit
 from hookline.store.budgets import Budgets
@@ -28,6 +29,7 @@ from hookline.store.set_aside import SetAside
 from hookline.store.shares import Shares
 from hookline.store.sign_ins import SignIns
 from hookline.store.signals import Signals
+from hookline.store.tokens import Tokens
 from hookline.store.versions import Versions
 
 
@@ -53,6 +55,7 @@ class Store:
         )
         self.signals = signals = Signals()
         self.admission = Admission(database, signals)
+        self.admission_states = AdmissionStates(database, signals)
         self.leases = Leases(database, signals)
         self.sessions = Sessions(database, signals)
         self.decisions = Decisions(database, signals)
@@ -68,6 +71,7 @@ class Store:
         self.announcements = Announcements(database)
         self.set_aside = SetAside(database)
         self.shares = Shares(database)
+        self.tokens = Tokens(database)
         self.versions = Versions(database)
         self.keys = Keys(database)
         self.sign_ins = SignIns(database)

@@ -18,7 +18,7 @@ class Stream(Protocol):
     async def publish(self, delivery: Delivery) -> Receipt:
         """Returns only once no crash can lose the delivery. Raises `Unavailable` otherwise."""
 
-    async def admitted(self, receipt: Receipt) -> Receipt | None:
+    async def admitted(self, delivery: Delivery, receipt: Receipt) -> Receipt | None:
         """The receipt as stored, after a short wait. None if the delivery is still on its way."""
 
 
@@ -37,5 +37,5 @@ class DirectStream:
                 log.exception("delivery could not be stored", delivery=delivery.id)
             raise Unavailable("the event is not known to be stored; send it again") from error
 
-    async def admitted(self, receipt: Receipt) -> Receipt:
+    async def admitted(self, delivery: Delivery, receipt: Receipt) -> Receipt:
         return receipt

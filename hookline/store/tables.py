@@ -391,3 +391,32 @@ announcements = Table(
     Column("seq", BigInteger, primary_key=True),
     Column("event", Text, nullable=False),
 )
+
+admission_states = Table(
+    "admission_states",
+    metadata,
+    # A workflow with no row is active. Publishing changes nothing here.
+    Column("environment", Text, primary_key=True),
+    Column("workflow", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    # A hash of the environment and the agent's name.
+    Column("owner", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+)
+
+pii_tokens = Table(
+    "pii_tokens",
+    metadata,
+    # The root of the family.
+    Column("session", Text, primary_key=True),
+    Column("word", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("sealed", Text, nullable=False),
+)

@@ -11,9 +11,8 @@ from hookline.core.inbox import Cancel
 from hookline.core.sessions import Birth, Session, spoken
 from hookline.core.snapshots import File, Park, Snapshot, Status
 from hookline.definitions.workflow import MANUAL
+from hookline_runtime.effects import AT_ONCE
 from hookline_runtime.journal import Delegated, Journal
-
-AT_ONCE = 4
 
 
 class Children:
@@ -30,11 +29,11 @@ class Children:
     def _unfinished(self) -> list[Delegated]:
         return [e for e in self._journal.entries if isinstance(e, Delegated) and not e.has_finished]
 
-    async def tend(self) -> None:
+    async def tend(self, at_once: int = AT_ONCE) -> None:
         """Starts those that have room. The session then stands as they do, or goes on."""
         session, unfinished = self._session, self._unfinished
         running = sum(bool(e.report and e.report.status is Status.RUNNING) for e in unfinished)
-        for entry in [e for e in unfinished if not e.report][: max(AT_ONCE - running, 0)]:
+        for entry in [e for e in unfinished if not e.report][: max(at_once - running, 0)]:
             await self._start(entry)
         if reports := [entry.report for entry in unfinished if entry.report]:
             session.park(_mirror(reports, session.now))

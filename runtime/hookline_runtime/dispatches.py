@@ -36,7 +36,7 @@ def _result(session: Session) -> dict[str, Any]:
         "status": session.snapshot.status,
         "returns": session.returns(),
         "reply": session.reply(),
-        "output": None,
+        "output": session.output(),
         "error": msgspec.to_builtins(session.snapshot.error),
     }
 

@@ -22,9 +22,9 @@ from hookline_runtime.children import Children, pass_on, report_to_parent
 from hookline_runtime.dispatches import order_endings
 from hookline_runtime.holdups import Holdups
 from hookline_runtime.journal import Acted, Diverged, Interrupted, Journal, Suspended
-from hookline_runtime.machine import program
-from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.program import unchecked_answer
 from hookline_runtime.performer import Performer
+from hookline_runtime.programs import Program, program_for
 from hookline_runtime.services import Services
 from hookline_runtime.threads import follow_thread, is_intruder, order_replies
 
@@ -40,11 +40,16 @@ class Driver:
         self._version: Version | None = None
         self._journal: Journal | None = None
         self._committed = msgspec.json.encode(claim.session.snapshot)
+        self._shield = services.shield_for(claim.session)
+        self._awake_since = time.monotonic()
+        """A time limit counts from here, so that no wait and no outage uses it up."""
 
     async def drive(self) -> None:
         """An outage ends this with nothing written, and the session is claimed again later."""
         session, held = self._session, True
         while held and not self._services.stopping.is_set():
+            if await self._services.store.admission_states.hold(self._claim):
+                break
             delivery = session.delivery
             for act, _, item in self._claim.inputs:
                 if isinstance(item, Firing) and act not in DROPS:
@@ -75,7 +80,8 @@ class Driver:
         session = self._session
         report_to_parent(session)
         if session.snapshot.thread and not session.snapshot.is_working:
-            order_replies(session, program.unchecked_answer(session))
+            await self._shield.watch(session)
+            await order_replies(session, unchecked_answer(session), self._shield)
         if not session.snapshot.in_turn:
             current = self._services.catalog.latest(session.environment)
             order_endings(session, (current, self._version))
@@ -83,6 +89,7 @@ class Driver:
 
     async def _commit(self) -> bool:
         session, changes = self._session, self._session.changes
+        await self._shield.before_commit(session)
         held = await self._services.store.leases.commit(self._lessee, self._claim)
         self._committed = msgspec.json.encode(session.snapshot)
         for event in () if self._claim.is_lost else map(session.log.get, changes.events):
@@ -105,13 +112,14 @@ class Driver:
         await self._load_journal()
         was_running = session.snapshot.status is Status.RUNNING
         for taken in inputs:
+            self._awake_since = time.monotonic()
             await self._take(taken)
         if was_running and self._journal and session.snapshot.status is not Status.RUNNING:
-            await program.hand_off(await self._context(session))
+            await (await self._program(session)).hand_off()
         if not session.snapshot.is_working:
             return
         # An input shares its commit with the first step, unless that may take a while.
-        if not inputs or program.is_quick(await self._context(session)):
+        if not inputs or (await self._program(session)).is_quick():
             await self._run_program()
 
     async def _run_program(self) -> None:
@@ -124,7 +132,7 @@ class Driver:
         draft = session.draft()
         draft.now, journal.cursor = journal.step.began, 0
         try:
-            await program.step(await self._context(draft, journal))
+            await (await self._program(draft, journal)).step()
             journal.expect_no_more()
         except Suspended:
             self._journal = journal
@@ -173,7 +181,7 @@ class Driver:
         elif act is not Act.DISCARD:
             # A turn runs on the version that routed the firing which opened it.
             version = item.version if isinstance(item, Firing) and act is Act.OPEN else None
-            program.take(await self._context(session, version=version), act, item)
+            (await self._program(session, version=version)).take(act, item)
 
     def _drop(self, act: Act, firing: Firing) -> None:
         session = self._session
@@ -244,11 +252,12 @@ class Driver:
             self._version = await self._services.catalog.pinned(id)
         return self._version
 
-    async def _context(
+    async def _program(
         self, session: Session, journal: Journal | None = None, version: str | None = None
-    ) -> Context:
+    ) -> Program:
         pinned, journal = await self._pinned(version), journal or self._fresh_journal()
         performer = Performer(
-            self._services, self._claim, pinned, journal, session, self._commit_midway
-        )
-        return Context(session, pinned.bundles, pinned.config, performer)
+            self._services, self._claim, pinned, journal, session,
+            self._commit_midway, self._shield, self._awake_since,
+        )  # fmt: skip
+        return program_for(session, pinned, performer)

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
-from hookline.core.actions import Action, Result, ToolSpec
+from hookline.core.actions import Action, Result, ToolSpec, ToolUse
 from hookline.core.decisions import Question
 from hookline.core.events import Event, Heard, Said, ToolAnswered, Usage
 from hookline.core.family import Report
 from hookline.core.scripts import Host, Outcome, Script
 from hookline.core.snapshots import File, Lineage
 
+AT_ONCE = 4
+"""How many children work side by side, unless a program asks for more."""
+
+Value = TypeVar("Value")
 Message = Heard | Said | ToolAnswered
 Ending = Literal["finished", "truncated", "refused", "interrupted"]
 
@@ -57,6 +61,10 @@ class ModelTimedOut(ModelFailed):
     """The request's own `timeout` passed."""
 
 
+class OutOfTime(ModelFailed):
+    """The session's own time limit passed."""
+
+
 class ModelOverflowed(ModelFailed):
     """The provider says that the request is longer than the model can read."""
 
@@ -97,8 +105,17 @@ class Effects(Protocol):
 
     def start_child(self, delegation: Delegation) -> str: ...
 
-    async def await_children(self, children: list[str]) -> list[Report]:
+    async def await_children(self, children: list[str], at_once: int = AT_ONCE) -> list[Report]:
         """Their last reports, once all have finished."""
+
+    async def mask(self, text: str) -> str:
+        """With tokens for personal values. Like the next two, it does nothing without a policy."""
+
+    async def reveal(self, value: Value, destination: str | None = None) -> Value:
+        """With real values for tokens: all of them, or those that `destination` may have."""
+
+    async def as_sent(self, use: ToolUse) -> ToolUse:
+        """As `perform` would send it."""
 
     async def read_file(self, file: File, of: str | None = None) -> bytes:
         """`of` names the child that holds it."""

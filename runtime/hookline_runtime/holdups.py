@@ -7,7 +7,7 @@ from hookline.core.actions import LateResult, Result
 from hookline.core.clock import rfc3339
 from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question, distinct
 from hookline.core.errors import Unreadable
-from hookline.core.events import DecisionKind, Failure
+from hookline.core.events import Called, DecisionKind, Failure
 from hookline.core.inbox import Answer
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Holdup, Status
@@ -77,11 +77,14 @@ class Holdups:
         """Ends the open step for good. What it wrote is recalled before the next write."""
         for entry in self._journal.entries:
             if isinstance(entry, Acted) and entry.has_acted and entry.status != "failed":
-                self._forget(f"{excerpt(entry.shown, 2000)}\nIdempotency key: {entry.key}")
+                self.note_write(entry.as_event())
             elif isinstance(entry, Delegated) and entry.has_acted:
                 await self.note_writes_of(entry.child)
         self._journal.abandon(0)
         self._journal.close()
+
+    def note_write(self, write: Called) -> None:
+        self._forget(f"{excerpt(write.call, 2000)}\nIdempotency key: {write.key}")
 
     async def note_writes_of(self, child: str) -> None:
         if await self._store.sessions.has_written(child):
@@ -188,7 +191,7 @@ class Holdups:
         kind: DecisionKind = "spend" if holdup.kind == "spend" else "escalation"
         question = Question(
             kind=kind,
-            workflow=self._version.bundles[session.workflow].workflow.title or session.workflow,
+            workflow=self._version.runnables[session.workflow].workflow.title or session.workflow,
             version=session.snapshot.version,
             state=session.snapshot.state or "",
             title=title,

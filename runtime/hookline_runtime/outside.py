@@ -10,6 +10,7 @@ from hookline.core.actions import (
     Download,
     HookUse,
     Lookup,
+    MemoryUse,
     MountUse,
     Prepared,
     Result,
@@ -17,9 +18,11 @@ from hookline.core.actions import (
     ToolSpec,
     ToolUse,
 )
-from hookline.core.errors import NotFound
+from hookline.core.errors import Invalid, NotFound
 from hookline.core.values import to_json
+from hookline.definitions import agents
 from hookline.services.secrets import Secrets
+from hookline.store.memories import Memory
 from hookline.store.store import Store
 from hookline_deployments.storage.mounted import Mounted
 from hookline_deployments.toolbox import Toolbox
@@ -50,9 +53,26 @@ class Outside:
                 )
             case MountUse():
                 return self._mounted.prepare(version, action)
+            case MemoryUse(operation):
+                return Prepared(lambda _: self._remember(asker, action), f"Memory: {operation}")
             case Share(name):
                 # No write: a link whose step is lost was told to nobody, and merely expires.
                 return Prepared(lambda _: self._share(asker.session, action), f"Share {name}")
+
+    async def _remember(self, asker: Asker, use: MemoryUse) -> Result:
+        if not (agent := agents.name_in(asker.workflow)):
+            raise ActionFailed("only a pipeline's agent has a memory")
+        memory = Memory(self._store.database, asker.environment, agent)
+        if use.operation == "list":
+            return Result(to_json(await memory.keys()))
+        if use.operation == "get":
+            found = await memory.get(use.key)
+            return Result(found.value if found else "Nothing is remembered under this key.")
+        try:
+            await memory.set(use.key, use.value if use.operation == "set" else None)
+        except Invalid as limit:
+            raise ActionFailed(str(limit)) from None
+        return Result()
 
     async def _share(self, session: str, share: Share) -> Result:
         if not self._public_url:

@@ -1,8 +1,12 @@
 """Performs the effects of one run of a step, or answers them from its journal."""
 
+import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from hookline.core import clock
 from hookline.core.actions import (
@@ -29,13 +33,28 @@ from hookline.store.leases import Claim
 from hookline.telemetry import metrics, traces
 from hookline_deployments.version import Version
 from hookline_runtime import effects
+from hookline_runtime.attempts import Precedents, precedents
 from hookline_runtime.children import Children
-from hookline_runtime.effects import Delegation, ModelAnswer, ModelFailed, ModelRequest
+from hookline_runtime.effects import (
+    AT_ONCE,
+    Delegation,
+    ModelAnswer,
+    ModelFailed,
+    ModelRequest,
+    ModelTimedOut,
+    OutOfTime,
+    Value,
+)
 from hookline_runtime.holdups import Holdups
 from hookline_runtime.journal import Acted, Asked, Consulted, Delegated, Journal, Suspended
 from hookline_runtime.models.spend import CapReached, Meter
+from hookline_runtime.privacy.shield import Shield
 from hookline_runtime.services import Services
 from hookline_runtime.writes import Write
+
+_TIME_IS_UP = "the step's time is up"
+
+Sent = TypeVar("Sent", bound=Action)
 
 
 class Performer:
@@ -47,8 +66,12 @@ class Performer:
         journal: Journal,
         draft: Session,
         commit: Callable[[], Awaitable[None]],
+        shield: Shield,
+        awake_since: float,
     ) -> None:
         """`commit` stores the claim's session, which is as the step found it."""
+        self._shield = shield
+        self._awake_since = awake_since
         self._services = services
         self._claim = claim
         self._session = claim.session
@@ -115,16 +138,28 @@ class Performer:
         child = child_id(session.id, session.snapshot.children)
         return self._journal.append(Delegated(child, delegation), mark).child
 
-    async def await_children(self, children: list[str]) -> list[Report]:
+    async def await_children(self, children: list[str], at_once: int = AT_ONCE) -> list[Report]:
         known = {e.child: e for e in self._journal.entries if isinstance(e, Delegated)}
         entries = [known[child] for child in children]
         if not all(entry.has_finished for entry in entries):
-            self._recall_forgotten()
+            await self._recall_forgotten()
+            await self._shield.watch(self._draft)
             self._session.now = clock.now()
-            await Children(self._session, self._journal, self.read_file).tend()
+            await Children(self._session, self._journal, self.read_file).tend(at_once)
             raise Suspended
         self._draft.now = max(self._draft.now, *(entry.at for entry in entries))
         return [entry.report for entry in entries if entry.report]
+
+    async def mask(self, text: str) -> str:
+        await self._shield.watch(self._draft)
+        return await self._shield.mask(text)
+
+    async def reveal(self, value: Value, destination: str | None = None) -> Value:
+        return await self._shield.reveal(value, destination)
+
+    async def as_sent(self, use: Sent) -> Sent:
+        await self._shield.watch(self._draft)
+        return await self._shield.outgoing(use)
 
     async def read_file(self, file: File, of: str | None = None) -> bytes:
         for session in (self._draft, self._session):
@@ -143,9 +178,18 @@ class Performer:
 
     async def _ask(self, request: ModelRequest) -> Asked:
         meter = Meter(self._services.store.budgets, self._claim, self._version.config)
+        await self._shield.watch(self._draft)
+        model = self._version.config.models.get(request.model)
+        request = await self._shield.for_model(request, model)
         try:
+            if (seconds := self._seconds_left()) is not None:
+                if not seconds:
+                    raise ModelTimedOut
+                request = replace(request, timeout=math.ceil(seconds * 1000))
             entry = Asked(await self._services.models.ask(self._version, request, meter))
         except ModelFailed as failure:
+            if seconds is not None and isinstance(failure, ModelTimedOut):
+                failure = OutOfTime(f"it took more than {self._time_limit // 1000} s")
             entry = Asked(failure=(type(failure).__name__, str(failure)))
         except CapReached as cap:
             if request.is_optional:
@@ -164,8 +208,11 @@ class Performer:
         self._journal.touch(entry)
         try:
             with traces.span("outside call", "CLIENT", tool=entry.tool):
-                prepared = await self._services.outside.prepare(self._version, action, asker)
-                await self._send(prepared, entry, key, _destination(action))
+                if entry.status == "unsent" and self._seconds_left() == 0:
+                    raise ActionFailed(_TIME_IS_UP)
+                sent = await self.as_sent(action)
+                prepared = await self._services.outside.prepare(self._version, sent, asker)
+                await self._send(prepared, entry, key, action)
         except (ActionFailed, OutcomeUnknown) as failure:
             # Whatever stands in the way now, a write that was sent before remains in doubt.
             if entry.status == "unsent":
@@ -177,25 +224,62 @@ class Performer:
             self._holdups().ask_about_write(entry)
             raise Suspended
 
-    async def _send(self, prepared: Prepared, entry: Acted, key: str, to: str) -> None:
+    async def _send(self, prepared: Prepared, entry: Acted, key: str, action: Action) -> None:
         entry.shown = prepared.shown
         if prepared.writes or entry.key:
-            self._recall_forgotten()
+            if entry.key is None and await self._answer_from_earlier_attempt(entry):
+                return
+            await self._recall_forgotten()
             entry.key = prepared.key or key
             self._session.snapshot.has_written = self._draft.snapshot.has_written = True
             save = partial(self._save, entry)
-            async with self._services.write_turns[self._session.environment, to]:
-                await Write(self._services, self._session.id, entry, save).make(prepared)
-        else:
-            entry.result, entry.status = await prepared.send(key), "completed"
+            async with self._services.write_turns[self._session.environment, _destination(action)]:
+                write = Write(self._services, self._session.id, entry, save)
+                await write.make(prepared, self._seconds_left())
+            return
+        try:
+            result = await asyncio.wait_for(prepared.send(key), self._seconds_left())
+        except TimeoutError:
+            raise ActionFailed(_TIME_IS_UP) from None
+        entry.result, entry.status = await self._shield.incoming(action, result), "completed"
+        entry.at = clock.now()
+
+    async def _answer_from_earlier_attempt(self, entry: Acted) -> bool:
+        earlier = await self._precedents()
+        if same := earlier and earlier.answering(await self._shield.mask(entry.shown)):
+            entry.status, entry.result, entry.key = "completed", Result(same.text), same.key
             entry.at = clock.now()
+        return bool(same)
+
+    async def _precedents(self) -> Precedents | None:
+        if not ((lineage := self._session.snapshot.lineage) and lineage.earlier_attempts):
+            return None
+        sessions = self._services.store.sessions
+        return await precedents(sessions, lineage.earlier_attempts, await self.read_log())
+
+    @property
+    def _time_limit(self) -> int:
+        lineage = self._session.snapshot.lineage
+        return (lineage and lineage.time_limit) or 0
+
+    def _seconds_left(self) -> float | None:
+        if not self._time_limit:
+            return None
+        return max(self._awake_since + self._time_limit / 1000 - time.monotonic(), 0)
 
     async def _save(self, entry: Acted) -> None:
         self._journal.touch(entry)
         self._journal.stage()
         await self._commit()
 
-    def _recall_forgotten(self) -> None:
+    async def _recall_forgotten(self) -> None:
+        earlier, lineage = await self._precedents(), self._session.snapshot.lineage
+        if earlier and lineage and (earlier.writes or earlier.children):
+            for write in earlier.writes:
+                self._holdups().note_write(write)
+            for child in earlier.children:
+                await self._holdups().note_writes_of(child)
+            lineage.earlier_attempts = []
         if self._session.snapshot.forgotten:
             self._holdups().ask_about_forgotten()
             raise Suspended

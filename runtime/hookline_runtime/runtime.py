@@ -17,6 +17,7 @@ from hookline_deployments.catalog import Catalog
 from hookline_runtime.driver import Driver
 from hookline_runtime.models.client import Models
 from hookline_runtime.outside import Outside
+from hookline_runtime.privacy.shield import Privacy
 from hookline_runtime.services import Services
 
 CAPACITY = 2500
@@ -29,11 +30,15 @@ log = structlog.get_logger()
 
 
 class Runtime:
-    def __init__(self, store: Store, catalog: Catalog, outside: Outside) -> None:
+    def __init__(
+        self, store: Store, catalog: Catalog, outside: Outside, privacy: Privacy | None
+    ) -> None:
         self.name = random_id("run")
         self.lease = store.lease
         self._store = store
-        self._services = Services(store, catalog, Sandbox(), Models(catalog.secrets), outside)
+        self._services = Services(
+            store, catalog, Sandbox(), Models(catalog.secrets), outside, privacy
+        )
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
         self._backlog = False
         self._take_over_from = 0

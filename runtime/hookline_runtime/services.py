@@ -5,11 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from hookline.core.sessions import Session
 from hookline.services.sandbox.runs import Sandbox
 from hookline.store.store import Store
 from hookline_deployments.catalog import Catalog
 from hookline_runtime.models.client import Models
 from hookline_runtime.outside import Outside
+from hookline_runtime.privacy.shield import PolicyShield, Privacy, Shield
 
 WRITES_AT_ONCE = 64
 """For each connection. It bounds how many escalations one crash can leave."""
@@ -22,6 +24,7 @@ class Services:
     sandbox: Sandbox
     models: Models
     outside: Outside
+    privacy: Privacy | None
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Once this is set, no further step or write is begun."""
     writes: set[asyncio.Future[Any]] = field(default_factory=set)
@@ -29,3 +32,8 @@ class Services:
     write_turns: defaultdict[tuple[str, str], asyncio.Semaphore] = field(
         default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(WRITES_AT_ONCE))
     )
+
+    def shield_for(self, session: Session) -> Shield:
+        if self.privacy is None:
+            return Shield()
+        return PolicyShield(self.privacy, self.store.tokens, session.environment, session.id)

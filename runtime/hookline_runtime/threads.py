@@ -7,6 +7,7 @@ from hookline.core.sessions import Session, spoken
 from hookline.core.snapshots import AT_REST, Status, Thread
 from hookline_deployments.sources.chat import BOTS
 from hookline_deployments.sources.chat.splitting import split_text
+from hookline_runtime.privacy.shield import Shield
 
 APOLOGY = "Sorry, something went wrong, and I could not finish that."
 
@@ -28,12 +29,13 @@ def follow_thread(session: Session, firing: Firing) -> None:
         )
 
 
-def order_replies(session: Session, draft: int | None) -> None:
+async def order_replies(session: Session, draft: int | None, shield: Shield) -> None:
     """For a session that has stopped working. `draft` is an answer that no hook has passed yet."""
     snapshot, thread = session.snapshot, session.snapshot.thread
     assert thread
     told, snapshot.told = set(snapshot.told), [seq for seq in snapshot.said if seq != draft]
     text = "\n\n".join(spoken(session.log[seq]) for seq in snapshot.told if seq not in told).strip()
+    text = text and await shield.for_destination(text, thread.deployment)
     if not text and thread.turn == snapshot.turn and _has_just_failed(session):
         text = APOLOGY
     status = None

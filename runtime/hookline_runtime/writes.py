@@ -33,12 +33,15 @@ class Write:
         self._entry = entry
         self._save = save
 
-    async def make(self, prepared: Prepared) -> None:
-        """Leaves the entry `completed` or `failed`, or else `unknown` for a person to settle."""
+    async def make(self, prepared: Prepared, seconds: float | None) -> None:
+        """Leaves the entry `completed` or `failed`, or else `unknown` for a person to settle.
+
+        One that is not safe to repeat is waited for `seconds` at most.
+        """
         entry = self._entry
         if entry.status == "unsent":
             entry.first_sent = clock.now()
-            await self._attempt(prepared)
+            await self._attempt(prepared, None if prepared.repeatable_for else seconds)
         for repeat in range(1, REPEATS + 1) if prepared.repeatable_for else ():
             if entry.status != "unknown":
                 return
@@ -47,12 +50,12 @@ class Write:
                 return
             await self._attempt(prepared)
 
-    async def _attempt(self, prepared: Prepared) -> None:
+    async def _attempt(self, prepared: Prepared, seconds: float | None = None) -> None:
         entry, is_first = self._entry, self._entry.status == "unsent"
         await self._declare()
         sending = self._keep(_answer(prepared, entry.key or ""))
         try:
-            answer = await asyncio.shield(sending)
+            answer = await asyncio.wait_for(asyncio.shield(sending), seconds)
             entry.at = clock.now()
             if isinstance(answer, Result) and answer.is_turned_away and not is_first:
                 answer = OutcomeUnknown(
@@ -67,6 +70,9 @@ class Write:
                 entry.result = Result(str(answer))
                 return
             await self._save()
+        except TimeoutError:
+            entry.result = Result("the step's time ran out while it was under way")
+            self._keep(self._tell_late(sending))
         except (asyncio.CancelledError, Interrupted):
             self._keep(self._tell_late(sending))
             raise

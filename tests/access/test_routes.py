@@ -12,6 +12,14 @@ from tests.support.oidc import ROLES, new_client
 
 LEAST_ROLES = {
     "POST /workflows/{slug}/sessions": "caller",
+    "GET /workflows": "viewer",
+    "GET /workflows/{slug}": "viewer",
+    "PUT /workflows/{slug}/admission": "operator",
+    "GET /agents": "viewer",
+    "GET /agents/{name}/memory": "operator",
+    "GET /agents/{name}/memory/{key}": "operator",
+    "PUT /agents/{name}/memory/{key}": "operator",
+    "DELETE /agents/{name}/memory/{key}": "operator",
     "GET /sessions": "viewer caller",
     "GET /sessions/{id}": "viewer caller",
     "GET /sessions/{id}/events": "viewer caller",

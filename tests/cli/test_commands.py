@@ -128,7 +128,7 @@ def test_notify_terminal_prints_links_under_the_public_url_and_mails_none(up, ma
             {"HOOKLINE_DATABASE_URL": "postgresql://u:pw@127.0.0.1:x/db"},
             "HOOKLINE_DATABASE_URL",
         ),
-        (TRIVIAL, {"HOOKLINE_PII_POLICY": "pii.yaml"}, "does not support HOOKLINE_PII_POLICY"),
+        (TRIVIAL, {"HOOKLINE_PII_POLICY": "pii.yaml"}, "cannot read pii.yaml"),
         (TRIVIAL | {".hookline/hookline.db": "Not a database." * 99}, {}, "not a database"),
         ({"notes.txt": ""}, {}, "there is no workflow"),
     ],

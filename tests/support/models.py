@@ -59,6 +59,7 @@ class Script:
     def __init__(self, server, provider, replies):
         self.name = f"scripted-{uuid.uuid4().hex}"
         self.replies = [Reply(each) if isinstance(each, str) else each for each in replies]
+        """A function among them is given the request, and returns the reply."""
         self.asked = []
         base = server.url + ("/v1" if provider == "openai" else "")
         self.model = {"provider": provider, "name": self.name, "base_url": base}
@@ -93,9 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
         script = self.server.scripts[body["model"]]
         try:
             headers = {name.lower(): value for name, value in self.headers.items()}
-            script.asked.append(_checked(Asked(*read(body), headers, body)))
+            script.asked.append(asked := _checked(Asked(*read(body), headers, body)))
             assert script.replies, "the script has no more replies"
             reply = script.replies.pop(0)
+            reply = reply(asked) if callable(reply) else reply
+            reply = Reply(reply) if isinstance(reply, str) else reply
         except (AssertionError, ValueError) as fault:
             reply = Reply(f"malformed request: {fault}", status=400)
         if reply.gate:

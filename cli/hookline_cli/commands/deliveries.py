@@ -96,6 +96,9 @@ def replay(
     include_replays: Annotated[
         bool, typer.Option("--include-replays", help="Also those that are themselves replays.")
     ] = False,
+    rejected_only: Annotated[
+        bool, typer.Option("--rejected-only", help="Only to workflows that it has not fired.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what the routes would do, and change nothing.")
     ] = False,
@@ -114,15 +117,17 @@ def replay(
         raise typer.BadParameter("it cannot be empty", param_hint="--key")
     client = Client(environment)
     if id is None:
-        wanted = filters | {"include_replays": include_replays}
+        wanted = filters | {"include_replays": include_replays, "rejected_only": rejected_only}
         if not (dry_run or yes):
             wanted |= _confirm(client, key, wanted)
         _report(_replays(client, key, wanted | {"dry_run": dry_run}), as_json)
     elif dry_run:
-        rehearsed = client.post_once(key, "deliveries", id, "replay", dry_run=True)
+        rehearsed = client.post_once(
+            key, "deliveries", id, "replay", dry_run=True, rejected_only=rejected_only
+        )
         (print_json if as_json else explanations.print_replay)(rehearsed)
     else:
-        receipt = client.post_once(key, "deliveries", id, "replay")
+        receipt = client.post_once(key, "deliveries", id, "replay", rejected_only=rejected_only)
         if client.was_repeat and receipt["sessions"]:
             print(_AGAIN, file=sys.stderr)
         print_receipt(receipt, as_json)

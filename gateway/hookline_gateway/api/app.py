@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from hookline.core.values import excerpt
 from hookline_gateway import problems
 from hookline_gateway.api import (
+    agents,
     audit,
     decisions,
     deliveries,
@@ -20,6 +21,7 @@ from hookline_gateway.api import (
     sessions,
     tools,
     versions,
+    workflows,
 )
 from hookline_gateway.api.views import Problem
 from hookline_gateway.gateway import Gateway
@@ -32,6 +34,8 @@ _MODULES = (
     deliveries,
     replays,
     schedules,
+    workflows,
+    agents,
     versions,
     tools,
     keys,

@@ -38,6 +38,8 @@ _CURSOR = re.compile(r"([0-9]{1,15})\.([a-z0-9_]+)\.([0-9]{1,15})\.(key_[0-9a-f]
 class Rehearsable(views.Body):
     dry_run: bool = False
     """Shows what the routes would do now, and changes nothing."""
+    rejected_only: bool = False
+    """Leaves out the workflows that it has fired, and fires the others only once."""
 
 
 class Range(Rehearsable):
@@ -66,7 +68,8 @@ async def replay_delivery(
 ) -> views.Receipt | views.Replay | Response:
     """Routes it again as a new delivery, so that its workflows run again."""
     original, request = await gateway.store.deliveries.get(version.environment, id)
-    replay = Replaying.of(original, derived_id("key", idempotency_key) if idempotency_key else None)
+    key = derived_id("key", idempotency_key) if idempotency_key else None
+    replay = Replaying.of(original, key, rejected_only=body.rejected_only)
     if body.dry_run:
         return await _rehearse(gateway, version, original, request, replay)
     receipt, fault = await _replay(gateway, version, original, request, replay, who)
@@ -113,18 +116,22 @@ async def replay_deliveries(
     )
     page = found[: body.limit]
     # One after another, so that they keep their order and one body is in memory at a time.
-    items = [await _one_of_many(gateway, version, each, key, body.dry_run, who) for each in page]
+    items = [
+        await _one_of_many(gateway, version, each, key, body, who)
+        for each in page
+        if each.outcome == "rejected" or each.receipt.rejections or not body.rejected_only
+    ]
     cursor = f"{page[-1].received_at}.{page[-1].id}.{began}.{key}" if found[body.limit :] else None
     return views.Page(items=items, next=cursor)
 
 
 async def _one_of_many(
-    gateway: Gateway, version: Version, original: Delivery, key: str, dry_run: bool, who: Who
+    gateway: Gateway, version: Version, original: Delivery, key: str, how: Rehearsable, who: Who
 ) -> views.Replay:
-    replay, view = Replaying.of(original, key), _view(original)
+    replay, view = Replaying.of(original, key, rejected_only=how.rejected_only), _view(original)
     try:
         _, request = await gateway.store.deliveries.get(version.environment, original.id)
-        if dry_run:
+        if how.dry_run:
             return await _rehearse(gateway, version, original, request, replay)
         receipt, fault = await _replay(gateway, version, original, request, replay, who)
     except (Conflict, NotFound) as refusal:

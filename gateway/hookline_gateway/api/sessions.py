@@ -98,9 +98,8 @@ async def start_session(
     who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
-    return await _fire(
-        gateway, body.call(version, who, idempotency_key).start(version, slug, body.key)
-    )
+    call = body.call(version, who, idempotency_key)
+    return await _fire(gateway, call.start(version, version.slug_for(slug), body.key))
 
 
 @router.post("/sessions/{id}/messages")
@@ -135,7 +134,9 @@ async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
     log.info("call accepted", delivery=receipt.delivery, sessions=receipt.sessions)
     # The firing is safe from here on, so a slow or absent database must not turn it into a 503.
     with suppress(Unavailable):
-        if admitted := await gateway.stream.admitted(receipt):
+        if admitted := await gateway.stream.admitted(delivery, receipt):
+            for refusal in admitted.rejections:
+                raise Conflict(refusal.reason)
             [id] = admitted.sessions
             return views.Session.of(await gateway.store.sessions.get(delivery.environment, id))
     return views.Session.expected(delivery.firings[0])

@@ -88,6 +88,7 @@ class Session(View):
             | {"id": session.id, "workflow": session.workflow, "key": session.key}
             | {"reply": session.reply(), "attributes": session.attributes()}
             | {"variables": session.variables(), "returns": session.returns()}
+            | {"output": session.output()}
         )
 
     @classmethod

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from hookline.core.decisions import Choice, Decision
-from hookline.core.letters import Memo, Occasion
+from hookline.core.letters import Memo, Notice, Occasion
 from hookline.core.values import excerpt
 from hookline_deployments.channels import Channel
 from hookline_gateway.api import views
@@ -17,6 +19,7 @@ _LEADS: dict[Occasion, tuple[str, str]] = {
     "escalated": ("Escalated to you", "decision.escalated"),
     "closed": ("Closed", "decision.closed"),
 }
+_WITHHELD = "This request holds personal data, which only its page shows."
 _CUT = "\n\n[This is only the beginning.]"
 
 
@@ -56,8 +59,12 @@ class Parcel(NamedTuple):
     """The value of one of the channel's keys, which may be a secret."""
 
 
-def decision_card(decision: Decision, occasion: Occasion, link: str | None, by: Channel) -> Card:
-    question, (lead, event) = decision.question, _LEADS[occasion]
+def decision_card(decision: Decision, notice: Notice, link: str | None, by: Channel) -> Card:
+    if is_withheld := notice.channel in decision.question.withheld:
+        question = replace(decision.question, subject=None, brief=_WITHHELD, call=None)
+        votes = [replace(vote, comment=None) for vote in decision.votes]
+        decision = replace(decision, question=question, votes=votes)
+    question, (lead, event) = decision.question, _LEADS[notice.occasion]
     call = call_as_text(question.call) if question.call else ""
     text = "\n\n".join(filter(None, [question.brief, call]))
     view = views.Decision.of(decision).model_dump(mode="json", exclude={"notices"})
@@ -71,7 +78,8 @@ def decision_card(decision: Decision, occasion: Occasion, link: str | None, by: 
         link,
     )
     # Nobody is to approve, at one tap, what they cannot read to the end.
-    if decision.status == "open" and card.text == text and not decision.policy.sign_in:
+    is_whole = card.text == text and not is_withheld
+    if decision.status == "open" and is_whole and not decision.policy.sign_in:
         card.buttons = [
             Button(excerpt(label(choice), 30), choice.type, f"{decision.id}:{number}")
             for number, choice in enumerate(question.choices)

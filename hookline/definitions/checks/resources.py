@@ -88,10 +88,14 @@ def delegations(workflow: Workflow) -> Iterator[tuple[KeyPath, str]]:
             yield at, entry.tool.removeprefix(DELEGATION_PREFIX)
 
 
-def check_delegations(slug: str, workflows: Mapping[str, Workflow | None], report: Report) -> None:
+def check_delegations(
+    slug: str, workflows: Mapping[str, Workflow | None], report: Report, *, is_pipeline: bool
+) -> None:
     """`workflows` has None for one that could not be read."""
     for at, target in _delegations_of(slug, workflows):
-        if target not in workflows:
+        if "/" in target and not is_pipeline:
+            report.error(at, "only a pipeline's step can call an agent")
+        elif target not in workflows:
             report.error(at, f"there is no workflow {target!r}. {suggest(target, workflows)}")
         elif (callee := workflows[target]) is None:
             continue

@@ -78,6 +78,8 @@ def _check_grant(
         report.error(at, "`*` can only be forbidden. Name each tool that is allowed.")
     elif tool in tool_names.ALWAYS_BLOCKED:
         report.error(at, f"{tool} can never be called. Remove the grant.")
+    elif tool in tool_names.MEMORY_TOOLS:
+        report.error(at, "only a pipeline's agent has a memory. Remove the grant.")
     elif state and state.type in ("code", "grader") and tool in tool_names.never_for(state.type):
         report.error(at, f"{state.type} states can never call {tool}. Remove the grant.")
     elif cancelling:

@@ -20,7 +20,7 @@ KEEPING = (tables.inbox, tables.held, tables.slots, tables.vacated, tables.annou
 """A row in one of these keeps its session."""
 OWNED = (
     *(tables.events, tables.past_turns, tables.contents, tables.journal, tables.attributes),
-    *(tables.shares, decisions, outbox),
+    *(tables.shares, tables.pii_tokens, decisions, outbox),
 )
 """Their rows go with their session."""
 OTHERWISE = (fates, tables.reservations)

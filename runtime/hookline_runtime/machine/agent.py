@@ -4,7 +4,13 @@ from hookline.core.events import Failure, Noted, Said, SentBack, ToolAnswered, T
 from hookline.core.sessions import spoken
 from hookline.core.snapshots import Status
 from hookline.core.values import digest_of, excerpt
-from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelOverflowed, ModelTimedOut
+from hookline_runtime.effects import (
+    ModelAnswer,
+    ModelFailed,
+    ModelOverflowed,
+    ModelTimedOut,
+    OutOfTime,
+)
 from hookline_runtime.machine import answers, endings, hooks, prompt, transcript, window
 from hookline_runtime.machine.context import Advance, Context, FailedCall, Reset, Wait
 from hookline_runtime.machine.tools.built_in import offered
@@ -52,7 +58,8 @@ def _within_budget(context: Context) -> bool:
     if progress.bad_answers >= MAX_BAD_ANSWERS:
         context.fail_state(f"the model's last {MAX_BAD_ANSWERS} answers were cut off or malformed")
     elif limit and progress.state_calls >= limit:
-        context.fail_state(f"it used its {limit} model calls (budget.maxTurns)")
+        key = "max_model_calls" if context.is_agent else "budget.maxTurns"
+        context.fail_state(f"it used its {limit} model calls ({key})")
     elif context.workflow.contract == 2 and progress.model_calls >= overall:
         reason = f"the session used its {overall} model calls (budget.maxModelCalls)"
         if progress.overspent:
@@ -76,7 +83,9 @@ async def _ask(context: Context) -> None:
     except ModelFailed as failure:
         if isinstance(failure, ModelOverflowed) and window.narrow(context, request):
             return
-        if isinstance(failure, ModelTimedOut) or context.state.on_error:
+        if isinstance(failure, OutOfTime):
+            session.finish(Status.FAILED, Failure("timeout", str(failure)))
+        elif isinstance(failure, ModelTimedOut) or context.state.on_error:
             context.fail_state(str(failure))
         else:
             session.finish(Status.FAILED, Failure("turn-error", str(failure)))
@@ -87,6 +96,9 @@ async def _ask(context: Context) -> None:
     if answer.ending != "finished" or refusals:
         _refuse(context, answer, calls, refusals)
         return
+    if context.is_agent:
+        # Its output is its last answer alone.
+        session.snapshot.said = []
     seq = session.record(Said(answer.text, calls, answer.usage))
     if calls:
         progress.pending = seq

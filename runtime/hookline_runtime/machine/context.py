@@ -13,6 +13,7 @@ from hookline.core.events import Failure, Moved, MoveKind, Waiting
 from hookline.core.letters import Addressee
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Park, Status
+from hookline.definitions import agents
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.scopes import Above, Scope
 from hookline.definitions.signatures import Parameter
@@ -130,7 +131,9 @@ class Context:
         self.config = config
         self.effects = effects
         if not isinstance(session.snapshot.program, Progress):
-            session.snapshot.program = msgspec.convert(session.snapshot.program or {}, Progress)
+            session.snapshot.program = msgspec.convert(
+                session.snapshot.program or {}, Progress, from_attributes=True
+            )
         self.progress: Progress = session.snapshot.program
         self.exit: Exit | None = None
 
@@ -141,6 +144,11 @@ class Context:
     @property
     def state(self) -> State:
         return self.workflow.states[self.slug]
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether this is a pipeline's agent, which knows nothing of states or variables."""
+        return agents.name_in(self.session.workflow) is not None
 
     @property
     def returns(self) -> list[Parameter]:
@@ -192,7 +200,7 @@ class Context:
         self.progress.wait = None
 
     def fail_state(self, reason: str) -> None:
-        reason = f"the state {self.slug} failed: {reason}"
+        reason = reason if self.is_agent else f"the state {self.slug} failed: {reason}"
         if self.state.on_error:
             self.move(self.state.on_error, "on_error", reason)
         else:

@@ -1,16 +1,13 @@
 """The machine's two entrances: `take` for an input, and `step` for what follows from it."""
 
-from typing import Any
-
 from hookline.core.decisions import distinct
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Locker, Status
-from hookline.core.values import renamed
-from hookline.definitions import paths
 from hookline.definitions.signatures import signature_faults
+from hookline_runtime.attachments import attach_files
 from hookline_runtime.machine import agent, automated, human, replies, transcript
 from hookline_runtime.machine.context import Context, Progress
 from hookline_runtime.machine.tools.workspace import sizes_of_files
@@ -19,64 +16,72 @@ STEP_LIMIT = 400
 TIMEOUT_TRIGGER = "timeout"
 
 
-def take(context: Context, act: Act, item: Item | None) -> None:
-    session, progress = context.session, context.progress
-    progress.steps, progress.model_calls, progress.overspent = 0, 0, False
-    if isinstance(item, Answer):
-        human.decide(context, item)
-    elif not isinstance(item, Firing):
-        session.resume()
-        session.arrive(Triggered(TIMEOUT_TRIGGER, context.slug, session.snapshot.turn, True), {})
-    elif act is Act.OPEN:
-        _open_turn(context, item)
-    elif act is Act.RESUME:
-        session.resume()
-        _arrive(context, item, resumed=True)
-    else:
-        # What is being approved must not change, so the message alone gets in.
-        session.record(Heard(item.message or "", item.variables))
-        session.snapshot.status = Status.RUNNING
-        progress.heard, progress.owes = True, "reply"
+class MachineProgram:
+    def __init__(self, context: Context) -> None:
+        self._context = context
 
+    def take(self, act: Act, item: Item | None) -> None:
+        context = self._context
+        session, progress = context.session, context.progress
+        progress.steps, progress.model_calls, progress.overspent = 0, 0, False
+        if isinstance(item, Answer):
+            human.decide(context, item)
+        elif not isinstance(item, Firing):
+            session.resume()
+            session.arrive(
+                Triggered(TIMEOUT_TRIGGER, context.slug, session.snapshot.turn, True), {}
+            )
+        elif act is Act.OPEN:
+            _open_turn(context, item)
+        elif act is Act.RESUME:
+            session.resume()
+            _arrive(context, item, resumed=True)
+        else:
+            # What is being approved must not change, so the message alone gets in.
+            session.record(Heard(item.message or "", item.variables))
+            session.snapshot.status = Status.RUNNING
+            progress.heard, progress.owes = True, "reply"
 
-def is_quick(context: Context) -> bool:
-    """Whether the next step asks no model."""
-    return not context.progress.owes and context.state.type in ("code", "human")
+    def is_quick(self) -> bool:
+        context = self._context
+        return not context.progress.owes and context.state.type in ("code", "human")
+
+    async def hand_off(self) -> None:
+        context = self._context
+        progress, is_agent = context.progress, context.state.type == "agent"
+        if (
+            is_agent
+            and progress.heard
+            and not transcript.has_spoken(await context.effects.read_log())
+        ):
+            context.session.snapshot.status, progress.owes = Status.RUNNING, "handoff"
+
+    async def step(self) -> None:
+        context, progress = self._context, self._context.progress
+        progress.steps += 1
+        if progress.owes:
+            await replies.speak(context)
+        elif progress.steps > STEP_LIMIT:
+            reason = f"the session took more than {STEP_LIMIT} steps without resting"
+            context.session.finish(Status.FAILED, Failure("recursion-limit", reason))
+        elif progress.unverified:
+            await _verify_files(context)
+        elif progress.wait:
+            context.park(progress.wait)
+        elif context.state.type == "code":
+            await automated.run_code(context)
+        elif context.state.type == "grader":
+            await automated.run_grader(context)
+        elif context.state.type == "human":
+            await human.ask(context)
+        else:
+            await agent.step(context)
 
 
 def unchecked_answer(session: Session) -> int | None:
     """The event of an answer that `after` hooks may yet send back."""
     progress = session.snapshot.program
-    return progress.draft if isinstance(progress, Progress) else (progress or {}).get("draft")
-
-
-async def hand_off(context: Context) -> None:
-    """For a session that a child has just parked, in the middle of a step."""
-    progress, is_agent = context.progress, context.state.type == "agent"
-    if is_agent and progress.heard and not transcript.has_spoken(await context.effects.read_log()):
-        context.session.snapshot.status, progress.owes = Status.RUNNING, "handoff"
-
-
-async def step(context: Context) -> None:
-    progress = context.progress
-    progress.steps += 1
-    if progress.owes:
-        await replies.speak(context)
-    elif progress.steps > STEP_LIMIT:
-        reason = f"the session took more than {STEP_LIMIT} steps without resting"
-        context.session.finish(Status.FAILED, Failure("recursion-limit", reason))
-    elif progress.unverified:
-        await _verify_files(context)
-    elif progress.wait:
-        context.park(progress.wait)
-    elif context.state.type == "code":
-        await automated.run_code(context)
-    elif context.state.type == "grader":
-        await automated.run_grader(context)
-    elif context.state.type == "human":
-        await human.ask(context)
-    else:
-        await agent.step(context)
+    return progress.get("draft") if isinstance(progress, dict) else getattr(progress, "draft", None)
 
 
 def _open_turn(context: Context, firing: Firing) -> None:
@@ -150,7 +155,7 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
     unvouched = lineage.unvouched if lineage else ()
     # A title or a return is the workflow's to change. Every other seed is locked.
     unlocked = {"title", *(entry.name for entry in context.returns)}
-    variables = _attach_files(context, firing)
+    variables = attach_files(session, firing)
     applied = {k: v for k, v in variables.items() if k not in context.progress.approved}
     unapplied = {k: v for k, v in variables.items() if k not in applied}
     lockers: dict[str, Locker | None] = {
@@ -169,12 +174,3 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
     if firing.message:
         session.record(Heard(firing.message))
         context.progress.heard |= lineage is None
-
-
-def _attach_files(context: Context, firing: Firing) -> dict[str, Any]:
-    """Returns the firing's variables, which name each file where it has landed."""
-    session, landed = context.session, {}
-    for path, content in firing.files.items():
-        landed[path] = paths.free_attachment(path, session.snapshot.files)
-        session.write_file(landed[path], content)
-    return renamed(firing.variables, landed) if landed else firing.variables

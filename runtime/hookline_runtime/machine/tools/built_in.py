@@ -15,6 +15,7 @@ from hookline_runtime.machine.tools import (  # noqa: F401
     delegation,
     evaluation,
     files,
+    memory,
     messages,
     search,
     sessions,

@@ -1,6 +1,7 @@
 """The one way to a tool: references are resolved, governance judges, and only then does it run."""
 
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -18,6 +19,10 @@ from hookline_runtime.machine.tools.delegation import Dispatch, Refused
 from hookline_runtime.machine.tools.tool import TOOLS, Caller, Refusal
 
 _EXITS = (tool_names.ADVANCE, tool_names.WAIT, tool_names.RESET, tool_names.RAISE)
+
+
+class _Blocked(Exception):
+    """By governance, or by a person."""
 
 
 class Answer(NamedTuple):
@@ -65,14 +70,13 @@ async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
         given = (
             delegation.resolve(caller, arguments)
             if is_delegation
-            else _as_meant(caller, name, arguments)
+            else await _as_meant(caller, name, arguments)
         )
-        if reason := await _why_blocked(caller, name, given):
-            return Answer("rejected", f"{excerpt(name)} blocked: {reason}")
+        use = await _allowed(caller, name, given)
         if is_delegation:
             return await delegation.start(caller, name.removeprefix(DELEGATION_PREFIX), given)
-        return Answer("completed", await _run(caller, name, given))
-    except Refused as refusal:
+        return Answer("completed", await _run(caller, use))
+    except (Refused, _Blocked) as refusal:
         return Answer("rejected", f"{excerpt(name)} blocked: {refusal}")
     except Unresolved as error:
         return _failed(name, f"a reference cannot be resolved: {error}")
@@ -84,37 +88,44 @@ async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
         return _failed(name, str(refusal))
 
 
-def _as_meant(caller: Caller, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+async def _as_meant(caller: Caller, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     # Models write null for an argument that they leave out.
     arguments = {key: value for key, value in arguments.items() if value is not None}
-    if caller.is_model:
+    if caller.is_model and not caller.context.is_agent:
         arguments = substitute_within(arguments, caller.context.session.variables())
     if name == tool_names.REST and isinstance(method := arguments.get("method"), str):
         arguments["method"] = method.upper()
     if name == tool_names.SEND and isinstance(person := arguments.get("to"), str):
+        person = await caller.context.effects.reveal(person, str(arguments.get("channel")))
         arguments["to"] = identity(person).decode()
     return arguments
 
 
-async def _why_blocked(caller: Caller, name: str, arguments: dict[str, Any]) -> str | None:
-    context, scope = caller.context, caller.scope
-    if blocked := judge(scope, name, arguments):
+async def _allowed(caller: Caller, name: str, arguments: dict[str, Any]) -> ToolUse:
+    context, scope, real = caller.context, caller.scope, arguments
+    if goes_out := name not in tool_names.STAY_INSIDE and not name.startswith(DELEGATION_PREFIX):
+        # A guard is about the values, whatever tokens stand for them here.
+        real = await context.effects.reveal(arguments)
+        scope = replace(scope, variables=await context.effects.reveal(scope.variables))
+    if blocked := judge(scope, name, real):
         if blocked.fails_state:
             context.progress.failure = blocked.reason
-        return blocked.reason
-    if name in tool_names.ALL_CONTROLS or not context.config.tool_approvals:
-        return None
-    use = ToolUse(name, arguments, connection_of(scope, name, arguments))
-    return await consent.why_withheld(context, use)
+        raise _Blocked(blocked.reason)
+    use = ToolUse(name, arguments, connection_of(scope, name, real) if goes_out else None)
+    if name not in tool_names.ALL_CONTROLS and context.config.tool_approvals:
+        shown = await context.effects.as_sent(use) if goes_out else use
+        if reason := await consent.why_withheld(
+            context, ToolUse(name, real, use.connection), shown
+        ):
+            raise _Blocked(reason)
+    return use
 
 
-async def _run(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
-    if name in TOOLS and name not in TAKES_URL:
-        return await TOOLS[name].model_validate(arguments).run(caller)
-    connection = connection_of(caller.scope, name, arguments)
-    if name in TOOLS:
-        return await TOOLS[name].model_validate(arguments | {"connection": connection}).run(caller)
-    return (await caller.context.effects.perform(ToolUse(name, arguments, connection))).text
+async def _run(caller: Caller, use: ToolUse) -> str:
+    if use.tool not in TOOLS:
+        return (await caller.context.effects.perform(use)).text
+    granted = {"connection": use.connection} if use.tool in TAKES_URL else {}
+    return await TOOLS[use.tool].model_validate(use.arguments | granted).run(caller)
 
 
 def _failed(name: str, why: str, *, malformed: bool = False) -> Answer:

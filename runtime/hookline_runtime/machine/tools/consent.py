@@ -15,13 +15,13 @@ _CHOICES = [
 ]
 
 
-async def why_withheld(context: Context, use: ToolUse) -> str | None:
-    """None when the call needs no yes, or has every one that it needs."""
+async def why_withheld(context: Context, use: ToolUse, shown: ToolUse) -> str | None:
+    """None when the call needs no yes, or has every one that it needs. `shown` is it as sent."""
     session, lineage = context.session, context.session.snapshot.lineage
     line = [*(above.workflow for above in (lineage.ancestors if lineage else ())), session.workflow]
     try:
         needed = context.config.consents_for(use, line, session.variables())
-        questions = [_question(context, consent, use) for consent in needed]
+        questions = [_question(context, consent, shown) for consent in needed]
     except Unresolved as error:
         return f"it needs a person's yes, which cannot be asked for: {error}"
     for question in questions:

@@ -9,10 +9,11 @@ from hookline.core.family import Report
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.snapshots import Ancestor, File, Lineage, Status
 from hookline.core.values import as_text, excerpt, to_json
-from hookline.definitions import paths, references
+from hookline.definitions import agents, paths, references
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.checks.resources import MAX_DELEGATION_DEPTH
 from hookline.definitions.governance import grants
+from hookline.definitions.pipelines import INPUT
 from hookline.definitions.problems import suggest
 from hookline.definitions.references import Unresolved
 from hookline.definitions.signatures import Parameter, signature_faults
@@ -42,7 +43,7 @@ class Dispatch:
 
 def spec_for(bundle: Bundle) -> ToolSpec:
     workflow = bundle.workflow
-    trigger = workflow.trigger(MANUAL) or Trigger()
+    trigger = _trigger_of(bundle) or Trigger()
     about = trigger.description or f"Run the workflow {workflow.title or bundle.slug}."
     if trigger.returns:
         returned = {entry.name: entry.json_schema() for entry in trigger.returns}
@@ -61,7 +62,9 @@ def resolve(caller: Caller, value: Any) -> Any:
     if not isinstance(value, str) or not (named := references.named_paths(value)):
         return value
     # A script may be passing on a payload's text, which is never a template.
-    if not (caller.is_model or all(f"${{{{{path}}}}}" in caller.source for path in named)):
+    if caller.context.is_agent or not (
+        caller.is_model or all(f"${{{{{path}}}}}" in caller.source for path in named)
+    ):
         return value
     variables = caller.context.session.variables()
     try:
@@ -97,7 +100,8 @@ async def start(caller: Caller, slug: str, arguments: dict[str, Any]) -> Dispatc
     may_park = caller.kind == "agent" and (lineage is None or lineage.may_park)
     unvouched = [name for name in names if not _is_vouched(caller, slug, name)]
     inherited = Lineage(ancestors, may_park, unvouched)
-    order = Delegation(slug, variables, _opening(variables), files, inherited)
+    opening = variables.pop(INPUT) if context.bundles[slug].pipeline else _opening(variables)
+    order = Delegation(slug, variables, opening, files, inherited)
     return Dispatch(context.effects.start_child(order), slug, arguments)
 
 
@@ -114,15 +118,22 @@ async def collect(caller: Caller, dispatch: Dispatch, report: Report) -> tuple[b
     return succeeded, text
 
 
+def _trigger_of(bundle: Bundle) -> Trigger | None:
+    trigger = bundle.workflow.trigger(MANUAL)
+    if trigger and bundle.pipeline:
+        return trigger.model_copy(update={"requires": [Parameter(name=INPUT, type="string")]})
+    return trigger
+
+
 def _parameters(trigger: Trigger) -> list[Parameter]:
     return [entry for entry in trigger.requires if entry.name not in RESERVED_VARIABLES]
 
 
 def _entrance(caller: Caller, slug: str, chain: list[str]) -> Trigger:
     bundles = caller.context.bundles
-    if slug not in bundles:
+    if slug not in bundles or agents.name_in(slug):
         raise Refused("unknown-workflow", f"there is no workflow {excerpt(slug)!r}")
-    if (trigger := bundles[slug].workflow.trigger(MANUAL)) is None:
+    if (trigger := _trigger_of(bundles[slug])) is None:
         raise Refused("not-delegatable", f"{slug} has no `manual` trigger")
     if bundles[slug].workflow.disabled:
         raise Refused("disabled", f"the workflow {slug} is disabled")
@@ -184,4 +195,12 @@ def _failure(dispatch: Dispatch, report: Report) -> str:
     return f"Error: {dispatch.workflow} {'ended with' if is_own else 'raised'} {code}: {reason}"
 
 
-_HOOKLINES_CODES = ("turn-error", "recursion-limit", "parked", "spend-cap", "diverged")
+_HOOKLINES_CODES = (
+    "turn-error",
+    "recursion-limit",
+    "parked",
+    "spend-cap",
+    "diverged",
+    "step-failed",
+    "timeout",
+)

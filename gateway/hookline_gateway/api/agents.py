@@ -1,0 +1,88 @@
+"""Listing agents, and reading and editing what they remember."""
+
+from hookline.core.errors import NotFound
+from hookline.core.values import excerpt
+from hookline.definitions import agents
+from hookline.definitions.problems import suggest
+from hookline.store.memories import Memory
+from hookline_deployments.version import Version
+from hookline_gateway.api import views
+from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
+from hookline_gateway.gateway import Gateway
+
+router = api_router("agents")
+
+
+class Agent(views.View):
+    name: str
+    id: str | None
+    model: str
+    tools: list[str]
+
+
+class Recollection(views.View):
+    key: str
+    value: str
+    updated_at: views.Instant
+
+
+class Value(views.Body):
+    value: str
+
+
+@router.get("/agents")
+@needs("viewer")
+async def list_agents(version: Current) -> views.Page[Agent]:
+    items = []
+    for name, id in version.agent_ids.items():
+        workflow = version.agents[agents.slug_of(name)].workflow
+        tools = list(dict.fromkeys(grant.tool for grant in workflow.tool_grants))
+        model = workflow.model_of(workflow.states[agents.STATE])
+        items.append(Agent(name=name, id=id, model=model, tools=tools))
+    return views.Page(items=items, next=None)
+
+
+@router.get("/agents/{name}/memory")
+@needs("operator")
+async def list_memory(
+    name: str, gateway: TheGateway, version: Current, window: Paging
+) -> views.Page[Recollection]:
+    """In the order of the keys."""
+    found = await _memory(gateway, version, name).page(window.cursor or "", window.limit + 1)
+    items = [Recollection.model_validate(each) for each in found[: window.limit]]
+    return views.Page(items=items, next=items[-1].key if found[window.limit :] else None)
+
+
+@router.get("/agents/{name}/memory/{key:path}")
+@needs("operator")
+async def get_memory(name: str, key: str, gateway: TheGateway, version: Current) -> Recollection:
+    if not (found := await _memory(gateway, version, name).get(key)):
+        raise NotFound(f"{name} remembers nothing under {excerpt(key)!r}")
+    return Recollection.model_validate(found)
+
+
+@router.put("/agents/{name}/memory/{key:path}")
+@needs("operator")
+async def set_memory(
+    name: str, key: str, body: Value, gateway: TheGateway, version: Current, who: Who
+) -> Recollection:
+    await _memory(gateway, version, name).set(key, body.value, who)
+    return await get_memory(name, key, gateway, version)
+
+
+@router.delete("/agents/{name}/memory/{key:path}")
+@needs("operator")
+async def delete_memory(
+    name: str, key: str, gateway: TheGateway, version: Current, who: Who
+) -> Recollection:
+    """The answer is what was removed."""
+    removed = await get_memory(name, key, gateway, version)
+    await _memory(gateway, version, name).set(key, None, who)
+    return removed
+
+
+def _memory(gateway: Gateway, version: Version, given: str) -> Memory:
+    for name, id in version.agent_ids.items():
+        if given in (name, id):
+            return Memory(gateway.store.database, version.environment, name)
+    raise NotFound(f"there is no agent {excerpt(given)!r}. {suggest(given, version.agent_ids)}")

@@ -1,0 +1,76 @@
+"""Listing workflows, and setting whether they take new sessions."""
+
+from typing import Literal
+
+from hookline.definitions import agents
+from hookline.store.admission_states import State
+from hookline_deployments.firings import find_workflow
+from hookline_deployments.version import Version
+from hookline_gateway.api import views
+from hookline_gateway.api.access import Current, TheGateway, Who, api_router, needs
+from hookline_gateway.gateway import Gateway
+
+router = api_router("workflows")
+
+
+class Workflow(views.View):
+    name: str
+    id: str
+    kind: Literal["machine", "pipeline"]
+    title: str | None
+    """For a pipeline, its description."""
+    triggers: list[str]
+    agents: list[str]
+    admission: State
+    unfinished: int
+    """How many of its sessions are."""
+
+
+class Admission(views.Body):
+    state: State
+
+
+@router.get("/workflows")
+@needs("viewer")
+async def list_workflows(gateway: TheGateway, version: Current) -> views.Page[Workflow]:
+    await gateway.store.admission_states.refresh()
+    items = [await _view(gateway, version, slug) for slug in version.bundles]
+    return views.Page(items=items, next=None)
+
+
+@router.get("/workflows/{slug}")
+@needs("viewer")
+async def get_workflow(slug: str, gateway: TheGateway, version: Current) -> Workflow:
+    await gateway.store.admission_states.refresh()
+    return await _view(gateway, version, _find(version, slug))
+
+
+@router.put("/workflows/{slug}/admission")
+@needs("operator")
+async def set_admission(
+    slug: str, body: Admission, gateway: TheGateway, version: Current, who: Who
+) -> Workflow:
+    """`draining` lets its sessions finish, and then becomes `suspended`, which holds them."""
+    states = gateway.store.admission_states
+    await states.set(version.environment, slug := _find(version, slug), body.state, who)
+    return await _view(gateway, version, slug)
+
+
+def _find(version: Version, slug: str) -> str:
+    slug = version.slug_for(slug)
+    find_workflow(version, slug)
+    return slug
+
+
+async def _view(gateway: Gateway, version: Version, slug: str) -> Workflow:
+    bundle, states = version.bundles[slug], gateway.store.admission_states
+    return Workflow(
+        name=slug,
+        id=agents.id_of("workflow", slug),
+        kind="pipeline" if bundle.pipeline else "machine",
+        title=bundle.pipeline.description if bundle.pipeline else bundle.workflow.title,
+        triggers=list(bundle.workflow.starts),
+        agents=list(dict.fromkeys(bundle.cast.values())),
+        admission=states.recently(version.environment, slug),
+        unfinished=await states.unfinished(version.environment, slug),
+    )

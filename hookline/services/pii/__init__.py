@@ -1,0 +1,1 @@
+"""Finding personal values, and the tokens that stand for them."""

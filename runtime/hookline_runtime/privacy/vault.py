@@ -1,0 +1,73 @@
+"""One family's tokens: putting them in place of personal values, and the values back."""
+
+import asyncio
+import re
+from collections.abc import Callable, Container, Iterable
+from typing import Any
+from urllib.parse import quote
+
+from hookline.core.errors import Unavailable
+from hookline.services.pii.policy import Policy
+from hookline.services.pii.scanning import Path, Scan, rewrite
+from hookline.services.pii.tokens import KEY, TOKEN, Cipher, Personal, numbered
+from hookline.store.tokens import Numbered, Tokens
+
+
+class Vault:
+    def __init__(self, policy: Policy, cipher: Cipher, stored: Tokens, root: str) -> None:
+        self._policy = policy
+        self._cipher = cipher
+        self._stored = stored
+        self._root = root
+        self._values: dict[str, Personal] = {}
+        self._tokens: dict[Personal, str] = {}
+
+    async def learn(self, values: Iterable[Personal]) -> None:
+        """Each is stored before its token is used, so a step that is run again gets the same."""
+        if new := [(self._cipher.seal(v), v.word) for v in values if v not in self._tokens]:
+            self._take(await self._stored.add(self._root, new))
+
+    async def mask(self, value: Any, keep: Container[str] = ()) -> Any:
+        """Values whose word is in `keep` stay. Sealed tokens become this family's own."""
+        met: list[Personal] = []
+        await self._swap(value, lambda personal, _: met.append(personal))
+        await self.learn(met)
+        value = self._swapped(value, lambda personal, _: self._tokens[personal]) if met else value
+        scan = await asyncio.to_thread(Scan, self._policy, value, list(self._tokens))
+        await self.learn(scan.found)
+        return await asyncio.to_thread(scan.replaced, self._tokens, keep)
+
+    async def restore(self, value: Any, words: Container[str] | None) -> Any:
+        """With None, all of them."""
+
+        def real(personal: Personal, path: Path) -> str | None:
+            if words is not None and personal.word not in words:
+                return None
+            return quote(personal.value, safe="@") if path == ("url",) else personal.value
+
+        return await self._swap(value, real)
+
+    async def seal(self, value: Any) -> Any:
+        return await self._swap(value, lambda p, _: f"[PII_{p.word}:{self._cipher.seal(p)}]")
+
+    async def _swap(self, value: Any, to: Callable[[Personal, Path], str | None]) -> Any:
+        # Another session of the family may have added some.
+        self._take(await self._stored.of(self._root))
+        return self._swapped(value, to)
+
+    def _swapped(self, value: Any, to: Callable[[Personal, Path], str | None]) -> Any:
+        def one(token: re.Match[str], path: Path) -> str:
+            word, number, sealed = token.groups()
+            known = self._values.get(numbered(word, int(number))) if number else None
+            personal = self._cipher.open(word, sealed) if sealed else known
+            return (personal and to(personal, path)) or token[0]
+
+        return rewrite(value, lambda text, path: TOKEN.sub(lambda found: one(found, path), text))
+
+    def _take(self, stored: Numbered) -> None:
+        for sealed, (word, number) in stored.items():
+            if (token := numbered(word, number)) not in self._values:
+                if (personal := self._cipher.open(word, sealed)) is None:
+                    # The session waits, since the right key would mend this.
+                    raise Unavailable(f"{KEY} is not the key that this session began under")
+                self._values[token], self._tokens[personal] = personal, token
