@@ -14,7 +14,7 @@ from tests.support.models import call, go, together
 from tests.support.processes import Process, hookline
 
 ROOT = Path(__file__).parents[2]
-EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if path.is_dir())
+EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/hookline.yaml"))
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
