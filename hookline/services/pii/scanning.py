@@ -13,11 +13,12 @@ from hookline.services.pii.tokens import TOKEN, Personal
 
 SHORTEST = 3
 """A named field's value that is shorter is not looked for elsewhere."""
-CACHED_CHARACTERS = 20_000
+CACHED_CHARACTERS = 70_000
 
 Path = tuple[str, ...]
 
 _PAIR = re.compile(r'"([\w -]{1,60})"\s*:\s*"((?:[^"\\\n]|\\.){1,500})"')
+_WORDY = re.compile("[A-Za-z0-9]")
 _NAME_PART = re.compile(r"[^\W\d_]{3,}")
 
 
@@ -110,7 +111,7 @@ def in_fields(policy: Policy, value: Any) -> list[Personal]:
 
 
 # A conversation is scanned whole for each request.
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _detected(policy: Policy, text: str) -> list[Span]:
     spans = [Span(*span, word) for word, detect in policy.detectors for span in detect(text)]
     for pair in _PAIR.finditer(text):
@@ -129,21 +130,28 @@ def _spellings(known: Iterable[Personal]) -> dict[Personal, bool]:
 
 
 def _occurrences(text: str, sought: Mapping[Personal, bool]) -> Iterator[Span]:
-    lower = text.lower()
+    lower = _lower(text)
     for (word, value), any_case in sought.items():
-        if value.lower() in lower:
+        within, value = (lower, _lower(value)) if any_case else (text, value)
+        start = -1
+        while (start := within.find(value, start + 1)) >= 0:
+            end = start + len(value)
             # Only ASCII makes a word longer here, since Chinese and Japanese have no spaces.
-            alone = rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
-            found = re.finditer(alone, text, re.IGNORECASE if any_case else 0)
-            yield from (Span(*each.span(), word) for each in found)
+            if not _WORDY.search(text[start - 1 : start] + text[end : end + 1]):
+                yield Span(start, end, word)
+
+
+def _lower(text: str) -> str:
+    """Of the same length: only the dotted I would grow."""
+    return text.replace("\u0130", "i").lower()
 
 
 def _merged(spans: list[Span], text: str) -> list[Span]:
     """Those that overlap become one, of the first one's kind. Tokens are left whole."""
-    tokens = [found.span() for found in TOKEN.finditer(text)] if spans else []
+    taken = {at for found in (TOKEN.finditer(text) if spans else ()) for at in range(*found.span())}
     merged: list[Span] = []
     for span in sorted(spans, key=lambda each: (each.start, -each.end)):
-        if any(start < span.end and span.start < end for start, end in tokens):
+        if not taken.isdisjoint(range(span.start, span.end)):
             continue
         if merged and span.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
