@@ -12,6 +12,8 @@ from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import State, Workflow
 from hookline_deployments.approvals import Approval, ToolApproval
 from hookline_deployments.config import Config
+from hookline_deployments.connections.names import METHODS, REST, split
+from hookline_deployments.connections.openapi_spec import Api
 
 Workflows = Mapping[str, Workflow | None]
 
@@ -57,6 +59,9 @@ def check_approvals(config: Config, workflows: Workflows, report: Report) -> Non
     for index, entry in enumerate(config.tool_approvals):
         _check_channels(entry, config, ("tool_approvals", index), report)
         _check_tool(entry, config, workflows, ("tool_approvals", index), report)
+        if not (entry.approvers or config.operators or report.doubts(("operators",))):
+            anyone = "with no `approvers` or `operators`, whoever has the link may decide"
+            report.warning(("tool_approvals", index), anyone)
     for case in found:
         _check_people(case, config, report)
         _check_times(case, report)
@@ -98,6 +103,34 @@ def _check_tool(
     if entry.tool not in names and all(workflows.values()):
         advice = did_you_mean(entry.tool, sorted(names))
         report.error((*at, "tool"), f"no workflow is granted this tool.{advice}")
+
+
+def check_guards(config: Config, apis: Mapping[str, Api], report: Report) -> None:
+    """A guard that no call can match would let them all through unasked."""
+    for index, entry in enumerate(config.tool_approvals):
+        at, (connection, action) = ("tool_approvals", index), split(entry.tool, entry.connection)
+        operation = apis[connection].operations.get(action) if connection in apis else None
+        schema = REST.parameters if entry.tool == REST.name else operation and operation.schema
+        if not schema:
+            continue
+        if entry.paths:
+            report.error((*at, "paths"), f"{entry.tool} takes no file's path. Use `args`.")
+        for name, globs in (entry.args or {}).items():
+            if fault := _guard_fault(entry, name, globs, schema["properties"]):
+                report.error((*at, "args", name), fault)
+
+
+def _guard_fault(
+    entry: ToolApproval, name: str, globs: list[str], known: Mapping[str, object]
+) -> str | None:
+    if name not in known and name.partition(".")[0] not in known:
+        return f"{entry.tool} has no such argument. {suggest(name, known)}"
+    for glob in globs if entry.tool == REST.name else ():
+        if name == "method" and glob.isalpha() and glob not in (*METHODS, *map(str.lower, METHODS)):
+            return f"no call has this method. {suggest(glob, METHODS)}"
+        if name == "url" and entry.connection and "://" in glob:
+            return "through a connection, `url` is a path such as /refunds"
+    return None
 
 
 def _check_people(case: Case, config: Config, report: Report) -> None:

@@ -72,6 +72,11 @@ def check_against_config(slug: str, workflow: Workflow, config: Config, report: 
             audiences = set(config.policy_at(f"{slug}/{name}", state).channels.values())
             if not state.approvers and audiences and audiences <= {"mail", "direct"}:
                 report.warning(at, "with no `approvers` to mail, the link goes to the terminal")
+            if "triggers" in named_variables(state.instructions or ""):
+                moving = (
+                    "a later firing changes `triggers`, approved or not. Name an input instead."
+                )
+                report.warning((*at, "instructions"), moving)
             for index, approver in enumerate(state.approvers if "mail" in audiences else ()):
                 if not named_variables(approver) and not is_email(approver):
                     report.error((*at, "approvers", index), f"{approver!r} is not a mail address")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from email.utils import parseaddr
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from hookline.core.errors import Conflict, Invalid, Unreadable
 from hookline.core.flow import MAX_PRIORITY, Gate
 from hookline.core.ids import derived_id, random_id
 from hookline.core.values import as_text, digest_of, excerpt, to_json
+from hookline.definitions.signatures import is_email
 from hookline_deployments.deployment import Route
 from hookline_deployments.expressions import EvaluationError, Expression, MissingField
 from hookline_deployments.firings import Proposal, address, as_key, check_turn, find_workflow
@@ -166,7 +168,8 @@ def _starters(version: Version, route: Route, arrival: Arrival) -> list[str]:
         person = _evaluate(route.started_by, arrival.scope, "started_by")
         if not (isinstance(person, str) and 0 < len(person.strip()) <= 254):
             raise Invalid(f"started_by: expected a person, but found {excerpt(to_json(person))}")
-        people.append(person.strip())
+        # `Ann <ann@example.com>` must bar the address.
+        people += dict.fromkeys([person.strip(), *filter(is_email, parseaddr(person)[1:])])
     return people
 
 

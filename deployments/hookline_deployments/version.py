@@ -19,6 +19,7 @@ from hookline.definitions.skills import Skill, read_skill
 from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
 from hookline_deployments import checks, placeholders
+from hookline_deployments.approval_checks import check_guards
 from hookline_deployments.config import Config
 from hookline_deployments.connections.checks import check_hook_kinds, check_provided, read_apis
 from hookline_deployments.connections.openapi_spec import Api
@@ -132,6 +133,7 @@ def read_version(stored: StoredVersion) -> Version:
     check_mounts(version.config.mounts, stored.files, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
     version.apis = read_apis(version.config, folder, config_report)
+    check_guards(version.config, version.apis, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]
     for slug, bundle in version.runnables.items():
         check_delegations(slug, callees, reports[slug], is_pipeline=bool(bundle.pipeline))

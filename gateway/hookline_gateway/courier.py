@@ -1,6 +1,7 @@
 """Drains the outbox: at least once, with backoff, and with what fails for good on record."""
 
 import asyncio
+import time
 from collections import Counter
 from contextlib import suppress
 
@@ -19,7 +20,9 @@ from hookline_gateway.notices import send_memo, send_notice
 from hookline_gateway.replies import send_reply
 
 AT_ONCE = {"notice": 32, "memo": 16, "completion": 64, "reply": 32}
-"""By kind, so that a slow mail server holds up nothing else."""
+SLOW_SECONDS = 1
+MOST_SLOW = 500
+"""So many slow letters stop counting, so that a server which hangs holds up no other."""
 POLL_SECONDS = 1
 SEND_SECONDS = 60
 LONGEST_PAUSE = 5 * clock.MINUTE
@@ -33,7 +36,7 @@ class Courier:
         self._gateway = gateway
         self._store = gateway.store
         self._terminal_only = terminal_only
-        self._sending: list[Letter] = []
+        self._sending: dict[str, tuple[Letter, float]] = {}
 
     async def serve(self) -> None:
         """Runs until it is cancelled."""
@@ -41,20 +44,23 @@ class Courier:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 with suppress(Unavailable):
-                    busy = Counter(letter.kind for letter in self._sending)
-                    rooms = {kind: room - busy[kind] for kind, room in AT_ONCE.items()}
-                    for letter in await store.outbox.take(
-                        rooms, store.lease, keep=[*self._sending]
-                    ):
-                        self._sending.append(letter)
+                    held = [letter for letter, _ in self._sending.values()]
+                    for letter in await store.outbox.take(self._rooms(), store.lease, keep=held):
+                        self._sending[letter.id] = letter, time.monotonic()
                         tasks.create_task(self._carry(letter))
                 await store.signals.outbox_due.wait(min(POLL_SECONDS, store.lease / 3000))
+
+    def _rooms(self) -> dict[str, int]:
+        sending, slow_since = [*self._sending.values()], time.monotonic() - SLOW_SECONDS
+        slow = sum(began < slow_since for _, began in sending[:MOST_SLOW])
+        busy = Counter(letter.kind for letter, _ in sending[slow:])
+        return {kind: max(room - busy[kind], 0) for kind, room in AT_ONCE.items()}
 
     async def _carry(self, letter: Letter) -> None:
         # A letter that cannot be settled falls due again when its lease ends.
         with suppress(Unavailable):
             await self._store.outbox.settle(letter, await self._attempt(letter))
-        self._sending.remove(letter)
+        self._sending.pop(letter.id, None)
         self._store.signals.outbox_due.ring()
 
     async def _attempt(self, letter: Letter) -> Outcome:

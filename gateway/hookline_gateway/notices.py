@@ -1,9 +1,10 @@
 """Notices and memos, from the outbox to their channels."""
 
+import re
 from functools import partial
 
 from hookline.core.decisions import Decision
-from hookline.core.errors import Invalid
+from hookline.core.errors import Invalid, Unavailable
 from hookline.core.ids import derived_id
 from hookline.core.letters import Memo, Notice
 from hookline.store.outbox import SENT, SKIPPED, Letter, Outcome
@@ -47,9 +48,12 @@ async def send_notice(
     earlier = [receipt for each in sent for receipt in each.receipts]
     try:
         return await _send(gateway, environment, channel, letter, to, card, earlier)
-    except NotSent:
-        if token:
+    except (Invalid, Unavailable) as failure:
+        if token and isinstance(failure, Invalid | NotSent):
             await links.revoke(token)
+        # A spam filter's refusal may quote the link, and others than the approver read errors.
+        quoted = str(failure).replace(token, "[token]") if token else str(failure)
+        failure.args = (re.sub(r"/decide/\S+", "/decide/[token]", quoted),)
         raise
 
 

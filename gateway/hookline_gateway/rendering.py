@@ -1,6 +1,7 @@
 """Pages and mails. Whatever a template inserts into HTML is escaped."""
 
 import json
+import re
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
@@ -9,6 +10,7 @@ from hookline.core import clock
 from hookline.core.actions import ToolUse
 from hookline.core.decisions import Choice, Decision
 
+_REORDERING = re.compile("[\u061c\u200f\u202a-\u202e\u2066-\u2069]")
 _LABELS = {"approve": "Approve", "reject": "Reject", "refine": "Ask for changes"}
 
 
@@ -50,6 +52,13 @@ def call_as_text(call: ToolUse) -> str:
     return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
 
 
+def in_order(value: Any) -> Any:
+    """Spells out the codes that turn text around. One in a name could show 9001 as 1009."""
+    if type(value) is not str:
+        return value
+    return _REORDERING.sub(lambda found: json.dumps(found[0])[1:-1], value)
+
+
 def one_line(text: str) -> str:
     """`text` fit for a mail header or a terminal: no line breaks, and no control codes."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
@@ -63,6 +72,7 @@ _TEMPLATES = Environment(
     loader=PackageLoader("hookline_gateway"),
     autoescape=select_autoescape(),
     undefined=StrictUndefined,
+    finalize=in_order,
     trim_blocks=True,
     lstrip_blocks=True,
 )

@@ -52,7 +52,7 @@ class Triggered(_Event, tag="triggered"):
     payload: dict[str, Any] | None = None
     variables: dict[str, Any] = {}
     unapplied: dict[str, Any] = {}
-    """Variables that came with it, but whose values people have approved."""
+    """Variables that came with it, but which people have approved, or a state has settled."""
     continued: bool = False
     """Whether the turn opened where the last one ended."""
 

@@ -67,8 +67,7 @@ class Holdups:
     def ask_about_forgotten(self) -> None:
         brief = (
             "This session is about to write to another system, or to start a sub-workflow. "
-            "An earlier step was cut off, so the workflow does not know that it did, or may have "
-            "done, this:"
+            "The workflow may not know that it has already done, or may have done, this:"
         )
         done = "\n\n".join(self._session.snapshot.forgotten)
         self._ask(Holdup("forgotten"), "Could this be a repeat?", brief, _AFTER_A_REPLAY, done)

@@ -1,11 +1,21 @@
 """Webhooks, Teams and mail: notices, workflows' own messages, and results for callers."""
 
 import json
+import socket
 
 import pytest
 from standardwebhooks import Webhook
 
-from tests.approvals.support import ANN, BOB, WEBHOOK_SECRET, asking, form_of, hook_channel, settled
+from tests.approvals.support import (
+    ANN,
+    BOB,
+    CFO,
+    WEBHOOK_SECRET,
+    asking,
+    form_of,
+    hook_channel,
+    settled,
+)
 from tests.support.files import allow, config, flow, store
 from tests.support.http_server import Answer
 from tests.support.marks import on_both_databases, on_sqlite
@@ -167,3 +177,34 @@ def test_a_caller_cannot_have_strangers_mailed(api, mailbox):
     assert bob.post(path, notify={"channel": "mail", "to": ANN}).status_code == 403
     assert bob.post(path, notify="pager").status_code == 422
     assert api.list("/sessions") == []
+
+
+@on_sqlite
+def test_a_refusal_that_quotes_the_link_does_not_give_it_away(api, mailbox):
+    mailbox.verdict = lambda: f"554 blocked URL: {mailbox.link(ANN)}"
+    api.publish(asking({"mail": mailbox.channel}, {"approvers": [ANN]}))
+    api.start()
+
+    [failed] = until(lambda: api.list("/notices", status="failed"))
+
+    assert "blocked URL" in failed["error"]
+    assert mailbox.link(ANN).rpartition("/")[2] not in failed["error"] + api.server.output
+    assert api.http.get(mailbox.link(ANN)).status_code == 404
+
+
+def test_a_mail_server_that_hangs_holds_up_no_other_channel(up, outside):
+    with socket.create_server(("127.0.0.1", 0), backlog=128) as mute:
+        url = f"smtp://127.0.0.1:{mute.getsockname()[1]}"
+        channels = {
+            "mail": {"type": "smtp", "url": url, "from": CFO},
+            "ops": {"type": "webhook", "url": outside.url, "secret": {"secret": "ops"}},
+        }
+        api = up(asking(channels), HOOKLINE_SECRET_OPS=WEBHOOK_SECRET)
+        for _ in range(25):
+            api.start()
+
+        until(lambda: len(outside.requests) == 50)
+
+        assert {each["attempts"] for each in api.list("/notices") if each["channel"] == "mail"} == {
+            0
+        }

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.approvals.support import ANN, BOB, asking
-from tests.definitions.support import read
+from tests.definitions.support import MODELS, read
 from tests.support.files import TRIVIAL, config
 from tests.support.processes import hookline, write_files
 
@@ -13,7 +13,7 @@ MAIL = {"mail": {"type": "smtp", "url": "smtp://a", "from": "approvals@example.c
 
 def tool(channels=None, **keys):
     entries = [{"tool": "rest__request"} | keys]
-    return TRIVIAL | config(tool_approvals=entries, channels=channels or {})
+    return TRIVIAL | config(tool_approvals=entries, channels=channels or {}, models=MODELS)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,9 @@ def tool(channels=None, **keys):
         (tool(expire={"after": "1d", "to": "allow"}), "expire.to", "is denied"),
         (asking(MAIL, escalate={"after": "1d", "to": "cfo"}), "escalate", "not a mail address"),
         (tool(MAIL, approvers="lead"), "approvers", "not a mail address"),
+        (tool(args={"methd": "POST"}), "args.methd", "'method'?"),
+        (tool(args={"method": "Post"}), "args.method", "'POST'?"),
+        (tool(paths="/refunds"), "paths", "Use `args`"),
         (tool(notify=["mail"]), "notify.0", "no channel"),
         (TRIVIAL | config(people={ANN: {"slack": "U1"}, BOB: {"slack": "U1"}}), "slack", "id too"),
         (TRIVIAL | config(channels={"a": {"type": "teams", "url": "https://a"}}), "url", "secret"),

@@ -18,6 +18,8 @@ class Mailbox:
         self.mails = []
         self.refusals = {}
         """The answers to give for an address, before it is accepted."""
+        self.verdict = lambda: "250 OK"
+        """The answer to a whole message."""
         self._options = options
         self._controller = None
 
@@ -53,4 +55,4 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
         self.mails.append((envelope.rcpt_tos, mail))
-        return "250 OK"
+        return self.verdict()

@@ -58,7 +58,8 @@ async def decide(
         raise Forbidden("where no approver is named, this needs the role operator")
     if body.override and not is_admin:
         raise Forbidden("only an admin may override")
-    is_outsider = is_admin and not (asked.asks(who.name) or asked.bars(who.name))
+    is_named = asked.asks(who.name) or is_among(who.name, asked.policy.escalate_to)
+    is_outsider = is_admin and not (is_named or asked.bars(who.name))
     vote = Vote(who.name, body.choice, (body.comment or "").strip() or None, clock.now(), "api")
     vote.override = is_outsider if body.override is None else body.override
     vote.signed_in = who.via == "sign_in"

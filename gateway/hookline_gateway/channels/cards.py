@@ -11,7 +11,14 @@ from hookline.core.letters import Memo, Notice, Occasion
 from hookline.core.values import excerpt
 from hookline_deployments.channels import Channel
 from hookline_gateway.api import views
-from hookline_gateway.rendering import call_as_text, label, moment, one_line, outcome_in_words
+from hookline_gateway.rendering import (
+    call_as_text,
+    in_order,
+    label,
+    moment,
+    one_line,
+    outcome_in_words,
+)
 
 _LEADS: dict[Occasion, tuple[str, str]] = {
     "asked": ("Decision needed", "decision.requested"),
@@ -66,7 +73,7 @@ def decision_card(decision: Decision, notice: Notice, link: str | None, by: Chan
         decision = replace(decision, question=question, votes=votes)
     question, (lead, event) = decision.question, _LEADS[notice.occasion]
     call = call_as_text(question.call) if question.call else ""
-    text = "\n\n".join(filter(None, [question.brief, call]))
+    text = in_order("\n\n".join(filter(None, [question.brief, call])))
     view = views.Decision.of(decision).model_dump(mode="json", exclude={"notices"})
     card = Card(
         event,

@@ -1,6 +1,6 @@
 """What a step of the machine works with, and the ways in which a step can end a state."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, Protocol
 
 import msgspec
@@ -19,6 +19,11 @@ from hookline.definitions.scopes import Above, Scope
 from hookline.definitions.signatures import Parameter
 from hookline.definitions.workflow import State
 from hookline_runtime.effects import Effects
+
+_USED_APPROVAL = (
+    "Acted on its last approval, in an earlier turn. This turn goes on from there, and nobody has "
+    "approved it. The session's events say what was done."
+)
 
 
 class Advance(Struct):
@@ -64,6 +69,8 @@ class Progress(Struct, omit_defaults=True):
     """Whether the session has ever had a message."""
     approved: list[str] = []
     """The variables that people saw in a brief and agreed to, which no firing replaces."""
+    is_approved: bool = False
+    """Whether this run's last decision let it go ahead."""
     offloaded: int = 0
     """How many of the conversation's messages have been moved to files."""
 
@@ -177,10 +184,29 @@ class Context:
 
     def start_over(self) -> None:
         """Frees what the earlier run had settled."""
-        self.progress.approved, self.progress.corrections = [], {}
+        self.progress.corrections = {}
+        self.note_decision(None)
         for held in self.session.snapshot.variables.values():
             if held.locker == "agent":
                 held.locker = None
+
+    def note_decision(self, approved: Iterable[str] | None) -> None:
+        """`approved` is what its brief named. None frees all that earlier ones had settled."""
+        progress, snapshot = self.progress, self.session.snapshot
+        progress.approved = [] if approved is None else sorted({*progress.approved, *approved})
+        progress.is_approved = approved is not None
+        snapshot.forgotten = [each for each in snapshot.forgotten if each != _USED_APPROVAL]
+
+    def recall_approval(self) -> None:
+        """For a turn that continues. One yes must not pay for every later message."""
+        snapshot = self.session.snapshot
+        may_have_acted = snapshot.has_written or snapshot.children
+        if (
+            self.progress.is_approved
+            and may_have_acted
+            and _USED_APPROVAL not in snapshot.forgotten
+        ):
+            snapshot.forgotten.append(_USED_APPROVAL)
 
     def begin_park(self) -> bool:
         """False when the session may not park, which ends it."""

@@ -39,12 +39,12 @@ def decide(context: Context, answer: Answer) -> None:
 
 def _settle_what_was_shown(context: Context, answer: Answer) -> None:
     """Or a firing that ends a later wait could swap the amount between the yes and the payment."""
-    state, progress = context.state, context.progress
+    state = context.state
     refusals = [edge.to for edge in state.transitions if edge.type in ("reject", "refine")]
     if answer.expired or answer.choice in refusals:
-        progress.approved = []
+        context.note_decision(None)
     else:
-        progress.approved = sorted({*progress.approved, *named_variables(state.instructions or "")})
+        context.note_decision(named_variables(state.instructions or ""))
 
 
 async def _question(context: Context) -> Question:

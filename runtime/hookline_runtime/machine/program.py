@@ -6,6 +6,7 @@ from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Locker, Status
+from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import signature_faults
 from hookline_runtime.attachments import attach_files
 from hookline_runtime.machine import agent, automated, human, replies, transcript
@@ -97,6 +98,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
         firing.trigger,
         heard=before.heard,
         approved=before.approved,
+        is_approved=before.is_approved,
         offloaded=before.offloaded,
     )
 
@@ -123,6 +125,8 @@ def _open_turn(context: Context, firing: Firing) -> None:
         session.snapshot.starters = []
         # An approval was for the earlier run, and must not pass for one of this.
         session.snapshot.variables.pop("last_decision", None)
+    else:
+        context.recall_approval()
     session.snapshot.subject, session.snapshot.depth = firing.subject, firing.depth
     _arrive(context, firing, resumed=False, continued=not restarts)
     context.enter(state)
@@ -148,6 +152,16 @@ def _continues(context: Context, firing: Firing) -> bool:
     return not (completed and context.state.type == "code" and context.state.terminal)
 
 
+def _settled(context: Context) -> set[str]:
+    """What no firing replaces in the middle of a run, or its sender could pick its own approver."""
+    held, workflow = context.session.snapshot.variables, context.workflow
+    humans = (state for state in workflow.states.values() if state.type == "human")
+    asked = (text for state in humans for text in (*state.approvers, state.instructions or ""))
+    named = {name for text in asked for name in named_variables(text)} & held.keys()
+    locked = (name for name in named if held[name].locker == "code")
+    return {*context.progress.approved, *workflow.owners, *locked}
+
+
 def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool = False) -> None:
     session = context.session
     # A child's first firing is its caller's, and no person's.
@@ -156,7 +170,8 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
     # A title or a return is the workflow's to change. Every other seed is locked.
     unlocked = {"title", *(entry.name for entry in context.returns)}
     variables = attach_files(session, firing)
-    applied = {k: v for k, v in variables.items() if k not in context.progress.approved}
+    settled = _settled(context) if resumed or continued else ()
+    applied = {k: v for k, v in variables.items() if k not in settled}
     unapplied = {k: v for k, v in variables.items() if k not in applied}
     lockers: dict[str, Locker | None] = {
         name: None if name in unlocked else "caller" if name in unvouched else "host"

@@ -85,6 +85,9 @@ class SetVariables(Tool):
             raise Refusal(f"only the state {owner} may write {name}")
         if name in RESERVED_VARIABLES or _is_locked(caller, name):
             raise Refusal(f"{name} is locked")
+        is_authors = caller.kind in ("code", "hook")
+        if name in context.progress.approved and not is_authors:
+            raise Refusal(f"{name} has been approved as it is")
         if name != "title":
             return value
         if self.lock:
