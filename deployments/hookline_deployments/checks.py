@@ -6,7 +6,7 @@ from hookline.core.deliveries import BATCH_VARIABLE
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.definitions.checks.resources import delegations
 from hookline.definitions.problems import KeyPath, Report, suggest
-from hookline.definitions.references import named_variables
+from hookline.definitions.references import named_paths, named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
@@ -72,7 +72,7 @@ def check_against_config(slug: str, workflow: Workflow, config: Config, report: 
             audiences = set(config.policy_at(f"{slug}/{name}", state).channels.values())
             if not state.approvers and audiences and audiences <= {"mail", "direct"}:
                 report.warning(at, "with no `approvers` to mail, the link goes to the terminal")
-            if "triggers" in named_variables(state.instructions or ""):
+            if any(p.split(".")[0] == "triggers" for p in named_paths(state.instructions or "")):
                 moving = (
                     "a later firing changes `triggers`, approved or not. Name an input instead."
                 )

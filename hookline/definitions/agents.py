@@ -86,7 +86,7 @@ class Equipment(NamedTuple):
 def read_agent(folder: Folder, name: str) -> tuple[Agent | None, str]:
     """With its prompt."""
     path = f"agents/{name}/AGENT.md"
-    agent, prompt = _read(Agent, folder, path, name)
+    agent, prompt = _read(Agent, folder, path, "an agent")
     for index, entry in enumerate(agent.tools if agent else ()):
         if entry.tool in (*tool_names.ALL_CONTROLS, *tool_names.ALWAYS_BLOCKED):
             folder.report(path).error(("tools", index), f"no agent can call {entry.tool}")
@@ -96,11 +96,11 @@ def read_agent(folder: Folder, name: str) -> tuple[Agent | None, str]:
 
 
 def read_competency(folder: Folder, name: str) -> tuple[Competency | None, str]:
-    return _read(Competency, folder, f"competencies/{name}/COMPETENCY.md", name)
+    return _read(Competency, folder, f"competencies/{name}/COMPETENCY.md", "a competency")
 
 
-def _read(model: type[Front], folder: Folder, path: str, name: str) -> tuple[Front | None, str]:
-    (keys, body), report = read_markdown(folder, path, name), folder.report(path)
+def _read(model: type[Front], folder: Folder, path: str, kind: str) -> tuple[Front | None, str]:
+    (keys, body), report = read_markdown(folder, path, kind), folder.report(path)
     if keys is None:
         return None, body
     # Other platforms keep further settings here, under names that are not published.

@@ -18,11 +18,12 @@ class Skill(NamedTuple):
     body: str = ""
 
 
-def read_markdown(folder: Folder, path: str, name: str) -> tuple[Keys | None, str]:
-    """The frontmatter of a file that describes `name`, and the text below it."""
+def read_markdown(folder: Folder, path: str, kind: str) -> tuple[Keys | None, str]:
+    """The frontmatter of the file that describes its folder, and the text below it."""
     report, text = folder.report(path), folder.text(path) or ""
     if not (frontmatter := FRONTMATTER.match(text)):
-        report.error((), f"this file is needed, with `name: {name}` in its frontmatter")
+        name = path.split("/")[1]
+        report.error((), f"{kind} needs this file, with `name: {name}` in its frontmatter")
         return None, ""
     # The empty first line keeps the positions true.
     keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
@@ -36,7 +37,7 @@ def read_skill(folder: Folder, slug: str) -> Skill:
         if path.startswith(f"{root}scripts/") and path.endswith((".js", ".mjs")):
             folder.script(path)
     report = folder.report(f"{root}SKILL.md")
-    keys, body = read_markdown(folder, report.file, slug)
+    keys, body = read_markdown(folder, report.file, "a skill")
     if keys is not None and keys.get("name") != slug:
         report.error(("name",), f"a skill is named after its folder. Write `name: {slug}`.")
     description = keys.get("description") if keys else None
