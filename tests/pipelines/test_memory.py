@@ -1,5 +1,10 @@
 """Each agent has a memory of its own, which outlasts its runs."""
 
+import json
+
+from typer.testing import CliRunner
+
+from hookline_cli.main import app
 from tests.pipelines.support import Cast
 from tests.support.marks import on_both_databases, on_sqlite
 from tests.support.models import call, together
@@ -46,3 +51,20 @@ def test_an_operators_edits_are_bounded_and_audited(api, models):
     assert [api.request("DELETE", "/agents/a/memory/k").status_code for _ in "12"] == [200, 404]
     edits = api.list("/audit", action="memory_edited")
     assert [each["details"]["removed"] for each in edits] == [True, False]
+
+
+@on_sqlite
+def test_the_commands_for_memory_and_admission(api, models):
+    api.publish(Cast(models, a=[]).files({"agent": "a"}))
+    server = {"HOOKLINE_URL": api.server.url, "HOOKLINE_API_KEY": api.key, "HOOKLINE_ENV": api.name}
+
+    def run(*words):
+        return json.loads(CliRunner().invoke(app, [*words, "--json"], env=server).stdout)
+
+    assert run("memory", "set", "a", "a/b?", "é")["value"] == "é"
+    assert run("memory", "delete", "a", "a/b?")["key"] == "a/b?"
+    assert api.list("/agents/a/memory") == []
+    states = [
+        run("workflows", verb, "flow")["admission"] for verb in ("suspend", "resume", "drain")
+    ]
+    assert states == ["suspended", "active", "suspended"]
