@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.api import SECRET
 from tests.support.files import ENDINGS, TRIVIAL, config, deployment, flow, review, store
-from tests.support.processes import API_KEY, Process, hookline, write_files
+from tests.support.processes import API_KEY, HOOKLINE, Process, hookline, write_files
 from tests.support.waiting import until
 
 ASKING = flow({"ask": review(approvers=["lead@example.com"]), **ENDINGS})
@@ -33,9 +33,10 @@ def printed(done):
 def test_from_init_to_a_decided_session_with_no_set_up(tmp_path):
     folder = tmp_path / "my hooks é"
     assert hookline("init", folder).returncode == 0
-    assert hookline("validate", folder).stdout == "Valid: 1 workflow, 1 deployment.\n"
+    validated = hookline("validate", folder, program=HOOKLINE)
+    assert validated.stdout == "Valid: 1 workflow, 1 deployment.\n"
 
-    with Process("up", "--port", 0, cwd=folder) as server:
+    with Process("up", "--port", 0, program=HOOKLINE, cwd=folder) as server:
 
         def run(*arguments):
             return hookline(*arguments, cwd=folder, HOOKLINE_URL=server.url)

@@ -14,7 +14,7 @@ from hookline_deployments.directories import read_directory
 from tests.deploy.support import ROOT, Kubelet, container_of, find, of_kind, on_loopback, render
 from tests.support.api import SECRET, Api
 from tests.support.files import TRIVIAL, config, deployment
-from tests.support.processes import API_KEY, Process, environment, hookline, write_files
+from tests.support.processes import API_KEY, HOOKLINE, Process, environment, hookline, write_files
 from tests.support.waiting import until
 
 EXAMPLE = ROOT / "examples/disputes"
@@ -23,7 +23,7 @@ NOTE = "$(HOOKLINE_DATABASE_URL) costs $$5"
 
 
 def succeed(*arguments, **variables):
-    done = hookline(*arguments, **variables)
+    done = hookline(*arguments, program=HOOKLINE, **variables)
     assert done.returncode == 0, done.stderr
 
 
@@ -68,7 +68,7 @@ def install(tmp_path):
                 workload = objects["Deployment", f"hookline-{role}"]
                 arguments, variables = kubelet.prepare(workload)
                 arguments, port = on_loopback(arguments)
-                server = stack.enter_context(Process(*arguments, **variables))
+                server = stack.enter_context(Process(*arguments, program=HOOKLINE, **variables))
                 container = container_of(workload)
                 ports = {item["name"]: item["containerPort"] for item in container["ports"]}
                 for probe in ("startupProbe", "livenessProbe", "readinessProbe"):

@@ -7,12 +7,20 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import time
+from collections import Counter
+from functools import cache, partial
 from pathlib import Path
 
+from tests.support.forks import Fork, Template
 from tests.support.waiting import until
 
 API_KEY = "test-api-key"
 HOOKLINE = str(Path(sys.executable).with_name("hookline"))
+SLOW_TO_START = ("up", "serve", "run", "migrate", "publish", "send", "validate")
+DOWN_SECONDS = 1.5
+
+_forks = Counter()
 
 
 def write_files(folder, files):
@@ -33,11 +41,37 @@ def environment(variables):
     return kept | {name: str(value) for name, value in variables.items() if value}
 
 
-def hookline(*arguments, cwd=None, stdin=None, **variables):
-    command = [HOOKLINE, *map(str, arguments)]
-    done = subprocess.run(
-        command, cwd=cwd, env=environment(variables), input=stdin, capture_output=True, text=True
-    )
+@cache
+def _templates():
+    return [Template(environment({})) for _ in range(2)]
+
+
+def _launch(program, arguments, variables, stdin=None, **options):
+    """Forks a command that is slow to start, unless a `program` is named."""
+    command, env = [program or HOOKLINE, *map(str, arguments)], environment(variables)
+    # Python or a library may read any other variable during the imports.
+    are_ours = all(name.startswith("HOOKLINE_") for name in variables)
+    if program or stdin or not (are_ours and arguments and arguments[0] in SLOW_TO_START):
+        return subprocess.Popen(command, env=env, stdin=stdin, **options)
+    # Forks share their template's hash seed, so replicas and restarts take turns between two.
+    kind = arguments[:2] if arguments[0] == "serve" else arguments[0]
+    _forks[kind] += 1
+    return Fork(_templates()[_forks[kind] % 2], command, env=env, **options)
+
+
+def hookline(*arguments, program=None, cwd=None, stdin=None, **variables):
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        pipe = None if stdin is None else subprocess.PIPE
+        popen = _launch(program, arguments, variables, pipe, cwd=cwd, stdout=out, stderr=err)
+        try:
+            if pipe:
+                popen.communicate(stdin.encode())
+            status = popen.wait()
+        finally:
+            popen.kill()
+        out.seek(0)
+        err.seek(0)
+        done = subprocess.CompletedProcess(popen.args, status, out.read(), err.read())
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -45,19 +79,21 @@ def hookline(*arguments, cwd=None, stdin=None, **variables):
 class Process:
     """A command in the background. One that `serves` is waited for until it listens."""
 
-    def __init__(self, *arguments, program=HOOKLINE, cwd=None, serves=True, **variables):
+    def __init__(self, *arguments, program=None, cwd=None, serves=True, **variables):
         self._serves = serves
-        self._command = [program, *map(str, arguments)]
+        self._launch = partial(_launch, program, arguments, variables, cwd=cwd)
         self.variables = environment(variables)
-        self._options = {"cwd": cwd, "env": self.variables}
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
-        self.start()
+        self._start()
 
     def start(self):
+        """Starts it again. Tests count on deadlines passing meanwhile, and a fork is too quick."""
+        time.sleep(DOWN_SECONDS)
+        self._start()
+
+    def _start(self):
         before = len(self.output)
-        self.popen = subprocess.Popen(
-            self._command, stdout=self._log, stderr=subprocess.STDOUT, **self._options
-        )
+        self.popen = self._launch(stdout=self._log, stderr=self._log)
 
         def address():
             assert self.popen.poll() is None, self.output
