@@ -1,6 +1,7 @@
 import threading
 
 from tests.support.files import ENDINGS, config, deployment, flow, review
+from tests.support.marks import on_sqlite
 from tests.support.models import Reply, call, go, together
 from tests.support.waiting import until
 
@@ -38,6 +39,7 @@ def test_an_agent_works_through_its_states_and_the_reply_is_all_that_it_said(api
     ]
 
 
+@on_sqlite
 def test_the_prompt_has_the_current_state_and_names_but_no_values_or_other_states(api, agent):
     files = {
         "AGENTS.md": "Be brief.",
@@ -64,6 +66,7 @@ def test_the_prompt_has_the_current_state_and_names_but_no_values_or_other_state
     assert set(first.tools) - set(second.tools) == {"archmax_advance"}
 
 
+@on_sqlite
 def test_a_model_is_offered_and_allowed_only_what_its_state_grants(api, agent):
     tools = {"allow": [{"tool": "write_file", "paths": "out/*"}], "forbid": ["archmax_wait"]}
     tries = [call("write_file", file_path=path, content="") for path in ("out/a", "in/a")]
@@ -102,6 +105,7 @@ def test_references_in_arguments_are_resolved_once_and_kept_in_the_transcript(ap
     assert write.calls[0] in asked.calls.values()
 
 
+@on_sqlite
 def test_a_guard_that_cannot_be_resolved_fails_the_state_once_the_model_stops(api, agent):
     state = {
         "tools": {"allow": [{"tool": "write_file", "paths": "${{folder}}/*"}]},
@@ -117,6 +121,7 @@ def test_a_guard_that_cannot_be_resolved_fails_the_state_once_the_model_stops(ap
     assert "folder is not set" in api.events(session["id"], "moved")[0]["reason"]
 
 
+@on_sqlite
 def test_one_advance_lands_in_a_message_and_a_refused_one_uses_up_nothing(api, agent):
     states = {"plan": {"to": ["a", "b"]}, "a": {"run": ""}, "b": {"run": ""}}
     agent(states, together(go("c"), go("a"), go("b"), call("archmax_raise", code="x", reason="y")))
@@ -178,6 +183,7 @@ def test_a_reset_returns_to_the_entry_and_frees_only_the_agents_locks(api, agent
     )
 
 
+@on_sqlite
 def test_a_model_cannot_name_an_approver(api, agent):
     states = {
         "plan": {"to": ["ask"], "locks": ["who"]},
@@ -324,6 +330,7 @@ def test_a_cancel_ends_a_model_call_and_the_session_can_be_taken_up_again(api, a
     assert "late" not in session["variables"]
 
 
+@on_sqlite
 def test_a_state_names_its_own_model(api, models, provider):
     usual, special = models.script(provider, [go("act")]), models.script(provider, ["Done."])
     states = TWO | {"act": {"model": "special"}}

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from tests.support.files import advance, flow, store
+from tests.support.marks import on_sqlite
 
 RAISE = "await tools.archmax_raise({ code: 'no-stock', reason: 'None left.', message: 'Sorry.' });"
 SAY = "await tools.archmax_add_message({ text: 'Hello.' });"
@@ -44,6 +45,7 @@ def test_states_pass_variables_along_and_leave_a_trail(api):
     assert logged["text"] == 'n is 2 {"state":"two","trigger":"manual"}'
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     "source",
     [
@@ -99,6 +101,7 @@ def test_a_failure_with_no_on_error_rejects_the_turn(api):
     )
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
@@ -328,6 +331,7 @@ def test_files_outlast_their_step_and_their_turn(api):
     assert [api.run(key="k")["reply"] for _ in range(3)] == ["!", "x!", "xx!"]
 
 
+@on_sqlite
 def test_a_script_passes_the_same_governance_as_a_model(api):
     tools = {
         "allow": [{"tool": "write_file", "paths": "out/${{name}}.txt"}, "copy_file"],

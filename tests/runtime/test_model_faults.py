@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from tests.support.marks import on_sqlite
 from tests.support.models import Reply, call, together
 
 ONLY = {"only": {}}
@@ -16,6 +17,7 @@ def test_a_busy_or_garbled_provider_is_asked_again(api, agent):
     assert (api.run()["reply"], len(script.asked)) == ("Done.", 3)
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     "body",
     [
@@ -34,6 +36,7 @@ def test_a_success_that_holds_no_answer_is_asked_again(api, agent, body):
     assert (api.run()["reply"], len(script.asked)) == ("Done.", 2)
 
 
+@on_sqlite
 @pytest.mark.parametrize("provider", ["openai"])
 def test_an_answer_with_no_usage_counts(api, agent):
     choice = (
@@ -45,6 +48,7 @@ def test_an_answer_with_no_usage_counts(api, agent):
     assert api.run()["reply"] == "Hi"
 
 
+@on_sqlite
 def test_an_empty_result_is_sent_as_a_placeholder(api, agent):
     script = agent(ONLY, call("ls"), "Done.")
 
@@ -52,6 +56,7 @@ def test_an_empty_result_is_sent_as_a_placeholder(api, agent):
     assert script.asked[1].results_of("ls") == ["(empty)"]
 
 
+@on_sqlite
 def test_retry_after_is_obeyed(api, agent):
     agent(ONLY, Reply(status=429, headers={"retry-after": "2"}), "Done.")
 
@@ -61,6 +66,7 @@ def test_retry_after_is_obeyed(api, agent):
     assert waited.total_seconds() >= 2
 
 
+@on_sqlite
 def test_a_refused_request_is_not_repeated_and_its_key_stays_secret(api, agent):
     api.set_secrets(llm="sk-very-secret")
     script = agent(
@@ -85,6 +91,7 @@ def test_a_models_failure_takes_on_error(api, agent):
     assert api.run()["state"] == "mend"
 
 
+@on_sqlite
 @pytest.mark.parametrize("provider", ["openai"])
 def test_an_exhausted_quota_is_not_waited_for(api, agent):
     body = b'{"error": {"type": "insufficient_quota", "code": "insufficient_quota"}}'
@@ -93,6 +100,7 @@ def test_an_exhausted_quota_is_not_waited_for(api, agent):
     assert (api.run()["status"], len(script.asked)) == ("failed", 1)
 
 
+@on_sqlite
 def test_the_operators_key_never_goes_to_a_server_that_an_environment_names(api, agent):
     script = agent(ONLY, "Done.")
 
@@ -130,6 +138,7 @@ def test_broken_arguments_run_nothing_and_are_never_replayed(api, agent, argumen
     assert "the call was not run" in script.asked[1].results_of("read_file")[0]
 
 
+@on_sqlite
 def test_arguments_off_the_schema_are_answered_with_what_is_wrong(api, agent):
     script = agent(
         ONLY,
@@ -144,6 +153,7 @@ def test_arguments_off_the_schema_are_answered_with_what_is_wrong(api, agent):
     assert "Error" not in script.asked[1].results_of("ls")[0]
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     "bad", [call("write_file"), Reply("x", ending="truncated")], ids=["malformed", "truncated"]
 )
@@ -156,6 +166,7 @@ def test_bad_answers_in_a_row_fail_the_state(api, agent, bad):
     assert "cut off or malformed" in session["error"]["reason"]
 
 
+@on_sqlite
 def test_a_refusal_fails_the_state(api, agent):
     agent(ONLY, Reply("No.", WRITE.calls, ending="refused"))
 
@@ -167,6 +178,7 @@ def test_a_refusal_fails_the_state(api, agent):
     ) == (True, [])
 
 
+@on_sqlite
 @pytest.mark.parametrize("id", ["call_0", "not an id!"])
 def test_repeated_or_odd_call_ids_do_not_spoil_the_conversation(api, agent, id):
     twice = Reply(calls=WRITE.calls * 2, call_id=id)
@@ -193,6 +205,7 @@ def test_an_empty_unsafe_or_unusual_answer_ends_the_turn_soundly(api, agent, rep
     assert api.say(session["id"], message="More.")["reply"] == "Next."
 
 
+@on_sqlite
 @pytest.mark.parametrize("provider", ["anthropic"])
 def test_a_paused_answer_goes_on_and_the_prompt_is_cached_as_set(api, agent):
     script = agent(

@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.files import TRIVIAL, flow, store
+from tests.support.marks import on_sqlite
 from tests.support.waiting import until
 
 BUSY = "for (let i = 0, n = 0; i < 2e7; i++) n += i;"
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
@@ -75,6 +77,7 @@ def test_a_heavy_script_finishes_with_each_call_made_once_and_its_clock_and_dice
     assert api.run()["variables"]["before"][0] != session["variables"]["before"][0]
 
 
+@on_sqlite
 def test_a_script_has_no_way_out(api):
     names = "['process', 'require', 'fetch', 'std', 'os', 'performance', 'WeakRef', 'setTimeout']"
     found = f"{names}.filter((name) => name in globalThis)"
@@ -89,6 +92,7 @@ def test_a_script_has_no_way_out(api):
     )
 
 
+@on_sqlite
 def test_nothing_passes_from_one_run_to_the_next(api):
     script = (
         store("{ seen: [globalThis.left ?? null, {}.left ?? null] }")
@@ -99,6 +103,7 @@ def test_nothing_passes_from_one_run_to_the_next(api):
     assert [api.run()["variables"]["seen"] for _ in range(3)] == [[None, None]] * 3
 
 
+@on_sqlite
 def test_no_object_that_a_script_can_reach_keeps_a_mark_for_the_next_run(api):
     # No error may be made on the way, for that would give the script a new interpreter.
     # So would some names, if they were spelled out.
@@ -138,6 +143,7 @@ def test_no_object_that_a_script_can_reach_keeps_a_mark_for_the_next_run(api):
     assert min(s["variables"]["open"] / s["variables"]["found"] for s in sessions) < 0.1
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     ("script", "value"),
     [
@@ -159,6 +165,7 @@ def test_a_script_may_change_the_built_in_objects_for_itself(api, script, value)
     assert [event["text"] for event in api.events(session["id"], "console")] == ["once"]
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     ("expression", "value"),
     [
@@ -180,6 +187,7 @@ def test_a_script_does_not_see_that_interpreters_are_shared(api, expression, val
     assert [api.run()["variables"].get("v") for _ in range(2)] == [value] * 2
 
 
+@on_sqlite
 @pytest.mark.parametrize("guard", ["finally {}", "catch { return }"])
 def test_a_replay_that_lacks_memory_names_the_limit(api, guard):
     # The shared interpreter has room for this, and the error then causes a replay.
@@ -193,6 +201,7 @@ def test_a_replay_that_lacks_memory_names_the_limit(api, guard):
     assert all("(settings.memoryLimitBytes)" in reason for reason in reasons if reason)
 
 
+@on_sqlite
 @pytest.mark.parametrize(
     "source",
     [
@@ -212,6 +221,7 @@ def test_each_way_to_write_a_module_means_the_same_on_every_run(api, source):
     assert [api.run()["variables"].get("v") for _ in range(2)] == [4, 4]
 
 
+@on_sqlite
 def test_scripts_that_hold_much_memory_leave_others_all_of_theirs(api):
     script = "let kept; try { kept = new ArrayBuffer(40e6) } catch {} await tools.ls();"
     api.publish(flow({"only": {"run": script + store("{ size: kept?.byteLength }")}}))
