@@ -59,7 +59,7 @@ class Kafka:
         self._scram = ["--add-scram", scram] if scram else []
         self.ports = {name: free_port() for name in ("PLAINTEXT", *secure)}
         self.brokers = f"127.0.0.1:{self.ports['PLAINTEXT']}"
-        self._java = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]
+        self._java = ["java", "-Xms256m", "-Xmx768m", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]
         # The optimising compiler costs a short-lived broker more than it saves.
         self._java += ["-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         controller = f"127.0.0.1:{free_port()}"
@@ -78,6 +78,8 @@ class Kafka:
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
+            # An idle controller would write a record twice a second.
+            "metadata.max.idle.interval.ms": 0,
             # A killed broker cannot register again until its old session has ended.
             "broker.session.timeout.ms": 3000,
             "broker.heartbeat.interval.ms": 500,

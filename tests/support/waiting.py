@@ -6,10 +6,13 @@ import pytest
 
 def until(condition, seconds=60):
     """Returns `condition()` once it is true."""
-    deadline = time.monotonic() + seconds
+    began = asked = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
+        now = time.monotonic()
+        assert now - began < seconds, f"still false after {seconds} s"
+        # In a long wait, a costly question must leave the processor to what it waits for.
+        time.sleep(max(0.02, min(10 * (now - asked), (now - began) / 5, 0.3)))
+        asked = time.monotonic()
     return value
 
 
