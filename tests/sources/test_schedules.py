@@ -119,7 +119,11 @@ def test_what_was_missed_while_nothing_ran_is_caught_up_as_each_schedule_says(up
     api.server.start()
     up_again = clock.now()
 
-    until(lambda: not api.list("/sessions", status="running"))
+    for how in ("none", "latest", "all"):
+        past(api, up_again, how)
+    # The schedules go on, so on a busy machine some session is always running.
+    fired = {each["id"] for each in api.list("/sessions")}
+    until(lambda: fired <= {each["id"] for each in api.list("/sessions", status="completed")})
     none, latest, every = (past(api, up_again, how) for how in ("none", "latest", "all"))
     assert gaps(every) == {STEP}
     assert max(gaps(none) | {up_again - none[-1]}) > 2 * STEP < max(gaps(latest))
