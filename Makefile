@@ -6,8 +6,10 @@ BIN := .venv/bin
 run: .venv/.has-product
 	$(BIN)/hookline demo $(ARGS)
 
+# Four workers even on two cores, since many tests wait. By default the files with the fewest
+# tests would come last, and those are the longest.
 test: .venv/.has-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .
