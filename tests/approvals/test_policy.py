@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -196,7 +197,9 @@ def test_a_deadline_that_passes_while_the_server_is_dead_still_holds(up, mailbox
     api = up(asking(mail, remind_after="900ms", expire={"after": "1s", "to": "declined"}))
     id = api.start()
     path = mailbox.link(ANN).removeprefix(api.server.url)
+    deadline = datetime.fromisoformat(api.list("/decisions")[0]["expires_at"])
     api.server.stop(signal.SIGKILL)
+    until(lambda: datetime.now(UTC) > deadline)
     api.server.start()
 
     late = api.http.post(api.server.url + path, data={"choice": "paid"})

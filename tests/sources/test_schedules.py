@@ -116,6 +116,8 @@ def test_what_was_missed_while_nothing_ran_is_caught_up_as_each_schedule_says(up
     past(api, clock.now(), "all")
 
     api.server.stop(signal.SIGKILL)
+    missed = clock.now() + 8 * STEP
+    until(lambda: clock.now() > missed)
     api.server.start()
     up_again = clock.now()
 

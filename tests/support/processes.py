@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-import time
 from collections import Counter
 from functools import cache, partial
 from pathlib import Path
@@ -18,7 +17,6 @@ from tests.support.waiting import until
 API_KEY = "test-api-key"
 HOOKLINE = str(Path(sys.executable).with_name("hookline"))
 SLOW_TO_START = ("up", "serve", "run", "migrate", "publish", "send", "validate")
-DOWN_SECONDS = 1.5
 
 _forks = Counter()
 
@@ -84,14 +82,9 @@ class Process:
         self._launch = partial(_launch, program, arguments, variables, cwd=cwd)
         self.variables = environment(variables)
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
-        self._start()
+        self.start()
 
     def start(self):
-        """Starts it again. Tests count on deadlines passing meanwhile, and a fork is too quick."""
-        time.sleep(DOWN_SECONDS)
-        self._start()
-
-    def _start(self):
         before = len(self.output)
         self.popen = self._launch(stdout=self._log, stderr=self._log)
 
