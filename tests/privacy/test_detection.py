@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hookline.core.errors import Invalid
 from hookline.services.pii.policy import read_policy
+from hookline.services.pii.rewriting import rewrite
 from hookline.services.pii.scanning import Scan
 
 POLICY = {
@@ -51,7 +52,19 @@ def masked(tmp_path_factory):
             'Sent {"owner": "Ann Lee"}. Ms Lee, ANN LEE',
             'Sent {"owner": "<NAME>"}. Ms <NAME>, <NAME>',
         ),
-        ('{"a": "x\\nann\\u0040example.com"}', '{"a":"x\\n<EMAIL>"}'),
+        ('{"a": "x\\nann\\u0040example.com"}', '{"a": "x\\n<EMAIL>"}'),
+        (
+            'Read: {"driver": {"name": "Zo\\u00eb Lee", "age": 7}, "name": "Sedan"} Ms LEE',
+            'Read: {"driver": {"name": "<NAME>", "age": 7}, "name": "Sedan"} Ms <NAME>',
+        ),
+        (
+            '[{"home": [7, "Elm Row"]}, {"a": "x\\n4111111111111111 and… (cut)\nPOL-123456',
+            '[{"home": ["<ADDRESS>", "<ADDRESS>"]}, {"a": "x\\n<CARD> and… (cut)\n<POLICY_NUMBER>',
+        ),
+        ('{"a": "ann@example.com", "a": 1}', '{"a": "<EMAIL>", "a": 1}'),
+        ('{"home": 41.5, "at": 41.55552671}', '{"home": "<ADDRESS>", "at": 41.55552671}'),
+        ('"card": 4111 1111 1111 1111', '"card": <CARD>'),
+        ('{"owner": "ann lee"} Ms Lee, in the lee', '{"owner": "<NAME>"} Ms <NAME>, in the lee'),
     ],
 )
 def test_personal_values_are_found(masked, text, expected):
@@ -94,9 +107,30 @@ GAPS = [", ", ".\n", " (", '" "', "\t", ": ", " and ", "、", " — "]
 def test_no_value_survives_its_neighbours_or_any_depth_of_json(masked, parts, depth):
     text = "".join(value + gap for value, gap in parts)
     for _ in range(depth):
-        text = json.dumps({"body": text})
+        text = "The body: " + json.dumps({"body": text})
 
     assert [value for value in VALUES if value in masked(text)] == []
+
+
+SCRAPS = [
+    *'{}[]",:\\ \n',
+    "\\n",
+    "\\u00e9",
+    "\\ud800",
+    "key",
+    "12",
+    "1.5",
+    "null",
+    "[PII_EMAIL_001]",
+]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@given(st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join))
+def test_broken_json_stays_as_it_is_and_no_token_in_it_is_missed(text):
+    swapped = rewrite(text, lambda part, _: part.replace("[PII_EMAIL_001]", "x"))
+
+    assert (rewrite(text, lambda part, _: part), "PII" in swapped) == (text, False)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from hookline.core.errors import Unavailable
 from hookline.services.pii.policy import Policy
-from hookline.services.pii.scanning import Path, Scan, rewrite
+from hookline.services.pii.rewriting import Path, rewrite
+from hookline.services.pii.scanning import Scan
 from hookline.services.pii.tokens import KEY, TOKEN, Cipher, Personal, numbered
 from hookline.store.tokens import Numbered, Tokens
 
@@ -43,7 +44,7 @@ class Vault:
         def real(personal: Personal, path: Path) -> str | None:
             if words is not None and personal.word not in words:
                 return None
-            return quote(personal.value, safe="@") if path == ("url",) else personal.value
+            return quote(personal.value, safe="@") if path[:1] == ("url",) else personal.value
 
         return await self._swap(value, real)
 
