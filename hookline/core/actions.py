@@ -80,6 +80,8 @@ class MemoryUse(Struct, tag="memory"):
     operation: Literal["list", "get", "set", "delete"]
     key: str = ""
     value: str = ""
+    plain_key: str = ""
+    """The key with real values for its tokens, as an operator would have typed it."""
 
 
 Action = ToolUse | HookUse | Download | MountUse | Share | Lookup | MemoryUse

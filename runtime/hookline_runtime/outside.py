@@ -65,11 +65,12 @@ class Outside:
         memory = Memory(self._store.database, asker.environment, agent)
         if use.operation == "list":
             return Result(to_json(await memory.keys()))
+        key = use.plain_key if use.plain_key and await memory.get(use.plain_key) else use.key
         if use.operation == "get":
-            found = await memory.get(use.key)
+            found = await memory.get(key)
             return Result(found.value if found else "Nothing is remembered under this key.")
         try:
-            await memory.set(use.key, use.value if use.operation == "set" else None)
+            await memory.set(key, use.value if use.operation == "set" else None)
         except Invalid as limit:
             raise ActionFailed(str(limit)) from None
         return Result()

@@ -145,6 +145,30 @@ def test_a_token_keeps_its_person_through_a_memory_and_a_completion(api, models,
     assert not RAW.search(str(api.list("/agents/a/memory")) + seen_by(cast.scripts["a"]))
 
 
+def test_an_agent_finds_what_an_operator_keeps_under_a_personal_value(api, models):
+    uses = [call(f"memory__{use}", key=EMAIL_1) for use in ("get", "delete")]
+    cast = Cast(models, a=[*uses, "Done."])
+    api.publish(cast.files({"agent": "a"}))
+    api.request("PUT", f"/agents/a/memory/{MAIL}", json={"value": "watched"})
+
+    api.run(message=MAIL)
+
+    assert cast.asked("a")[1].results_of("memory__get") == ["watched"]
+    assert api.list("/agents/a/memory") == []
+
+
+def test_a_call_keeps_its_method_and_its_encoding(api, outside):
+    body = "'to=' + encodeURIComponent('[PII_NAME_001]')"
+    pay = f"await tools.rest__request({{ method: 'POST', url: '/', body: {body} }});"
+    api.publish(
+        flow({"pay": {"run": pay, **allow(BILLING)}}) | config(connections=billing(outside))
+    )
+
+    api.run(variables={"claimant": ["Marsh & Co", "post"]})
+
+    assert [each.body for each in outside.writes] == [b"to=Marsh%20%26%20Co"]
+
+
 def test_a_machines_guards_and_approvers_judge_the_real_values(api, models, outside):
     read = call("archmax_get_variables")
     script = models.script("anthropic", [read, post(to=EMAIL_1), post(to=IBAN_1), "Done."])

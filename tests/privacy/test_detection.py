@@ -63,6 +63,10 @@ def masked(tmp_path_factory):
         ),
         ('{"a": "ann@example.com", "a": 1}', '{"a": "<EMAIL>", "a": 1}'),
         ('{"home": 41.5, "at": 41.55552671}', '{"home": "<ADDRESS>", "at": 41.55552671}'),
+        (
+            '{"home": [250, 481516]} 250 481516',
+            '{"home": ["<ADDRESS>", "<ADDRESS>"]} 250 <ADDRESS>',
+        ),
         ('"card": 4111 1111 1111 1111', '"card": <CARD>'),
         ('{"owner": "ann lee"} Ms Lee, in the lee', '{"owner": "<NAME>"} Ms <NAME>, in the lee'),
     ],

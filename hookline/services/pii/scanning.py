@@ -9,10 +9,10 @@ from hookline.services.pii.policy import NAME, Policy
 from hookline.services.pii.rewriting import Fraction, Path, rewrite
 from hookline.services.pii.tokens import TOKEN, Personal
 
-SHORTEST = 3
-"""A named field's value that is shorter is not looked for elsewhere."""
 CACHED_CHARACTERS = 70_000
 
+# A house's number is as likely to be an amount elsewhere.
+_TOO_COMMON = re.compile(r".{0,2}|[\d.,-]{0,5}")
 _WORDY = re.compile("[A-Za-z0-9]")
 _NAME_PART = re.compile(r"[^\W\d_]{3,}")
 
@@ -93,7 +93,7 @@ def _detected(policy: Policy, text: str) -> list[Span]:
 
 def _spellings(known: Iterable[Personal]) -> dict[Personal, bool]:
     """What to look for, and whether also in lower case. A name is known by each of its parts."""
-    whole = [each for each in known if len(each.value.strip()) >= SHORTEST]
+    whole = [each for each in known if not _TOO_COMMON.fullmatch(each.value.strip())]
     names = (each.value for each in whole if each.word == NAME)
     # `Will` must not become `will`, even once that part has a token of its own.
     parts = {Personal(NAME, part): False for name in names for part in _NAME_PART.findall(name)}

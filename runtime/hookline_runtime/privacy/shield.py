@@ -14,7 +14,7 @@ from hookline.core.family import line_of
 from hookline.core.letters import Ending, Memo
 from hookline.core.sessions import Session
 from hookline.core.values import to_json
-from hookline.definitions.tool_names import SEND, TAKES_URL
+from hookline.definitions.tool_names import REST, SEND, TAKES_URL
 from hookline.services.pii.policy import POLICY, Policy, read_policy
 from hookline.services.pii.scanning import in_fields
 from hookline.services.pii.tokens import KEY, Cipher
@@ -25,6 +25,8 @@ from hookline_runtime.privacy.vault import Vault
 
 SHORTEST_KEY = 32
 
+# These say where and how a call goes, so they stay even if a personal value is spelt the same.
+_ADDRESSING = {SEND: ("channel", "to"), REST: ("connection", "method")}
 _ABOUT_TOKENS = (
     "\n\nA token in square brackets that begins with PII stands for a personal value. "
     "Use it as that value, in answers and in calls, spelt exactly as it is."
@@ -118,13 +120,13 @@ class PolicyShield(Shield):
             case ToolUse(tool, arguments, connection):
                 named = arguments.get("channel") if tool == SEND else tool.partition("__")[0]
                 to = connection or (None if tool in TAKES_URL else str(named))
-                sent = await self.for_destination(arguments, to)
-                address = {"to": arguments["to"]} if tool == SEND and "to" in arguments else {}
-                return replace(action, arguments=sent | address)
+                kept = {k: v for k, v in arguments.items() if k in _ADDRESSING.get(tool, ())}
+                return replace(action, arguments=await self.for_destination(arguments, to) | kept)
             case Download(url, _, connection):
                 return replace(action, **await self.for_destination({"url": url}, connection))
             case MemoryUse(operation, key, value):
-                return MemoryUse(operation, *await self._vault.seal(await self.mask([key, value])))
+                sealed, value = await self._vault.seal(await self.mask([key, value]))
+                return MemoryUse(operation, sealed, value, await self.reveal(key))
         return action
 
     async def incoming(self, action: Action, result: Result) -> Result:

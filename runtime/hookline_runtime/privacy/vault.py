@@ -13,6 +13,9 @@ from hookline.services.pii.scanning import Scan
 from hookline.services.pii.tokens import KEY, TOKEN, Cipher, Personal, numbered
 from hookline.store.tokens import Numbered, Tokens
 
+Swap = Callable[[Personal, bool], str | None]
+"""What takes a token's place, given whether that is percent-encoded."""
+
 
 class Vault:
     def __init__(self, policy: Policy, cipher: Cipher, stored: Tokens, root: str) -> None:
@@ -41,27 +44,29 @@ class Vault:
     async def restore(self, value: Any, words: Container[str] | None) -> Any:
         """With None, all of them."""
 
-        def real(personal: Personal, path: Path) -> str | None:
+        def real(personal: Personal, in_url: bool) -> str | None:
             if words is not None and personal.word not in words:
                 return None
-            return quote(personal.value, safe="@") if path[:1] == ("url",) else personal.value
+            return quote(personal.value, safe="@") if in_url else personal.value
 
         return await self._swap(value, real)
 
     async def seal(self, value: Any) -> Any:
         return await self._swap(value, lambda p, _: f"[PII_{p.word}:{self._cipher.seal(p)}]")
 
-    async def _swap(self, value: Any, to: Callable[[Personal, Path], str | None]) -> Any:
+    async def _swap(self, value: Any, to: Swap) -> Any:
         # Another session of the family may have added some.
         self._take(await self._stored.of(self._root))
         return self._swapped(value, to)
 
-    def _swapped(self, value: Any, to: Callable[[Personal, Path], str | None]) -> Any:
+    def _swapped(self, value: Any, to: Swap) -> Any:
         def one(token: re.Match[str], path: Path) -> str:
             word, number, sealed = token.groups()
-            known = self._values.get(numbered(word, int(number))) if number else None
-            personal = self._cipher.open(word, sealed) if sealed else known
-            return (personal and to(personal, path)) or token[0]
+            plain = numbered(word, int(number)) if number else ""
+            personal = self._cipher.open(word, sealed) if sealed else self._values.get(plain)
+            in_url = path[:1] == ("url",) or token[0].startswith("%")
+            new = personal and to(personal, in_url)
+            return new if new and new != plain else token[0]
 
         return rewrite(value, lambda text, path: TOKEN.sub(lambda found: one(found, path), text))
 
