@@ -120,12 +120,12 @@ class AdmissionStates:
 
 def _must_wait(claim: Claim, state: State | None) -> bool:
     snapshot = claim.session.snapshot
-    # A caller is under way already, so its call is kept waiting and not refused.
-    is_new_child = snapshot.lineage is not None and snapshot.turn == 0
-    if state != "suspended" and not (state == "draining" and is_new_child):
+    acts = {taken.act for taken in claim.inputs}
+    # A caller's call, or a firing for a session under way, is kept waiting and not refused.
+    is_unscreened = Act.OPEN in acts and (snapshot.lineage is not None or snapshot.turn > 0)
+    if state != "suspended" and not (state == "draining" and is_unscreened):
         return False
-    is_cancelled = any(taken.act is Act.CANCEL for taken in claim.inputs)
-    return not is_cancelled and (snapshot.is_working or moves(claim.inputs))
+    return Act.CANCEL not in acts and (snapshot.is_working or moves(claim.inputs))
 
 
 async def screen(connection: AsyncConnection, batch: list[Delivery]) -> list[Delivery]:

@@ -100,6 +100,9 @@ class Effects(Protocol):
     async def perform(self, action: Action) -> Result:
         """Raises `ActionFailed`. No write is made twice unless that is known to be safe."""
 
+    async def was_sent_earlier(self, message: dict[str, Any]) -> bool:
+        """Whether an earlier attempt at this step of a pipeline sent it to a channel."""
+
     async def seek_consent(self, question: Question) -> str | None:
         """Why the call that it is about is not to be made, or None once people allow it."""
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hookline.core import clock
 from hookline.core.actions import (
@@ -117,6 +117,9 @@ class Performer:
         if entry.status == "failed":
             raise ActionFailed(entry.result.text)
         return entry.result
+
+    async def was_sent_earlier(self, message: dict[str, Any]) -> bool:
+        return (earlier := await self._precedents()) is not None and message in earlier.messages
 
     async def seek_consent(self, question: Question) -> str | None:
         journal, mark = self._journal, digest_of(question)

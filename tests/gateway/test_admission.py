@@ -80,6 +80,21 @@ def test_draining_lets_sessions_finish_and_then_suspends(api):
 
 
 @on_both_databases
+def test_a_busy_key_does_not_keep_a_workflow_from_draining(api):
+    api.publish(ASKING | deployment({"key": "body.id"}))
+    id = api.rested(api.fire("in", {"id": 1}))["id"]
+    put(api, "draining")
+
+    assert api.fire("in", {"id": 1, "again": True}) == id
+    api.post(f"/decisions/{api.decision(id)['id']}", choice="paid")
+
+    until(lambda: api.get("/workflows/flow")["admission"] == "suspended")
+    assert len(api.events(id, "triggered")) == 1
+    put(api, "active")
+    until(lambda: len(api.events(id, "triggered")) == 2)
+
+
+@on_both_databases
 def test_suspending_holds_a_session_after_its_step_until_it_is_resumed(api, outside):
     outside.default = Answer(gate=(gate := threading.Event()))
     post = "await tools.rest__request({ method: 'POST', url: '/%s' });"

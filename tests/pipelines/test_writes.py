@@ -3,6 +3,7 @@
 import signal
 import threading
 
+from tests.approvals.support import hook_channel
 from tests.pipelines.support import REFUSED, Cast
 from tests.support.files import BILLING, billing
 from tests.support.http_server import Answer
@@ -44,6 +45,18 @@ def test_a_retry_that_writes_something_else_escalates_first(api, models, outside
     assert '"cents"' in api.decision(session["id"])["brief"]
     api.decide(session["id"], "fail")
     assert (api.finished(session["id"])["status"], len(outside.requests)) == ("failed", 1)
+
+
+@on_sqlite
+def test_a_retry_sends_no_message_twice(api, models, outside):
+    paid, done = (call("channels__send", channel="ops", text=text) for text in ("Paid.", "Done."))
+    cast = Cast(models, payer=[paid, REFUSED, paid, done, "Told."])
+    channels = {"ops": hook_channel(api, outside)}
+    api.publish(paying(cast, outside, RETRIED, grant="channels__send", channels=channels))
+
+    assert api.run(message="go")["output"] == "Told."
+    until(lambda: all(each["status"] == "sent" for each in api.list("/notices")))
+    assert sorted(each.json["data"]["text"] for each in outside.requests) == ["Done.", "Paid."]
 
 
 @on_sqlite

@@ -160,9 +160,8 @@ def test_an_agent_finds_what_an_operator_keeps_under_a_personal_value(api, model
 def test_a_call_keeps_its_method_and_its_encoding(api, outside):
     body = "'to=' + encodeURIComponent('[PII_NAME_001]')"
     pay = f"await tools.rest__request({{ method: 'POST', url: '/', body: {body} }});"
-    api.publish(
-        flow({"pay": {"run": pay, **allow(BILLING)}}) | config(connections=billing(outside))
-    )
+    files = flow({"pay": {"run": pay, **allow(BILLING)}})
+    api.publish(files | config(connections=billing(outside)))
 
     api.run(variables={"claimant": ["Marsh & Co", "post"]})
 

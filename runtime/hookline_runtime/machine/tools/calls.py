@@ -65,6 +65,8 @@ async def call_tools(
 async def _call(caller: Caller, name: str, arguments: Any) -> Answer | Dispatch:
     if not isinstance(arguments, dict):
         return _failed(name, "the arguments must be an object", malformed=True)
+    if name == tool_names.SEND and await caller.context.effects.was_sent_earlier(arguments):
+        return Answer("completed", "An earlier attempt has sent this message.")
     try:
         is_delegation = name.startswith(DELEGATION_PREFIX)
         given = (
