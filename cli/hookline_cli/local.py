@@ -15,6 +15,9 @@ from hookline.core.values import clean_text
 DATA = ".hookline"
 KEY_FILE = "api-key"
 
+# An empty variable counts as unset, but a slip in a script must not switch this one off.
+_POLICY = "HOOKLINE_PII_POLICY"
+
 
 class Variables(Mapping[str, str]):
     """The process's variables, over those in a folder's `.env`."""
@@ -30,9 +33,8 @@ class Variables(Mapping[str, str]):
             saved = dotenv_values(self._file, interpolate=False, encoding="utf-8-sig")
         except (OSError, UnicodeDecodeError):
             raise Invalid(f"{self._file} cannot be read as UTF-8 text") from None
-        self._values = {
-            name: value for name, value in (*saved.items(), *self._inherited.items()) if value
-        }
+        given = (*saved.items(), *self._inherited.items())
+        self._values = {name: value or "" for name, value in given if value or name == _POLICY}
 
     def __getitem__(self, name: str) -> str:
         return self._values[name]

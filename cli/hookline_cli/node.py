@@ -12,9 +12,9 @@ import structlog
 from starlette.applications import Starlette
 
 import hookline_migrations
-from hookline.core.errors import Unavailable
+from hookline.core.errors import Invalid, Unavailable
 from hookline.services import oidc
-from hookline.services.pii.policy import read_policy
+from hookline.services.pii.policy import POLICY, read_policy
 from hookline.services.secrets import Secrets
 from hookline.store.kafka.announcer import announce
 from hookline.store.kafka.consumer import Consumer
@@ -45,6 +45,12 @@ from hookline_runtime.runtime import Runtime
 
 Role = Literal["gateway", "runtime", "both"]
 
+# Without it, tokens would go to the systems that expect values, and values to the models.
+_POLICY_IS_MISSING = (
+    f"sessions here ran under a PII policy, and {POLICY} is not set. "
+    "Name the policy, or a file with `enabled: false` to go on without one."
+)
+
 log = structlog.get_logger()
 
 
@@ -60,12 +66,13 @@ class Node:
         terminal_only: bool = False,
     ) -> None:
         # A gateway has no use for the policy, but must not take in what no runtime could run.
-        self._privacy = read_privacy(variables) if role != "gateway" else None
+        self.privacy = read_privacy(variables) if role != "gateway" else None
         if role == "gateway":
             read_policy(variables)
         configure_logs(read_settings(LogSettings, variables))
         configure_traces("hookline" if role == "both" else f"hookline-{role}", variables)
         self._is_gateway, self._is_runtime = role != "runtime", role != "gateway"
+        self._may_lack_policy = self._is_runtime and POLICY not in variables
         self._terminal_only = terminal_only
         self._settings = read_settings(GatewaySettings, variables)
         has_oidc = self._is_gateway and oidc.has_oidc(variables)
@@ -163,7 +170,7 @@ class Node:
                 store.decisions.serve(),
             )
         if self._is_runtime:
-            runtime = Runtime(store, self.catalog, self._outside, self._privacy)
+            runtime = Runtime(store, self.catalog, self._outside, self.privacy)
             services += runtime.serve(), store.lanes.serve(), store.retention.serve()
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
@@ -182,6 +189,8 @@ class Node:
                 await self._store.database.inspect(hookline_migrations.check)
                 await self.catalog.refresh()
                 await self._store.admission_states.refresh()
+                if self._may_lack_policy and await self._store.tokens.exist():
+                    raise Invalid(_POLICY_IS_MISSING)
             except Unavailable as outage:
                 if attempt % 30 == 0:
                     log.warning("waiting for the database", cause=str(outage))

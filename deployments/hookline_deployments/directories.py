@@ -9,6 +9,8 @@ from hookline.core.values import clean_text
 
 MAX_FILES = 2000
 MAX_BYTES = 15_000_000
+WORK = ".hookline-install"
+"""Where an install keeps what it needs to undo itself."""
 
 _TEMPLATES = ".archmax-templates"
 _TOOLING = ("node_modules", "__pycache__")
@@ -19,10 +21,19 @@ def is_published(name: str) -> bool:
     return name == _TEMPLATES or not (name.startswith(".") or name in _TOOLING)
 
 
+def is_being_installed(directory: Path) -> bool:
+    return (directory / WORK / "journal").exists()
+
+
 def read_directory(directory: Path, skip: Path | None = None) -> dict[str, bytes]:
     """`skip` is the data folder, in case it lies inside."""
     if not directory.is_dir():
         raise NotFound(f"{directory} is not a folder. `hookline init {directory}` makes one.")
+    if is_being_installed(directory):
+        raise Invalid(
+            f"an install into {directory} has not finished. "
+            "If it was killed, run `hookline catalog install` again."
+        )
     root = directory.resolve()
     sizes: dict[str, int] = {}
     try:

@@ -204,7 +204,9 @@ def _read_workflows(version: Version, skills: dict[str, Skill]) -> dict[str, Rep
             file = file or steps
         reports[slug] = report = folder.report(file or f"workflows/{slug}/workflow.yaml")
         checks.check_name(slug, report)
-        if file is None:
+        if file is None and (script := f"workflows/{slug}/workflow.mjs") in folder.files:
+            folder.report(script).error((), "this kind of workflow cannot run yet. Remove it.")
+        elif file is None:
             report.error((), "this file is missing, and so is workflow.json. Add one of them.")
         elif bundle := (
             pipeline_bundle(folder, slug, file, version.agent_ids)

@@ -1,7 +1,7 @@
 # Set HOOKLINE_SECRET_LLM and HOOKLINE_SECRET_DESK, in .env or in the shell.
 vars:
   provider: anthropic
-  model: claude-sonnet-4-5
+  model: claude-sonnet-5-5
   base_url: https://api.anthropic.com
   shop: http://127.0.0.1:8500/mcp
 

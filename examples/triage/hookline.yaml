@@ -2,7 +2,7 @@
 # For another model: hookline up --var provider=openai --var model=... --var base_url=http://.../v1
 vars:
   provider: anthropic
-  model: claude-sonnet-4-5
+  model: claude-sonnet-5-5
   base_url: https://api.anthropic.com
 
 models:

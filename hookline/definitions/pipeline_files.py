@@ -8,15 +8,17 @@ from hookline.definitions.bundles import Bundle
 from hookline.definitions.documents import Keys, read_json_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.pipelines import (
+    ERROR_MODES,
     INPUT,
     MAX_GROUP,
+    MODES,
     PLACEHOLDER,
     AgentRef,
     Pipeline,
     Step,
     parameters_of,
 )
-from hookline.definitions.problems import KeyPath, Report, did_you_mean, suggest
+from hookline.definitions.problems import KeyPath, Report, closest, did_you_mean, suggest
 from hookline.definitions.strict import load
 from hookline.definitions.tool_names import DELEGATION_PREFIX
 from hookline.definitions.workflow import MANUAL, Workflow
@@ -24,10 +26,10 @@ from hookline.definitions.workflow import MANUAL, Workflow
 _PASSED_OVER = ("name", "id", "created_at")
 _ALIASES = {"prompt": "prompt_template", "timeout_seconds": "timeout_secs"}
 _PARAMETERS = {
-    "condition": ("mode", "Conditional"),
-    "until": ("mode", "Loop"),
-    "max_iterations": ("mode", "Loop"),
-    "max_retries": ("error_mode", "Retry"),
+    name: (key, mode)
+    for key, modes in {"mode": MODES, "error_mode": ERROR_MODES}.items()
+    for mode, names in modes.items()
+    for name in names
 }
 
 
@@ -41,6 +43,7 @@ def read_pipeline(content: bytes, report: Report) -> Pipeline | None:
     for step in document["steps"] if isinstance(document.get("steps"), list) else ():
         if isinstance(step, Keys):
             _hoist(step, report)
+            _drop_unused(step, report)
     if (pipeline := load(Pipeline, document, report)) is None:
         return None
     for index, step in enumerate(pipeline.steps):
@@ -105,6 +108,17 @@ def _hoist(step: Keys, report: Report) -> None:
             _move(given or {}, known, step, at, report)
 
 
+def _drop_unused(step: Keys, report: Report) -> None:
+    """What looks like a misspelt key stays, and is an error: the step would run without it."""
+    for key in list(step):
+        if (canonical := _ALIASES.get(key)) in step:
+            report.warning((*step.path, key), f"this is passed over beside `{canonical}`")
+            del step[key]
+        elif not closest(key, Step.model_fields):
+            report.warning((*step.path, key), "this is passed over: a step has no such key")
+            del step[key]
+
+
 def _move(
     given: dict[str, Any], known: tuple[str, ...], step: Keys, at: KeyPath, report: Report
 ) -> None:
@@ -120,9 +134,6 @@ def _move(
 
 def _check_step(step: Step, at: KeyPath, report: Report) -> None:
     given = step.model_fields_set
-    for alias, key in _ALIASES.items():
-        if {alias, key} <= given:
-            report.warning((*at, alias), f"this is passed over beside `{key}`")
     for name, (key, mode) in _PARAMETERS.items():
         if name in given and getattr(step, key) != mode:
             report.warning((*at, name), f"this is passed over unless `{key}` is {mode}")

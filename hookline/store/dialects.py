@@ -45,6 +45,8 @@ _DATA_ERROR_CLASSES = ("22", "23", "54")
 
 def sqlite_engines(path: Path) -> tuple[AsyncEngine, AsyncEngine]:
     """A writer with a single connection, and a reader."""
+    if not path.parent.is_dir():
+        raise Invalid(f"there is no data folder {path.parent}. `hookline up` makes one.")
     url = URL.create("sqlite+aiosqlite", database=str(path))
     options: dict[str, Any] = {
         "connect_args": {"timeout": _WAIT_SECONDS, "isolation_level": None},

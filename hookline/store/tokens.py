@@ -22,6 +22,9 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    async def exist(self) -> bool:
+        return bool(await self._database.fetch(select(pii_tokens.c.number).limit(1)))
+
     async def of(self, root: str) -> Numbered:
         rows = await self._database.fetch(_OF_FAMILY, root=root)
         return {sealed: (word, number) for sealed, word, number in rows}

@@ -111,8 +111,11 @@ class Effects(Protocol):
     async def await_children(self, children: list[str], at_once: int = AT_ONCE) -> list[Report]:
         """Their last reports, once all have finished."""
 
+    async def learn(self, text: str) -> None:
+        """Notes its personal fields. Like the next three, it does nothing without a policy."""
+
     async def mask(self, text: str) -> str:
-        """With tokens for personal values. Like the next two, it does nothing without a policy."""
+        """With tokens for personal values."""
 
     async def reveal(self, value: Value, destination: str | None = None) -> Value:
         """With real values for tokens: all of them, or those that `destination` may have."""

@@ -153,6 +153,9 @@ class Performer:
         self._draft.now = max(self._draft.now, *(entry.at for entry in entries))
         return [entry.report for entry in entries if entry.report]
 
+    async def learn(self, text: str) -> None:
+        await self._shield.learn(text)
+
     async def mask(self, text: str) -> str:
         await self._shield.watch(self._draft)
         return await self._shield.mask(text)

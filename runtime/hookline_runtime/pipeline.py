@@ -74,8 +74,7 @@ class PipelineProgram:
         await self._effects.read_log()
         step, input = self._pipeline.steps[place.index], self._text(place.current)
         if place.current <= place.opened + 1:
-            # The caller's input may name fields, which a prompt's text around it would hide.
-            await self._effects.mask(input)
+            await self._effects.learn(input)
         if step.mode == "Collect":
             joined = SEPARATOR.join(map(self._text, place.group)) if place.group else input
             self._apply(place.index, self._end(place.index, "completed", joined))

@@ -142,6 +142,18 @@ def test_up_names_what_keeps_it_from_starting(tmp_path, files, variables, messag
     assert message in done.stderr
 
 
+def test_an_empty_policy_variable_stops_the_start(tmp_path):
+    done = hookline("up", write_files(tmp_path, TRIVIAL | {".env": "HOOKLINE_PII_POLICY="}))
+
+    assert (done.returncode, "HOOKLINE_PII_POLICY is empty" in done.stderr) == (1, True)
+
+
+def test_a_data_folder_that_is_missing_is_named(tmp_path):
+    done = hookline("publish", write_files(tmp_path, TRIVIAL), "--data", tmp_path / "absent")
+
+    assert (done.returncode, "there is no data folder" in done.stderr) == (1, True)
+
+
 def test_up_on_a_port_in_use_says_so(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = hookline("up", write_files(tmp_path, TRIVIAL), "--port", taken.getsockname()[1])

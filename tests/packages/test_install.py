@@ -13,6 +13,7 @@ from threading import Thread
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from hookline.core.errors import Invalid
 from hookline.definitions.agents import id_of
 from hookline_deployments.directories import read_directory
 from hookline_deployments.packages import transaction
@@ -268,6 +269,9 @@ def test_a_failure_at_any_move_leaves_the_environment_as_it_was(shelf, monkeypat
                 break
             except OSError:
                 pass
+        if dies and tree(shelf.env).get("skills/tone/SKILL.md") != before["skills/tone/SKILL.md"]:
+            with pytest.raises(Invalid, match="has not finished"):
+                read_directory(shelf.env)
         if dies:
             assert "there is no package" in refused(*shelf.command("absent"))
         assert tree(shelf.env) == before

@@ -77,6 +77,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (pipeline(A | {"promt": "x"}), "promt", "'prompt'?"),
         (pipeline(*[A | {"mode": "FanOut"}] * 51), "steps.0.mode", "at most 50"),
         ({FILE: '{"steps": [\n{"agent": "a"},]}'}, "json:2:", "not valid JSON"),
+        (pipeline(A) | {"workflows/b/workflow.mjs": "1"}, "b/workflow.mjs", "cannot run yet"),
         (pipeline(A) | agent("a", model="openai/x"), "AGENT.md:2:", "no 'openai/x' under"),
         (pipeline(A) | agent("a", skills=["s"]), "skills.0", "has no 's'"),
         (pipeline(A) | agent("a", tools=["archmax_wait"]), "tools.0", "no agent can call"),
@@ -96,6 +97,8 @@ def test_a_mistake_is_one_error_at_its_key(files, where, words):
     ("files", "words"),
     [
         (pipeline(A, name="x"), "passed over"),
+        (pipeline(A | {"description": "x"}), "no such key"),
+        (pipeline(A | {"timeout_secs": 5, "timeout_seconds": 0}), "beside `timeout_secs`"),
         (pipeline(A | {"mode": "Loop"}), "runs one time"),
         (pipeline(A | {"max_retries": 1}), "unless `error_mode` is Retry"),
         (pipeline(A | {"output_var": "kind"}, A | {"prompt": "{{knid}}"}), "'kind'?"),

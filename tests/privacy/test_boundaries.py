@@ -26,7 +26,7 @@ from tests.support.files import (
 )
 from tests.support.http_server import Answer, RecordingServer
 from tests.support.models import ModelServer, call, together
-from tests.support.processes import API_KEY, Process, write_files
+from tests.support.processes import API_KEY, Process, hookline, write_files
 from tests.support.waiting import until
 
 MAIL, IBAN, NAME = "jo+car@example.org", "DE89 3704 0044 0532 0130 00", 'Jo "Ace" Marsh'
@@ -157,6 +157,24 @@ def test_an_agent_finds_what_an_operator_keeps_under_a_personal_value(api, model
     assert api.list("/agents/a/memory") == []
 
 
+def test_a_field_is_known_in_any_piece_of_a_large_result(api, models, outside):
+    record = {"pad": "x " * 50_000, "claimant": {"last": "Marsh"}}
+    outside.default = Answer(json.dumps(record, indent=1))
+
+    def search(asked):
+        path = re.search(r"in the file (\S+)\. ", asked.results_of("rest__request")[0])[1]
+        return call("grep", pattern="last", path=path)
+
+    cast = Cast(models, a=[post(), search, "Done."])
+    grants = {"a": {"tools": [BILLING]}}
+    api.publish(cast.files({"agent": "a"}, keys=grants, connections=billing(outside)))
+
+    api.run(message="go")
+
+    assert NAME_1 in cast.asked("a")[-1].results_of("grep")[0]
+    assert not RAW.search(seen_by(cast.scripts["a"]))
+
+
 def test_a_call_keeps_its_method_and_its_encoding(api, outside):
     body = "'to=' + encodeURIComponent('[PII_NAME_001]')"
     pay = f"await tools.rest__request({{ method: 'POST', url: '/', body: {body} }});"
@@ -222,3 +240,16 @@ def test_the_token_map_is_encrypted(api, models, server):
     assert sorted(row[1] for row in rows) == ["EMAIL", "IBAN"]
     assert not any(b"example" in urlsafe_b64decode(row[3] + "==") for row in rows)
     assert (server.folder / ".hookline/pii-key").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_server_does_not_forget_its_policy_unless_told_to(up, tmp_path):
+    write_files(tmp_path, {"on.yaml": "fields: {full_name: who}", "off.yaml": "enabled: false"})
+    api = up(TRIVIAL, HOOKLINE_PII_POLICY=tmp_path / "on.yaml")
+    api.server.find("PII policy is in force")
+    api.run(variables={"who": NAME})
+    api.server.stop()
+
+    forgetful = hookline("up", api.folder, "--port", 0)
+
+    assert (forgetful.returncode, "ran under a PII policy" in forgetful.stderr) == (1, True)
+    assert up({}, HOOKLINE_PII_POLICY=tmp_path / "off.yaml").run()["status"] == "completed"

@@ -67,6 +67,10 @@ def masked(tmp_path_factory):
             '{"home": [250, 481516]} 250 481516',
             '{"home": ["<ADDRESS>", "<ADDRESS>"]} 250 <ADDRESS>',
         ),
+        (
+            'x\\nann@example.com\\nLee", "owner": "Ann Lee"}',
+            'x\\n<EMAIL>\\n<NAME>", "owner": "<NAME>"}',
+        ),
         ('"card": 4111 1111 1111 1111', '"card": <CARD>'),
         ('{"owner": "ann lee"} Ms Lee, in the lee', '{"owner": "<NAME>"} Ms <NAME>, in the lee'),
     ],

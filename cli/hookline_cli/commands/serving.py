@@ -57,6 +57,8 @@ async def _serve(server: "Server", watch: bool) -> None:
         )
         if "HOOKLINE_API_KEY" not in server.variables:
             lines.append(f"The API key is in {shlex.quote(str(server.data / KEY_FILE))}.")
+        if node.privacy:
+            lines.append("A PII policy is in force.")
         async with in_background(*([server.watch(gateway.catalog)] if watch else [])):
             print("\n".join(lines), flush=True)
             await node.stopped()

@@ -3,4 +3,4 @@
 # channels:
 #   mail: {type: smtp, url: {secret: smtp}, from: approvals@example.com}
 # models:
-#   default: {provider: anthropic, name: claude-sonnet-4-5, api_key: {secret: llm}}
+#   default: {provider: anthropic, name: claude-sonnet-5-5, api_key: {secret: llm}}

@@ -11,10 +11,9 @@ from pathlib import Path
 
 from hookline.core.errors import Invalid
 from hookline.definitions.strict import Strict
+from hookline_deployments.directories import WORK, is_being_installed
 from hookline_deployments.packages import disk
 from hookline_deployments.packages.contents import Files
-
-WORK = ".hookline-install"
 
 
 class _Journal(Strict):
@@ -62,7 +61,7 @@ def recover(directory: Path) -> bool:
     """Clears up after a change. True if that was unfinished, and has now been undone."""
     work = directory / WORK
     check_inside(directory, [WORK])
-    if unfinished := (work / "journal").exists():
+    if unfinished := is_being_installed(directory):
         journal = disk.read_record(_Journal, (work / "journal").read_bytes(), f"{work}/journal")
         paths = [*journal.written, *journal.displaced, *journal.made]
         check_inside(directory, paths)

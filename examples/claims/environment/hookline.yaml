@@ -1,6 +1,6 @@
 vars:
   provider: anthropic
-  model: claude-sonnet-4-5
+  model: claude-sonnet-5-5
   base_url: https://api.anthropic.com
   records: http://127.0.0.1:8401
 

@@ -109,6 +109,8 @@ def _matches(pattern: Any, text: str) -> Iterable[tuple[int, int]]:
 def read_policy(variables: Mapping[str, str]) -> Policy | None:
     if POLICY not in variables:
         return None
+    if not variables[POLICY]:
+        raise Invalid(f"{POLICY} is empty. Name the policy's file, or unset it.")
     report = Report(variables[POLICY])
     try:
         document = read_document(Path(report.file).read_bytes(), report)

@@ -13,8 +13,12 @@ CACHED_CHARACTERS = 70_000
 
 # A house's number is as likely to be an amount elsewhere.
 _TOO_COMMON = re.compile(r".{0,2}|[\d.,-]{0,5}")
-_WORDY = re.compile("[A-Za-z0-9]")
+# Only ASCII makes a word longer here, since Chinese and Japanese have no spaces.
+_WORD = re.compile("[a-z0-9]+")
 _NAME_PART = re.compile(r"[^\W\d_]{3,}")
+
+Sought = dict[str, list[tuple[str, str, bool]]]
+"""By its longest word: a value's kind, its folded text, and whether it counts in lower case."""
 
 
 class Span(NamedTuple):
@@ -87,34 +91,45 @@ def in_fields(policy: Policy, value: Any) -> list[Personal]:
 # A conversation is scanned whole for each request.
 @lru_cache(maxsize=1024)
 def _detected(policy: Policy, text: str) -> list[Span]:
-    spans = [Span(*span, word) for word, detect in policy.detectors for span in detect(text)]
+    plain = _unescaped(text)
+    spans = [Span(*span, word) for word, detect in policy.detectors for span in detect(plain)]
     return _merged(spans, text)
 
 
-def _spellings(known: Iterable[Personal]) -> dict[Personal, bool]:
-    """What to look for, and whether also in lower case. A name is known by each of its parts."""
+def _spellings(known: Iterable[Personal]) -> Sought:
+    """A name is known by each of its parts too."""
     whole = [each for each in known if not _TOO_COMMON.fullmatch(each.value.strip())]
     names = (each.value for each in whole if each.word == NAME)
     # `Will` must not become `will`, even once that part has a token of its own.
     parts = {Personal(NAME, part): False for name in names for part in _NAME_PART.findall(name)}
-    return parts | {each: True for each in whole if each not in parts or each.value.islower()}
+    spellings = parts | {each: True for each in whole if each not in parts or each.value.islower()}
+    sought: Sought = {}
+    for (word, value), in_lower_case in spellings.items():
+        longest = max(_WORD.findall(folded := _folded(value)), key=len, default="")
+        sought.setdefault(longest, []).append((word, folded, in_lower_case))
+    return sought
 
 
-def _occurrences(text: str, sought: Mapping[Personal, bool]) -> Iterator[Span]:
-    lower = _lower(text)
-    for (word, value), in_lower_case in sought.items():
-        value, start = _lower(value), -1
-        while (start := lower.find(value, start + 1)) >= 0:
-            end = start + len(value)
-            # Only ASCII makes a word longer here, since Chinese and Japanese have no spaces.
-            is_word = not _WORDY.search(text[start - 1 : start] + text[end : end + 1])
-            if is_word and (in_lower_case or not text[start:end].islower()):
-                yield Span(start, end, word)
+def _occurrences(text: str, sought: Sought) -> Iterator[Span]:
+    folded = _folded(text)
+    for key in sorted(sought.keys() & {"", *_WORD.findall(folded)}):
+        for word, value, in_lower_case in sought[key]:
+            start = -1
+            while (start := folded.find(value, start + 1)) >= 0:
+                end = start + len(value)
+                is_alone = not _WORD.search(folded[start - 1 : start] + folded[end : end + 1])
+                if is_alone and (in_lower_case or not text[start:end].islower()):
+                    yield Span(start, end, word)
 
 
-def _lower(text: str) -> str:
+def _unescaped(text: str) -> str:
+    """Of the same length. A text that begins in the middle of a JSON string still has these."""
+    return re.sub(r"\\[nrt]", "  ", text)
+
+
+def _folded(text: str) -> str:
     """Of the same length: only the dotted I would grow."""
-    return text.replace("\u0130", "i").lower()
+    return _unescaped(text).replace("\u0130", "i").lower()
 
 
 def _merged(spans: list[Span], text: str) -> list[Span]:

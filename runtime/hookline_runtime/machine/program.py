@@ -186,6 +186,6 @@ def _arrive(context: Context, firing: Firing, *, resumed: bool, continued: bool 
         session.snapshot.starters = distinct([*session.snapshot.starters, *firing.starters])
     session.add_payloads(firing.earlier)
     session.arrive(arrival, lockers)
-    if firing.message:
-        session.record(Heard(firing.message))
+    if firing.message or context.is_agent:
+        session.record(Heard(firing.message or ""))
         context.progress.heard |= lineage is None

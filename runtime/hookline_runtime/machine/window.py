@@ -48,6 +48,8 @@ async def fitted_result(context: Context, call: ToolCall, text: str) -> str:
         return text
     if call.name == "read_file":
         return f"{excerpt(text, limit)}\n[Cut off at {limit:,} characters. Ask for fewer lines.]"
+    # A piece of it may hold a field's value without the field's name.
+    await context.effects.learn(text)
     path = _offload(context, f"{paths.LARGE_RESULTS}/{call.id}", text)
     return (
         f"The result has {len(text):,} characters, and is in the file {path}. "

@@ -1,5 +1,6 @@
 """Every way out of a session passes here: models, tools, channels, memories and completions."""
 
+import asyncio
 import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -53,7 +54,10 @@ class Shield:
     """For a server with no policy, where everything passes as it is."""
 
     async def watch(self, session: Session) -> None:
-        """Learns the values of named fields, so that they are known wherever they turn up."""
+        """Learns from its variables."""
+
+    async def learn(self, value: object) -> None:
+        """The values of its named fields, so that they are known wherever they turn up."""
 
     async def mask(self, value: Value) -> Value:
         return value
@@ -89,8 +93,12 @@ class PolicyShield(Shield):
 
     async def watch(self, session: Session) -> None:
         if self._policy.fields and (pointers := session.snapshot.pointers()) != self._watched:
-            await self._vault.learn(in_fields(self._policy, session.variables()))
+            await self.learn(session.variables())
             self._watched = pointers
+
+    async def learn(self, value: object) -> None:
+        if self._policy.fields:
+            await self._vault.learn(await asyncio.to_thread(in_fields, self._policy, value))
 
     async def mask(self, value: Any) -> Any:
         return await self._vault.mask(value)
