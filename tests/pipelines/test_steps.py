@@ -161,3 +161,13 @@ def test_an_agent_is_found_by_its_id_and_told_its_competency_and_skills(api, mod
         "House style.\n\nBe brief.\n\nKnow claims.\n\n# Skill: sums\n\nAdd with care."
     )
     assert not [tool for tool in asked.tools if tool.startswith("archmax")]
+
+
+@on_sqlite
+def test_an_empty_input_reaches_its_agent_as_empty(api, models):
+    cast = Cast(models, a=["Done."])
+    api.publish(cast.files({"agent": "a"}))
+
+    api.run()
+
+    assert cast.prompts("a") == ["(empty)"]
