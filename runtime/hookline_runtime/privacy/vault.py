@@ -3,10 +3,12 @@
 import asyncio
 import re
 from collections.abc import Callable, Container, Iterable
+from itertools import starmap
 from typing import Any
 from urllib.parse import quote
 
 from hookline.core.errors import Unavailable
+from hookline.core.values import to_json
 from hookline.services.pii.policy import Policy
 from hookline.services.pii.rewriting import Path, rewrite
 from hookline.services.pii.scanning import Scan
@@ -33,10 +35,11 @@ class Vault:
 
     async def mask(self, value: Any, keep: Container[str] = ()) -> Any:
         """Values whose word is in `keep` stay. Sealed tokens become this family's own."""
-        met: list[Personal] = []
-        await self._swap(value, lambda personal, _: met.append(personal))
-        await self.learn(met)
-        value = self._swapped(value, lambda personal, _: self._tokens[personal]) if met else value
+        await self._catch_up()
+        sealed = ((word, text) for word, _, text in TOKEN.findall(to_json(value)) if text)
+        if opened := list(filter(None, starmap(self._cipher.open, sealed))):
+            await self.learn(opened)
+            value = self._swapped(value, lambda personal, _: self._tokens.get(personal))
         scan = await asyncio.to_thread(Scan, self._policy, value, list(self._tokens))
         await self.learn(scan.found)
         return await asyncio.to_thread(scan.replaced, self._tokens, keep)
@@ -54,9 +57,12 @@ class Vault:
     async def seal(self, value: Any) -> Any:
         return await self._swap(value, lambda p, _: f"[PII_{p.word}:{self._cipher.seal(p)}]")
 
-    async def _swap(self, value: Any, to: Swap) -> Any:
-        # Another session of the family may have added some.
+    async def _catch_up(self) -> None:
+        """Another session of the family may have added some."""
         self._take(await self._stored.of(self._root))
+
+    async def _swap(self, value: Any, to: Swap) -> Any:
+        await self._catch_up()
         return self._swapped(value, to)
 
     def _swapped(self, value: Any, to: Swap) -> Any:
