@@ -2,13 +2,21 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from hookline.core.errors import HooklineError, Invalid, Unauthorized, Unavailable
 from hookline_cli.local import DATA, Variables, saved_key
 from hookline_cli.options import HERE, PORT
+from hookline_cli.runs import folder
+
+if TYPE_CHECKING:
+    import httpx2
+
+LOCAL = "local"
+"""As HOOKLINE_URL: the runs that are kept in the current folder."""
 
 
 class Refused(HooklineError):
@@ -24,6 +32,17 @@ class Client:
         self.was_repeat = False
         """Whether the last request was one that the server had had before."""
 
+    @property
+    def has_no_server(self) -> bool:
+        return self.url == LOCAL or not (self._key or "HOOKLINE_URL" in self.variables)
+
+    def close(self) -> None:
+        """It keeps no connection."""
+
+    def is_abandoned(self, id: str) -> bool:
+        """Whether nothing will carry the session on. A server always will."""
+        return False
+
     def get(self, *path: str, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
         return self._api("GET", path, params=given)
@@ -33,6 +52,10 @@ class Client:
 
     def post(self, *path: str, **body: Any) -> Any:
         return self._api("POST", path, json={k: v for k, v in body.items() if v is not None})
+
+    def post_whole(self, *path: str, body: dict[str, Any]) -> Any:
+        """Where null is a value."""
+        return self._api("POST", path, json=body)
 
     def put(self, *path: str, **body: Any) -> Any:
         return self._api("PUT", path, json=body)
@@ -64,7 +87,7 @@ class Client:
             quote(part, safe="", errors="replace") for part in (self.environment, *path)
         )
         try:
-            response = httpx2.request(method, f"{self.url}/{root}/{tail}", timeout=330, **options)
+            response = self._send(method, f"{self.url}/{root}/{tail}", path, **options)
         except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError) as error:
             raise Invalid(f"this cannot be sent over HTTP: {error}") from None
         except httpx2.HTTPError as error:
@@ -88,6 +111,13 @@ class Client:
                 f"{self.url} answered {response.status_code}, and not as Hookline does"
             ) from None
 
+    def _send(
+        self, method: str, url: str, path: tuple[str, ...], **options: Any
+    ) -> "httpx2.Response":
+        import httpx2
+
+        return httpx2.request(method, url, timeout=330, **options)
+
     def _api(
         self,
         method: str,
@@ -101,3 +131,15 @@ class Client:
             )
         headers = {"authorization": f"Bearer {self._key}"} | (headers or {})
         return self.request(method, "api/v1", path, headers=headers, **options)
+
+
+def connect(
+    environment: str, session: str = "", note: folder.Note | None = None
+) -> closing[Client]:
+    """To the runs that are kept here if `session` is among them, or if no server is known."""
+    client, root = Client(environment), folder.root_of(session)
+    if root or (client.has_no_server and (client.url == LOCAL or folder.DATABASE.exists())):
+        from hookline_cli.runs.client import LocalClient
+
+        client = LocalClient(note or folder.Note(is_detached=True))
+    return closing(client)

@@ -17,9 +17,11 @@ from hookline_cli.commands import (
     drill,
     folders,
     keys,
+    mcp,
     memory,
     notices,
     package,
+    run,
     schedules,
     send,
     serving,
@@ -39,7 +41,8 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         folders.init,
         folders.validate,
         serving.up,
-        serving.run,
+        run.run,
+        run.scripts,
         folders.schema,
     ],
     "With a server": [send.send, folders.publish],
@@ -50,7 +53,7 @@ for panel, commands in _PANELS.items():
         app.command(rich_help_panel=panel)(command)
 for group in (workflows, sessions, deliveries, decisions, notices, schedules, memory, keys, audit):
     app.add_typer(group.app, rich_help_panel="With a server")
-for group in (package, catalog):
+for group in (mcp, package, catalog):
     app.add_typer(group.app, rich_help_panel="On this machine")
 
 

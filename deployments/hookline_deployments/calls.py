@@ -8,6 +8,7 @@ from hookline.core.access import SERVER_OWNER
 from hookline.core.deliveries import Delivery, Verdict
 from hookline.core.errors import Invalid
 from hookline.core.ids import derived_id, random_id
+from hookline.core.launches import Launch
 from hookline.core.letters import Addressee
 from hookline.definitions.problems import suggest
 from hookline_deployments.firings import (
@@ -38,7 +39,7 @@ class Call:
             raise Invalid(
                 f"{slug} has no trigger {self.trigger!r}. {suggest(self.trigger, workflow.starts)}"
             )
-        proposal = self._proposal(slug)
+        proposal = self._proposal(version, slug)
         proposal.key = None if key is None else as_key(key)
         check_turn(workflow, proposal)
         return self._delivery(version, proposal)
@@ -46,14 +47,20 @@ class Call:
     def to_session(
         self, version: Version, slug: str, session: str, *, opens_turn: bool
     ) -> Delivery:
-        proposal = self._proposal(slug)
+        proposal = self._proposal(version, slug)
         proposal.session = session
         if opens_turn:
             check_turn(find_workflow(version, slug), proposal)
         return self._delivery(version, proposal)
 
-    def _proposal(self, slug: str) -> Proposal:
-        check_names(self.variables)
+    def launch(self, version: Version, slug: str, launch: Launch) -> Delivery:
+        """A run of a script, which need not be a published one."""
+        proposal = self._proposal(version, slug)
+        proposal.launch = launch
+        return self._delivery(version, proposal)
+
+    def _proposal(self, version: Version, slug: str) -> Proposal:
+        check_names(version, slug, self.variables)
         text = (self.message or "").strip() or None
         proposal = Proposal(
             slug, self.trigger, self.caller, clock.now(), self.variables, {"text": text}, text

@@ -36,8 +36,12 @@ def check_config(config: Config, workflows: Workflows, report: Report) -> None:
             report.error(("spend", slug), "give a cap for `session`, `day` or both")
         for name in sorted(models_within(slug, workflows) & config.models.keys()):
             if not has_price(config.models[name]):
-                unpriced = f"no price is known for the model {name!r}, so this cap cannot hold."
-                report.error(("spend", slug), f"{unpriced} Give models.{name}.price.")
+                report.error(("spend", slug), unpriced(name))
+
+
+def unpriced(model: str) -> str:
+    cause = f"no price is known for the model {model!r}, so this cap cannot hold."
+    return f"{cause} Give models.{model}.price."
 
 
 def models_within(slug: str, workflows: Workflows) -> set[str]:

@@ -9,8 +9,10 @@ from pydantic import AfterValidator, Field
 from hookline.core.actions import ToolUse
 from hookline.core.decisions import Consent, Policy, identity
 from hookline.core.errors import Invalid
+from hookline.core.launches import MAX_CONCURRENCY
 from hookline.core.letters import Addressee
 from hookline.core.values import excerpt
+from hookline.definitions import agents
 from hookline.definitions.grants import MountName
 from hookline.definitions.problems import suggest
 from hookline.definitions.references import named_variables
@@ -69,6 +71,18 @@ class Caps(Strict):
     """For all its sessions together, from midnight UTC."""
 
 
+class ScriptSettings(Strict):
+    """How a script workflow runs, unless its start says otherwise."""
+
+    agent: NonBlank = agents.DEFAULT
+    """The one in `agents/` that does the calls which name no `agentType`."""
+    harness: NonBlank | None = None
+    """A coding agent that does them instead. The operator must have enabled it."""
+    concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] | None = None
+    budget: Positive | None = None
+    """In tokens, of input and output."""
+
+
 _Plain = Annotated[
     Any,
     rule(lambda value: not isinstance(value, dict | list), "expected text, a number or a boolean"),
@@ -97,8 +111,13 @@ class Config(Strict):
     """Folders that workflows may be granted, by the path where they appear in a workspace."""
     spend: dict[str, Caps] = {}
     """Caps on what models cost, by workflow."""
+    scripts: dict[str, ScriptSettings] = {}
+    """By script workflow. `scripts/inline` stands for all that are not published."""
     operators: list[Annotated[str, rule(is_email, "is not a mail address")]] = []
     """Who is asked about a write whose outcome is unknown, or a cap that is reached."""
+
+    def script(self, slug: str) -> ScriptSettings:
+        return self.scripts.get(slug) or ScriptSettings()
 
     def policy_at(self, key: str, state: State) -> Policy:
         """For the human state `<workflow>/<state>`. Its people may still be templates."""

@@ -7,6 +7,7 @@ from typing import Any
 from hookline.core.deliveries import Firing, OnFinished
 from hookline.core.errors import Conflict, Invalid, NotFound
 from hookline.core.ids import derived_id
+from hookline.core.launches import Launch
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.values import as_text, excerpt, to_json
 from hookline.definitions.problems import suggest
@@ -38,6 +39,7 @@ class Proposal:
     files: dict[str, bytes] = field(default_factory=dict)
     key_scope: tuple[str, ...] = ()
     """A key finds only the sessions that were started within the same scope."""
+    launch: Launch | None = None
 
     def visible(self) -> dict[str, Any]:
         """The variables as a session would first see them."""
@@ -50,8 +52,10 @@ def find_workflow(version: Version, slug: str) -> Workflow:
     return version.bundles[slug].workflow
 
 
-def check_names(variables: Mapping[str, Any]) -> None:
-    for name in variables:
+def check_names(version: Version, slug: str, variables: Mapping[str, Any]) -> None:
+    """A script's are its `args`, whose keys are its own business."""
+    is_script = slug in version.bundles and version.bundles[slug].script
+    for name in () if is_script else variables:
         if name in RESERVED_VARIABLES:
             raise Invalid(f"Hookline sets the variable {name!r} itself")
         if not VARIABLE.fullmatch(name):
@@ -82,8 +86,8 @@ def as_key(value: Any) -> str:
 
 def address(version: Version, proposal: Proposal, delivery: str, index: int) -> Firing:
     """Finds the session for the `index`th route of a delivery. This needs no database."""
-    workflow = find_workflow(version, proposal.workflow)
-    trigger = workflow.trigger(proposal.trigger) or _UNDECLARED
+    workflow = None if proposal.launch else find_workflow(version, proposal.workflow)
+    trigger = (workflow and workflow.trigger(proposal.trigger)) or _UNDECLARED
     key, on_finished = proposal.key, proposal.on_finished
     if key is None and (found := _scalar_at(trigger.session, proposal)):
         key, on_finished = as_key(found), on_finished or "continue"
@@ -116,6 +120,7 @@ def address(version: Version, proposal: Proposal, delivery: str, index: int) -> 
         wants_reply=proposal.wants_reply and message is not None,
         files=proposal.files,
         route=index,
+        launch=proposal.launch,
     )
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from hookline.core.errors import Invalid
 from hookline.definitions.problems import KeyPath, Report
+from hookline.services.harnesses import read_harnesses
 from hookline.services.oidc import has_oidc
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.store.kafka.settings import read_source_settings
@@ -31,6 +33,9 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
         for key in channel.faults:
             with _reported(version.config_report, ("channels", name, key)):
                 channel.read(key, secrets, version.environment)
+    for slug, settings in version.config.scripts.items():
+        with _reported(version.config_report, ("scripts", slug, "harness")):
+            read_harnesses(secrets.variables).check(settings.harness)
     if not has_oidc(secrets.variables):
         _refuse_sign_in(version)
     for name, deployment in version.deployments.items():
@@ -63,5 +68,5 @@ def _refuse_sign_in(version: Version) -> None:
 def _reported(report: Report, at: KeyPath) -> Iterator[None]:
     try:
         yield
-    except MissingSecret as missing:
+    except (MissingSecret, Invalid) as missing:
         report.error(at, str(missing))

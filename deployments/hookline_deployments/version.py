@@ -7,14 +7,16 @@ from functools import cached_property
 from typing import Any
 
 from hookline.core.ids import derived_id
+from hookline.core.launches import INLINE
 from hookline.core.values import to_json
 from hookline.definitions import agents
-from hookline.definitions.bundles import Bundle, read_bundle
+from hookline.definitions.bundles import Bundle, read_bundle, read_script_bundle, script_bundle
 from hookline.definitions.checks.resources import check_delegations
 from hookline.definitions.documents import Keys, read_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.pipeline_files import pipeline_bundle
 from hookline.definitions.problems import Problem, Report
+from hookline.definitions.references import named_paths
 from hookline.definitions.skills import Skill, read_skill
 from hookline.definitions.strict import load
 from hookline.store.versions import StoredVersion
@@ -26,11 +28,14 @@ from hookline_deployments.connections.openapi_spec import Api
 from hookline_deployments.deployment import Deployment, Routes, names_seen_in
 from hookline_deployments.expressions import seeing
 from hookline_deployments.mounts import check_mounts
+from hookline_deployments.script_checks import check_scripts
 from hookline_deployments.sources.completion import Completion
 from hookline_deployments.sources.schedule import Schedule
 from hookline_deployments.trigger_schedules import schedules_within
 
 CONFIG = "hookline"
+
+_OTHER_FILES = ("workflow.json", "workflow.mjs")
 
 
 @dataclass
@@ -64,7 +69,17 @@ class Version:
     @cached_property
     def runnables(self) -> dict[str, Bundle]:
         """All that a session can be of."""
-        return self.bundles | self.agents
+        built_in = agents.plain_bundle(self.folder), script_bundle(INLINE, None)
+        return {bundle.slug: bundle for bundle in built_in} | self.bundles | self.agents
+
+    @cached_property
+    def guarded_variables(self) -> set[str]:
+        """Those that an agent's guards or an approval may refer to."""
+        workflows = [bundle.workflow for bundle in self.agents.values()]
+        rules = [rule for w in workflows for rule in (*w.tool_grants, *w.tools.forbid_always)]
+        approvals = *self.config.tool_approvals, *self.config.approvals.values()
+        written = [each.model_dump_json(exclude={"when"}) for each in (*rules, *approvals)]
+        return {path.strip().partition(".")[0] for text in written for path in named_paths(text)}
 
     @cached_property
     def schedules(self) -> dict[str, Schedule]:
@@ -105,10 +120,9 @@ def read_version(stored: StoredVersion) -> Version:
     for skill in skills:
         checks.check_name(skill, folder.report(f"skills/{skill}/SKILL.md"))
     reports = _read_agents(version, skills) | _read_workflows(version, skills)
+    read = version.bundles | version.agents
     callees = {
-        slug: version.runnables[slug].workflow
-        if slug in version.runnables and _has_whole_outline(report)
-        else None
+        slug: read[slug].workflow if slug in read and _has_whole_outline(report) else None
         for slug, report in reports.items()
     }
     workflows = {slug: each for slug, each in callees.items() if not agents.name_in(slug)}
@@ -129,13 +143,16 @@ def read_version(stored: StoredVersion) -> Version:
     for slug, bundle in version.bundles.items():
         version.deployments |= schedules_within(slug, bundle.workflow, reports[slug])
 
-    checks.check_config(version.config, callees, config_report)
+    inline = {INLINE: version.runnables[INLINE].workflow}
+    checks.check_config(version.config, callees | inline, config_report)
     check_mounts(version.config.mounts, stored.files, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
     version.apis = read_apis(version.config, folder, config_report)
     check_guards(version.config, version.apis, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]
-    for slug, bundle in version.runnables.items():
+    if config_is_whole:
+        check_scripts(version.config, version.runnables, reports, config_report)
+    for slug, bundle in read.items():
         check_delegations(slug, callees, reports[slug], is_pipeline=bool(bundle.pipeline))
         checks.check_routed(slug, bundle.workflow, routes, reports[slug])
         check_hook_kinds(bundle.workflow, reports[slug])
@@ -177,6 +194,7 @@ def _read_agents(version: Version, skills: dict[str, Skill]) -> dict[str, Report
         | {name: name for name in models},
         skills,
         {name: agents.read_competency(folder, name) for name in names},
+        _writable_mounts(version),
     )
     for name in folder.subfolders("agents"):
         slug, (agent, prompt) = agents.slug_of(name), agents.read_agent(folder, name)
@@ -193,41 +211,45 @@ def _read_agents(version: Version, skills: dict[str, Skill]) -> dict[str, Report
 
 def _read_workflows(version: Version, skills: dict[str, Skill]) -> dict[str, Report]:
     folder = version.folder
-    mounts = {name: mount.access == "read_write" for name, mount in version.config.mounts.items()}
-    known_mounts = None if version.config_report.doubts(("mounts",)) else mounts
+    mounts = None if version.config_report.doubts(("mounts",)) else _writable_mounts(version)
     reports = {}
     for slug in folder.subfolders("workflows"):
         file = folder.find_yaml(f"workflows/{slug}/workflow")
-        if (steps := f"workflows/{slug}/workflow.json") in folder.files:
-            if file:
-                folder.report(steps).error((), f"{file} exists too. Keep one.")
-            file = file or steps
+        for other in (f"workflows/{slug}/{name}" for name in _OTHER_FILES):
+            if other in folder.files and file:
+                folder.report(other).error((), f"{file} exists too. Keep one.")
+            elif other in folder.files:
+                file = other
         reports[slug] = report = folder.report(file or f"workflows/{slug}/workflow.yaml")
         checks.check_name(slug, report)
-        if file is None and (script := f"workflows/{slug}/workflow.mjs") in folder.files:
-            folder.report(script).error((), "this kind of workflow cannot run yet. Remove it.")
-        elif file is None:
-            report.error((), "this file is missing, and so is workflow.json. Add one of them.")
-        elif bundle := (
-            pipeline_bundle(folder, slug, file, version.agent_ids)
-            if file == steps
-            else read_bundle(folder, slug, file, skills, known_mounts)
-        ):
+        if file is None:
+            report.error((), f"this file is missing, and so are {' and '.join(_OTHER_FILES)}")
+            continue
+        if file.endswith(".mjs"):
+            bundle = read_script_bundle(folder, slug, file)
+        elif file.endswith(".json"):
+            bundle = pipeline_bundle(folder, slug, file, version.agent_ids)
+        else:
+            bundle = read_bundle(folder, slug, file, skills, mounts)
+        if bundle:
             version.bundles[slug] = bundle
-    for path in folder.files:
-        if (
-            path.startswith("workflows/")
-            and path.count("/") == 1
-            and path.endswith((".yaml", ".yml", ".json"))
-        ):
+    for path in (p for p in folder.files if p.startswith("workflows/") and p.count("/") == 1):
+        if path.endswith(".mjs"):
+            alone = "only `hookline run` finds this. To serve it: workflows/<slug>/workflow.mjs"
+            folder.report(path).warning((), alone)
+        elif path.endswith((".yaml", ".yml", ".json")):
             folder.report(path).error(
                 (), "each workflow has a folder: workflows/<slug>/workflow.yaml"
             )
-    if not reports:
+    if not reports and INLINE not in version.config.scripts:
         folder.report("workflows/").error(
             (), "there is no workflow. Add workflows/<slug>/workflow.yaml."
         )
     return reports
+
+
+def _writable_mounts(version: Version) -> dict[str, bool]:
+    return {name: mount.access == "read_write" for name, mount in version.config.mounts.items()}
 
 
 def _deployment_files(folder: Folder) -> Iterator[tuple[str, Report]]:

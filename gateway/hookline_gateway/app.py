@@ -8,10 +8,12 @@ from starlette.routing import Mount, Route
 from hookline_gateway import account, buttons, decide, hooks, problems, shares
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.mcp.route import McpRoute
 
 
 def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
     hook = "/hooks/{env}/{deployment}"
+    api = create_api(gateway)
     routes = [
         Route(hook, partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route(f"{hook}/", partial(hooks.receive, gateway), methods=hooks.METHODS),
@@ -22,6 +24,7 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
         Route("/files/{token}", partial(shares.download, gateway)),
         *account.routes(gateway),
         *probes,
-        Mount("", create_api(gateway)),
+        Route("/mcp", McpRoute(gateway, api)),
+        Mount("", api),
     ]
     return Starlette(routes=routes, exception_handlers=problems.HANDLERS)

@@ -15,6 +15,8 @@ Action = Literal[
     "resent",
     "replayed",
     "cancelled",
+    "launched",
+    "steered",
     "paused",
     "resumed",
     "backfilled",

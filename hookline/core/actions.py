@@ -84,7 +84,24 @@ class MemoryUse(Struct, tag="memory"):
     """The key with real values for its tokens, as an operator would have typed it."""
 
 
-Action = ToolUse | HookUse | Download | MountUse | Share | Lookup | MemoryUse
+class HarnessUse(Struct, tag="harness"):
+    """Runs a coding agent. Its result is the JSON of a `HarnessEnd`."""
+
+    harness: str
+    prompt: str
+    worktree: str | None = None
+    """The name of its private checkout, which later attempts share."""
+
+
+class HarnessEnd(Struct):
+    text: str
+    """Its reply, or else what went wrong."""
+    fault: Literal["no-harness", "no-worktree", "harness-failed"] | None = None
+    kept: str | None = None
+    """The path of a worktree that it has changed."""
+
+
+Action = ToolUse | HookUse | Download | MountUse | Share | Lookup | MemoryUse | HarnessUse
 
 
 class Result(Struct, omit_defaults=True):

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from hookline.core.flow import Gate
 from hookline.core.ids import derived_id
+from hookline.core.launches import Launch
 from hookline.core.letters import Addressee
 from hookline.core.values import renamed
 
@@ -61,6 +62,7 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     """The payloads before its own, when it stands for a batch."""
     trace: str | None = None
     """The W3C `traceparent` of its admission, when traces are on."""
+    launch: Launch | None = None
 
 
 def merge(batch: list[Firing]) -> Firing:

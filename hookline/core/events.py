@@ -4,10 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from hookline.core.launches import Command, Launch, Phase
+
 MoveKind = Literal["agent", "code", "grader", "human", "expiry", "on_error", "reset"]
 CallStatus = Literal["completed", "failed", "rejected"]
 Verdict = Literal["ok", "veto", "correct", "error"]
 DecisionKind = Literal["review", "escalation", "tool", "spend"]
+AgentEnd = Literal["done", "cached", "error", "stopped", "refused"]
 
 
 class Usage(Struct):
@@ -150,6 +153,10 @@ class SentBack(_Event, tag="sent_back"):
 class ChildStarted(_Event, tag="child_started"):
     child: str
     workflow: str
+    agent: str | None = None
+    """The call of a script that it is an attempt at."""
+    step: str | None = None
+    """Or the name of a pipeline's step."""
 
 
 class ChildEnded(_Event, tag="child_ended"):
@@ -170,6 +177,52 @@ class StepEnded(_Event, tag="step_ended"):
     """The child session of each."""
     output: str | None = None
     error: Failure | None = None
+
+
+class Launched(_Event, tag="launched"):
+    """A script's run begins. With the events that follow, this is its journal."""
+
+    name: str
+    phases: list[Phase]
+    asked: Launch
+    concurrency: int
+    budget: float | None = None
+    harness: str | None = None
+
+
+class AgentCalled(_Event, tag="agent_called"):
+    agent: str
+    label: str
+    phase: str | None
+    key: str
+    """Calls with one key are alike, and a later run takes their results in order."""
+    earlier_attempts: list[str] = []
+    """The sessions that tried it in the runs that this one resumes."""
+
+
+class AgentEnded(_Event, tag="agent_ended"):
+    """The script is given these in the order of the log, and only once they are committed."""
+
+    agent: str
+    status: AgentEnd
+    result: Any = None
+    reason: str | None = None
+    """For `refused`, what the call throws."""
+    tokens: int = 0
+
+
+class ScriptLoaded(_Event, tag="script_loaded"):
+    request: str
+    name: str
+    source: str | None = None
+    error: str | None = None
+
+
+class Steered(_Event, tag="steered"):
+    command: Command
+    by: str
+    agent: str | None = None
+    reason: str | None = None
 
 
 class Produced(_Event, tag="produced"):
@@ -232,6 +285,11 @@ Event = (
     | ChildStarted
     | ChildEnded
     | StepEnded
+    | Launched
+    | AgentCalled
+    | AgentEnded
+    | ScriptLoaded
+    | Steered
     | Produced
     | Noted
     | Logged

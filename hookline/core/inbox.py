@@ -14,6 +14,7 @@ from hookline.core.actions import LateResult
 from hookline.core.decisions import Vote
 from hookline.core.deliveries import Firing
 from hookline.core.family import Report
+from hookline.core.launches import Control
 from hookline.core.snapshots import FINISHED, Snapshot
 
 
@@ -35,8 +36,10 @@ class Cancel(Struct, tag="cancel"):
     by: str
 
 
-Item = Firing | Answer | Cancel | Report | LateResult
-Kind = Literal["start", "start_once", "message", "message_once", "hold", "answer", "cancel", "news"]
+Item = Firing | Answer | Cancel | Control | Report | LateResult
+Kind = Literal[
+    "start", "start_once", "message", "message_once", "hold", "answer", "cancel", "control", "news"
+]
 
 
 class Envelope(NamedTuple):
@@ -58,9 +61,9 @@ class Act(Enum):
     DECIDE = auto()
     CANCEL = auto()
     LEARN = auto()
-    """Takes a child's report or a late result, for the step that is open."""
+    """Takes a child's report, a late result or a control, for the work that is under way."""
     NOTE = auto()
-    """Takes one when no step is."""
+    """Takes news when no work is."""
     RETURN = auto()
     """Gives a firing that a finished child did not use back to its parent."""
     EXPIRE = auto()
@@ -81,6 +84,8 @@ DROPS = (Act.NOTE, Act.RETURN, Act.EXPIRE, Act.IGNORE, Act.DISCARD)
 def envelope(item: Item, position: int, now: int) -> Envelope:
     if isinstance(item, Cancel):
         return Envelope(position, "cancel", "", now)
+    if isinstance(item, Control):
+        return Envelope(position, "control", item.command, now)
     if isinstance(item, Answer):
         return Envelope(position, "answer", item.decision, now)
     if isinstance(item, Report | LateResult):
@@ -137,7 +142,9 @@ def _act_on(snapshot: Snapshot, entry: Envelope, now: int) -> Act | None:
     if entry.kind == "cancel":
         return Act.CANCEL
     if entry.kind == "news" and not (snapshot.is_working and park):
-        return Act.LEARN if snapshot.step else Act.NOTE
+        return Act.LEARN if snapshot.step or snapshot.crew else Act.NOTE
+    if entry.kind == "control":
+        return Act.LEARN if snapshot.in_turn else Act.DISCARD if snapshot.turn else None
     if snapshot.is_working:
         return None
     if entry.kind == "answer":

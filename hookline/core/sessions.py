@@ -221,6 +221,7 @@ class Session:
     def finish(self, status: Status, error: Failure | None = None) -> None:
         snapshot = self.snapshot
         snapshot.status, snapshot.error, snapshot.park = status, error, None
+        snapshot.crew = {}
         self.record(Finished(snapshot.turn, status, error))
 
 

@@ -96,7 +96,7 @@ class Lineage(Struct):
     time_limit: int | None = None
     """For a pipeline's agent: how long it may work at a stretch."""
     earlier_attempts: list[str] = []
-    """The sessions that tried the same step before, and failed."""
+    """The sessions that tried the same step or call before, and gave no result."""
 
 
 class Thread(Struct):
@@ -147,6 +147,8 @@ class Snapshot(Struct, omit_defaults=True):
     """Whether it may hold a slot under some route's concurrency."""
     lineage: Lineage | None = None
     children: int = 0
+    crew: dict[str, Park | None] = {}
+    """The children that work on while it takes further steps, each with its park."""
     step: OpenStep | None = None
     has_written: bool = False
     """Whether it has ever sent a write outside."""

@@ -1,6 +1,6 @@
 """`AGENT.md` and `COMPETENCY.md`. An agent runs as a machine of one state, in a child session."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, TypeVar
 from uuid import UUID, uuid5
 
@@ -9,17 +9,19 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from hookline.definitions import paths, tool_names
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.folders import Folder
-from hookline.definitions.grants import ToolEntry
+from hookline.definitions.grants import MountEntry, ToolEntry
 from hookline.definitions.problems import Report, did_you_mean, suggest
 from hookline.definitions.skills import Skill, read_markdown
 from hookline.definitions.strict import NonBlank, Positive, Strict, load, one_or_many
 from hookline.definitions.workflow import DEFAULT_MODEL, MANUAL, Workflow
 
 STATE = "agent"
+DEFAULT = "default"
+"""The agent of a script's calls, unless another is named."""
 
 _PREFIX = "agents/"
 _NAMESPACE = UUID("5b0d1c0e-7a52-4f0b-9d4e-686f6f6b6c6e")
-_UNASKED = (*tool_names.MEMORY_TOOLS, "read_file", "grep")
+_READING = ("read_file", "grep")
 
 Names = Annotated[list[NonBlank], one_or_many(str)]
 
@@ -60,6 +62,7 @@ class Agent(Strict):
     tools: Annotated[list[ToolEntry], BeforeValidator(_listed)] = []
     forbid: Annotated[list[ToolEntry], BeforeValidator(_listed)] = []
     """These also bind the workflows that it calls."""
+    mounts: Annotated[list[MountEntry], BeforeValidator(_listed)] = []
     max_model_calls: Annotated[Positive, Field(le=150)] = 50
 
 
@@ -81,6 +84,7 @@ class Equipment(NamedTuple):
     """Each model's name in hookline.yaml, by its `provider/id`."""
     skills: Mapping[str, Skill]
     competencies: Mapping[str, tuple[Competency | None, str]]
+    mounts: Mapping[str, bool]
 
 
 def read_agent(folder: Folder, name: str) -> tuple[Agent | None, str]:
@@ -120,20 +124,9 @@ def agent_bundle(folder: Folder, name: str, agent: Agent, prompt: str, has: Equi
         parts.append(body)
     skills = list(dict.fromkeys(skills))
     parts += (_introduced(slug, has.skills[slug]) for slug in skills)
-    state = {
-        "triggers": {MANUAL: {}},
-        "model": has.models.get(agent.model, agent.model),
-        "budget": {"maxTurns": agent.max_model_calls},
-        "tools": {"allow": agent.tools, "forbid": list(tool_names.CONTROLS["agent"])},
-    }
-    workflow = Workflow.model_validate(
-        {
-            "title": agent.name,
-            "states": {STATE: state},
-            "tools": {"allow_always": list(_UNASKED), "forbid_always": agent.forbid},
-            "skills": {"allow_always": skills},
-        }
-    )
+    _present([grant.mount for grant in agent.mounts], has.mounts, "mounts", report)
+    unasked = (*tool_names.MEMORY_TOOLS, *_READING, *(("ls", "glob") if agent.mounts else ()))
+    workflow = _machine_of(agent, has.models.get(agent.model, agent.model), unasked, skills)
     # The checks on machines then point at the keys of this file.
     report.renamed = {
         ("states", STATE, "tools", "allow"): ("tools",),
@@ -141,7 +134,33 @@ def agent_bundle(folder: Folder, name: str, agent: Agent, prompt: str, has: Equi
         ("states", STATE): (),
     }
     prose = "\n\n".join(filter(None, parts))
-    return Bundle(slug_of(name), workflow, prose, folder.text(paths.SHARED_PROMPT), {}, has.skills)
+    shared = folder.text(paths.SHARED_PROMPT)
+    return Bundle(slug_of(name), workflow, prose, shared, {}, has.skills, has.mounts)
+
+
+def plain_bundle(folder: Folder) -> Bundle:
+    """The default agent of an environment that has none. Unrelated scripts share no memory."""
+    agent = Agent(name=DEFAULT, description="Does what a script asks.")
+    workflow = _machine_of(agent, DEFAULT_MODEL, _READING, [])
+    return Bundle(slug_of(DEFAULT), workflow, shared_prompt=folder.text(paths.SHARED_PROMPT))
+
+
+def _machine_of(agent: Agent, model: str, unasked: Sequence[str], skills: list[str]) -> Workflow:
+    state = {
+        "triggers": {MANUAL: {}},
+        "model": model,
+        "budget": {"maxTurns": agent.max_model_calls},
+        "tools": {"allow": agent.tools, "forbid": list(tool_names.CONTROLS["agent"])},
+    }
+    return Workflow.model_validate(
+        {
+            "title": agent.name,
+            "states": {STATE: state},
+            "tools": {"allow_always": list(unasked), "forbid_always": agent.forbid},
+            "skills": {"allow_always": skills},
+            "mounts": {"allow_always": agent.mounts},
+        }
+    )
 
 
 def _introduced(slug: str, skill: Skill) -> str:

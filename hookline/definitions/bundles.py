@@ -1,8 +1,9 @@
-"""What a session runs, read and checked: a machine with its prose and scripts, or a pipeline."""
+"""What a session runs, read and checked: a machine with its files, a pipeline or a script."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from hookline.definitions import paths
 from hookline.definitions.checks.resources import check_resources
@@ -12,16 +13,22 @@ from hookline.definitions.documents import read_document
 from hookline.definitions.folders import Folder
 from hookline.definitions.pipelines import Pipeline
 from hookline.definitions.problems import KeyPath, Report, suggest
+from hookline.definitions.script_files import BadScript, ScriptFile, read_script
 from hookline.definitions.skills import FRONTMATTER, Skill
 from hookline.definitions.strict import load
-from hookline.definitions.workflow import Workflow
+from hookline.definitions.workflow import MANUAL, Workflow
+
+SCRIPT_STATE = "script"
+"""A script's `state` until it names a phase."""
+ARGS = "args"
+"""The parameter by which a machine gives a script its `args`."""
 
 
 @dataclass(frozen=True)
 class Bundle:
     slug: str
     workflow: Workflow
-    """For a pipeline only an outline: its one way in, and the agents that it calls."""
+    """For the other kinds only an outline: the one way in, and a pipeline's agents."""
     prose: str = ""
     """WORKFLOW.md without its comments, or an agent's prompt."""
     shared_prompt: str | None = None
@@ -33,6 +40,25 @@ class Bundle:
     pipeline: Pipeline | None = None
     cast: Mapping[int, str] = field(default_factory=dict)
     """By a pipeline's step, its agent's name."""
+    script: ScriptFile | None = None
+    kind: Literal["machine", "pipeline", "script"] = "machine"
+
+
+def script_bundle(slug: str, script: ScriptFile | None) -> Bundle:
+    """With no script, each start brings its own."""
+    trigger = {"description": script.meta["description"]} if script else {}
+    states = {SCRIPT_STATE: {"type": "code", "triggers": {MANUAL: trigger}}}
+    outline = Workflow.model_validate({"states": states})
+    return Bundle(slug, outline, script=script, kind="script")
+
+
+def read_script_bundle(folder: Folder, slug: str, file: str) -> Bundle | None:
+    source, report = folder.text(file) or "", folder.report(file)
+    try:
+        return None if report.has_errors else script_bundle(slug, read_script(source))
+    except BadScript as fault:
+        report.add((), "error", fault.message, fault.position)
+        return None
 
 
 def read_bundle(

@@ -75,7 +75,7 @@ def pipeline_bundle(
     report.renamed = {
         ("states", "steps", "tools", "allow", n): ("steps",) for n in range(len(calls))
     }
-    return Bundle(slug, outline, pipeline=pipeline, cast=cast)
+    return Bundle(slug, outline, pipeline=pipeline, cast=cast, kind="pipeline")
 
 
 def _resolve(

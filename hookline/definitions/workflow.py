@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
+from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.values import as_text
 from hookline.definitions.grants import (
     StateMounts,
@@ -19,7 +20,7 @@ from hookline.definitions.grants import (
 )
 from hookline.definitions.problems import did_you_mean
 from hookline.definitions.references import DottedPath, Template, check_path
-from hookline.definitions.signatures import Signature
+from hookline.definitions.signatures import Parameter, Signature
 from hookline.definitions.strict import (
     Count,
     NonBlank,
@@ -71,6 +72,15 @@ class Trigger(Strict):
     @property
     def extra(self) -> dict[str, Any]:
         return self.model_extra or {}
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        """What a caller gives."""
+        return [entry for entry in self.requires if entry.name not in RESERVED_VARIABLES]
+
+    def json_schema(self) -> dict[str, Any]:
+        properties = {entry.name: entry.json_schema() for entry in self.parameters}
+        return {"type": "object", "properties": properties, "required": [*properties]}
 
 
 class Transition(Strict):

@@ -80,9 +80,15 @@ class Leases:
         self._group = GroupCommit(self._write)
         self.announces = False
         """Whether steps put their lifecycle events in the outbox."""
+        self._next_due, self._due = _NEXT_DUE, _DUE
+
+    def keep_to(self, root: str) -> None:
+        """From now on, only that session and its descendants are claimed."""
+        is_kin = sessions.c.id.startswith(root, autoescape=True)
+        self._next_due, self._due = _NEXT_DUE.where(is_kin), _DUE.where(is_kin)
 
     async def next_due(self) -> int | None:
-        due: int | None = (await self._database.fetch(_NEXT_DUE))[0][0]
+        due: int | None = (await self._database.fetch(self._next_due))[0][0]
         return due
 
     async def claim(self, lessee: Lessee, room: int, *, take_over: bool) -> list[Claim]:
@@ -90,7 +96,7 @@ class Leases:
         now = clock.now()
         async with self._database.transaction() as connection:
             wanted = {"now": now, "room": room, "take_over": take_over}
-            rows = (await connection.execute(_DUE, wanted)).all()
+            rows = (await connection.execute(self._due, wanted)).all()
             loaded = await load(connection, rows)
             waiting = await inboxes.envelopes(connection, [row.id for row in rows])
             plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in loaded}

@@ -1,4 +1,4 @@
-"""Reading sessions, and cancelling one."""
+"""Reading sessions, and cancelling or steering one."""
 
 import asyncio
 from collections.abc import Collection, Sequence
@@ -14,6 +14,7 @@ from hookline.core.deliveries import Firing
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.events import Event
 from hookline.core.inbox import Cancel
+from hookline.core.launches import Control
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Status
 from hookline.store import audit, codecs, holds, inboxes
@@ -55,6 +56,10 @@ _CONTENT = select(contents.c.content).where(
 )
 _JOURNAL = (
     select(journal.c.entry).where(journal.c.session == bindparam("id")).order_by(journal.c.position)
+)
+_UNFINISHED_CHILDREN = select(sessions.c.id, sessions.c.status).where(
+    sessions.c.parent == bindparam("id"),
+    sessions.c.status.not_in(sorted(status.value for status in FINISHED)),
 )
 _HEAD = select(sessions.c.id).where(sessions.c.id == bindparam("head")).cte(recursive=True)
 FAMILY = select(_HEAD.union_all(select(sessions.c.id).where(sessions.c.parent == _HEAD.c.id)))
@@ -143,12 +148,16 @@ class Sessions:
         window: Window,
         having: Sequence[tuple[str, str]],
         owner: str | None = None,
+        *,
+        only_roots: bool = False,
         **filters: str | None,
     ) -> Page[SessionRecord]:
         """`having` holds attributes, all of which a session must have."""
         query, time = _STARTED, sessions.c.created_at
         if owner is not None:
             query = query.where(is_owned(sessions.c.id, owner))
+        if only_roots:
+            query = query.where(sessions.c.parent.is_(None))
         for name, value in having:
             holders = select(attributes.c.session).filter_by(name=name, value=value)
             query = query.where(sessions.c.id.in_(holders))
@@ -192,6 +201,27 @@ class Sessions:
         self._signals.sessions_due.ring()
         return turn
 
+    async def cancel_children(self, children: list[str], by: str) -> None:
+        """For their parent, which hears of each by its report. A finished one stays as it is."""
+        is_done = False
+        while not is_done:
+            async with self._database.transaction() as connection:
+                if is_done := (rows := await _lock_families(connection, children)) is not None:
+                    await _revoke(connection, rows or {}, by)
+        self._signals.sessions_due.ring()
+
+    async def steer(self, environment: str, id: str, control: Control, by: Actor) -> None:
+        details = {"command": control.command, "agent": control.agent, "reason": control.reason}
+        async with self._database.transaction() as connection:
+            _check_unfinished((await inboxes.lock(connection, [id])).get(id), environment, id)
+            await inboxes.post(connection, [(id, control)], clock.now())
+            await audit.note(connection, audit.Entry(environment, by, "steered", id, details))
+        self._signals.sessions_due.ring()
+
+    async def unfinished_children(self, id: str) -> dict[str, Status]:
+        rows = await self._database.fetch(_UNFINISHED_CHILDREN, id=id)
+        return {child: Status(status) for child, status in rows}
+
     async def _find(self, query: Select[Any], environment: str, id: str) -> Sequence[Row[Any]]:
         rows = await self._database.fetch(query, id=id, env=environment)
         if rows or not (survivor := await self._survivor(id)):
@@ -214,14 +244,39 @@ class Sessions:
 
 
 async def _cancel(connection: AsyncConnection, environment: str, id: str, by: Actor) -> int | None:
-    """None when a descendant was born while the others were being locked."""
-    rows = await inboxes.lock(connection, list(await connection.scalars(FAMILY, {"head": id})))
-    if (head := rows.get(id)) is None or head.environment != environment or head.status is None:
-        raise unknown_session(id)
-    if head.status in FINISHED:
-        raise Conflict(f"session {id} has already finished as {head.status}")
-    if set(await connection.scalars(FAMILY, {"head": id})) != rows.keys():
+    """None when it has to be tried again."""
+    if (rows := await _lock_families(connection, [id])) is None:
         return None
+    head = _check_unfinished(rows.get(id), environment, id)
+    await _revoke(connection, rows, by.name)
+    snapshot = codecs.SNAPSHOT.decode(head.snapshot)
+    turn = snapshot.turn + (not snapshot.in_turn)
+    details = {"workflow": head.workflow, "turn": turn}
+    await audit.note(connection, audit.Entry(environment, by, "cancelled", id, details))
+    return turn
+
+
+def _check_unfinished(row: Row[Any] | None, environment: str, id: str) -> Row[Any]:
+    if row is None or row.environment != environment or row.status is None:
+        raise unknown_session(id)
+    if row.status in FINISHED:
+        raise Conflict(f"session {id} has already finished as {row.status}")
+    return row
+
+
+async def _lock_families(
+    connection: AsyncConnection, heads: list[str]
+) -> dict[str, Row[Any]] | None:
+    """None when a descendant was born while the others were being locked."""
+
+    async def members() -> set[str]:
+        return {id for head in heads for id in await connection.scalars(FAMILY, {"head": head})}
+
+    rows = await inboxes.lock(connection, list(await members()))
+    return rows if await members() == rows.keys() else None
+
+
+async def _revoke(connection: AsyncConnection, rows: dict[str, Row[Any]], by: str) -> None:
     waiting = await inboxes.envelopes(connection, list(rows))
     recipients = [
         Recipient.locked(row)
@@ -230,14 +285,9 @@ async def _cancel(connection: AsyncConnection, environment: str, id: str, by: Ac
     ]
     for recipient in recipients:
         recipient.row.update(owner=None, epoch=recipient.row["epoch"] + 1)
-        recipient.append(Cancel(by.name), clock.now())
+        recipient.append(Cancel(by), clock.now())
     await inboxes.deliver(connection, recipients)
     await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows), "now": clock.now()})
-    snapshot = codecs.SNAPSHOT.decode(head.snapshot)
-    turn = snapshot.turn + (not snapshot.in_turn)
-    details = {"workflow": head.workflow, "turn": turn}
-    await audit.note(connection, audit.Entry(environment, by, "cancelled", id, details))
-    return turn
 
 
 async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:

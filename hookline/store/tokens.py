@@ -29,6 +29,11 @@ class Tokens:
         rows = await self._database.fetch(_OF_FAMILY, root=root)
         return {sealed: (word, number) for sealed, word, number in rows}
 
+    async def copy(self, root: str, to: str) -> None:
+        """Into a family that has none yet, so that each token means there what it meant here."""
+        by_number = sorted((await self.of(root)).items(), key=lambda item: item[1][1])
+        await self.add(to, [(sealed, word) for sealed, (word, _) in by_number])
+
     async def add(self, root: str, wanted: Iterable[tuple[str, str]]) -> Numbered:
         """Numbers the encrypted values, each with its word, that are new. Returns the whole set."""
         async with self._database.transaction() as connection:

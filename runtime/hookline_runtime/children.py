@@ -10,17 +10,18 @@ from hookline.core.family import Report
 from hookline.core.inbox import Cancel
 from hookline.core.sessions import Birth, Session, spoken
 from hookline.core.snapshots import File, Park, Snapshot, Status
+from hookline.core.values import to_json
 from hookline.definitions.workflow import MANUAL
-from hookline_runtime.effects import AT_ONCE
+from hookline_runtime.effects import AT_ONCE, Delegation
 from hookline_runtime.journal import Delegated, Journal
+
+Reader = Callable[[File], Awaitable[bytes]]
 
 
 class Children:
     """Those that the open step has asked for."""
 
-    def __init__(
-        self, session: Session, journal: Journal, read: Callable[[File], Awaitable[bytes]]
-    ) -> None:
+    def __init__(self, session: Session, journal: Journal, read: Reader) -> None:
         self._session = session
         self._journal = journal
         self._read = read
@@ -36,7 +37,7 @@ class Children:
         for entry in [e for e in unfinished if not e.report][: max(at_once - running, 0)]:
             await self._start(entry)
         if reports := [entry.report for entry in unfinished if entry.report]:
-            session.park(_mirror(reports, session.now))
+            session.park(mirror([report.park for report in reports], session.now))
         else:
             session.resume()
         self._journal.stage()
@@ -63,28 +64,31 @@ class Children:
         self._journal.touch(entry)
 
     async def _start(self, entry: Delegated) -> None:
-        session, order = self._session, entry.delegation
-        firing = Firing(
-            delivery=session.delivery or "",
-            at=session.now,
-            session=entry.child,
-            environment=session.environment,
-            workflow=order.workflow,
-            version=session.snapshot.version,
-            trigger=MANUAL,
-            source=f"session:{session.id}",
-            variables=order.variables,
-            payload={"text": None},
-            message=order.opening,
-            starters=session.snapshot.starters,
-            depth=session.snapshot.depth,
-            trace=session.snapshot.trace,
-        )
-        snapshot = Snapshot(firing.version, files=order.files, lineage=order.lineage)
-        contents = {file.digest: await self._read(file) for file in order.files.values()}
-        session.changes.births.append(Birth(firing, snapshot, contents))
-        session.record(ChildStarted(entry.child, order.workflow))
+        await start_child(self._session, entry.child, entry.delegation, self._read)
         self._update(entry, Report(entry.child, Status.RUNNING))
+
+
+async def start_child(session: Session, child: str, order: Delegation, read: Reader) -> None:
+    firing = Firing(
+        delivery=session.delivery or "",
+        at=session.now,
+        session=child,
+        environment=session.environment,
+        workflow=order.workflow,
+        version=session.snapshot.version,
+        trigger=MANUAL,
+        source=f"session:{session.id}",
+        variables=order.variables,
+        payload={"text": None},
+        message=order.opening,
+        starters=session.snapshot.starters,
+        depth=session.snapshot.depth,
+        trace=session.snapshot.trace,
+    )
+    snapshot = Snapshot(firing.version, files=order.files, lineage=order.lineage)
+    contents = {file.digest: await read(file) for file in order.files.values()}
+    session.changes.births.append(Birth(firing, snapshot, contents))
+    session.record(ChildStarted(child, order.workflow, order.agent, order.step))
 
 
 def pass_on(session: Session, firing: Firing, to: str) -> None:
@@ -106,20 +110,23 @@ def report_to_parent(session: Session) -> None:
         snapshot.park,
         snapshot.error,
     )
+    report.returns = session.returns() or {}
     if snapshot.status is Status.COMPLETED:
         report.text = spoken(session.log[snapshot.said[-1]]) if snapshot.said else ""
-        report.returns, report.files = session.returns() or {}, snapshot.handed_back
+        report.files = snapshot.handed_back
+        if snapshot.output and not isinstance(output := session.output(), str):
+            report.text = to_json(output)
     lineage.told_status, lineage.told_usage = snapshot.status, snapshot.usage
     session.changes.posts.append((session.parent, report))
 
 
-def _mirror(reports: list[Report], now: int) -> Park:
+def mirror(children: list[Park | None], now: int) -> Park:
     """Shows the first parked child once none is at work, and takes firings for any of them."""
-    parks = [report.park for report in reports if report.park]
+    parks = [park for park in children if park]
     waits = [park for park in parks if park.relays or park.status is Status.AWAITING_INPUT]
-    mirror = Park(now, status=Status.RUNNING, relays=bool(waits))
+    shown = Park(now, status=Status.RUNNING, relays=bool(waits))
     if waits and all(park.triggers for park in waits):
-        mirror.triggers = sorted({trigger for park in waits for trigger in park.triggers or ()})
-    if all(report.status is not Status.RUNNING for report in reports):
-        mirror.status, mirror.decision = parks[0].status, parks[0].decision
-    return mirror
+        shown.triggers = sorted({trigger for park in waits for trigger in park.triggers or ()})
+    if all(park and park.status is not Status.RUNNING for park in children):
+        shown.status, shown.decision = parks[0].status, parks[0].decision
+    return shown

@@ -1,6 +1,7 @@
 """Drives one leased session: a step, a commit, and again, until the session rests."""
 
 import time
+from functools import partial
 
 import msgspec
 import structlog
@@ -25,6 +26,7 @@ from hookline_runtime.journal import Acted, Diverged, Interrupted, Journal, Susp
 from hookline_runtime.machine.program import unchecked_answer
 from hookline_runtime.performer import Performer
 from hookline_runtime.programs import Program, program_for
+from hookline_runtime.script_performer import ScriptPerformer
 from hookline_runtime.services import Services
 from hookline_runtime.threads import follow_thread, is_intruder, order_replies
 
@@ -166,6 +168,8 @@ class Driver:
                 if item.status is Status.CANCELLED:
                     await (await self._holdups()).note_writes_of(item.child)
                 await self._children().tend()
+            elif item.child in session.snapshot.crew:
+                (await self._program(session)).take(act, item)
         elif isinstance(item, LateResult):
             if not (self._journal and (await self._holdups()).take_late_result(item)):
                 late = Acted(item.tool, item.shown, "completed", item.result, item.key)
@@ -219,6 +223,8 @@ class Driver:
             session.open_turn(committed.version, committed.state)
         if self._journal:
             self._children().cancel("its parent's failure")
+        if crew := list(committed.crew):
+            await self._services.store.sessions.cancel_children(crew, "its parent's failure")
         reason = f"Hookline could not run this step ({type(error).__name__}). See the server's log."
         await self._end_turn(Status.FAILED, Failure("turn-error", reason))
 
@@ -260,4 +266,7 @@ class Driver:
             self._services, self._claim, pinned, journal, session,
             self._commit_midway, self._shield, self._awake_since,
         )  # fmt: skip
-        return program_for(session, pinned, performer)
+        for_script = partial(
+            ScriptPerformer, self._services, pinned, self._session, session, self._shield
+        )
+        return program_for(session, pinned, performer, for_script)

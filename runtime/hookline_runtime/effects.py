@@ -69,7 +69,7 @@ class ModelOverflowed(ModelFailed):
     """The provider says that the request is longer than the model can read."""
 
 
-class Delegation(Struct):
+class Delegation(Struct, omit_defaults=True):
     """All that a child is given."""
 
     workflow: str
@@ -77,6 +77,9 @@ class Delegation(Struct):
     opening: str
     files: dict[str, File]
     lineage: Lineage
+    agent: str | None = None
+    step: str | None = None
+    """Like `agent`, for the event of its start."""
 
 
 class Effects(Protocol):

@@ -8,6 +8,7 @@ from hookline.core.actions import (
     ActionFailed,
     Asker,
     Download,
+    HarnessUse,
     HookUse,
     Lookup,
     MemoryUse,
@@ -21,12 +22,14 @@ from hookline.core.actions import (
 from hookline.core.errors import Invalid, NotFound
 from hookline.core.values import to_json
 from hookline.definitions import agents
+from hookline.services.harnesses import read_harnesses
 from hookline.services.secrets import Secrets
 from hookline.store.memories import Memory
 from hookline.store.store import Store
 from hookline_deployments.storage.mounted import Mounted
 from hookline_deployments.toolbox import Toolbox
 from hookline_deployments.version import Version
+from hookline_runtime.harness.host import Host
 from hookline_runtime.machine.transcript import overview
 
 
@@ -38,6 +41,10 @@ class Outside:
         self._public_url = public_url
         self._store = store
         self._toolbox = toolbox
+        self._host = Host(read_harnesses(secrets.variables))
+
+    async def close(self) -> None:
+        await self._host.close()
 
     async def describe(self, version: Version, granted: Mapping[str, str | None]) -> list[ToolSpec]:
         connections = {tool: connection for tool, connection in granted.items() if connection}
@@ -51,6 +58,8 @@ class Outside:
                 return Prepared(
                     lambda _: self._look_up(asker.environment, id, incarnation), f"Read {id}"
                 )
+            case HarnessUse():
+                return self._host.prepare(action)
             case MountUse():
                 return self._mounted.prepare(version, action)
             case MemoryUse(operation):
@@ -61,7 +70,7 @@ class Outside:
 
     async def _remember(self, asker: Asker, use: MemoryUse) -> Result:
         if not (agent := agents.name_in(asker.workflow)):
-            raise ActionFailed("only a pipeline's agent has a memory")
+            raise ActionFailed("only an agent in agents/ has a memory")
         memory = Memory(self._store.database, asker.environment, agent)
         if use.operation == "list":
             return Result(to_json(await memory.keys()))

@@ -21,7 +21,7 @@ from hookline_runtime.machine.replies import STILL_WAITING
 
 SEPARATOR = "\n\n---\n\n"
 
-_BY_A_PERSON = ("cancelled", "spend-cap", "diverged")
+BY_A_PERSON = ("cancelled", "spend-cap", "diverged")
 """Somebody stopped the step on purpose, which no error mode overrules."""
 
 
@@ -133,7 +133,7 @@ class PipelineProgram:
         )
         # The firing's variables go along for guards and approvals. The agent cannot read them.
         slug, files = agents.slug_of(self._cast[index]), session.snapshot.files
-        return Delegation(slug, arrival.variables, prompt, files, lineage)
+        return Delegation(slug, arrival.variables, prompt, files, lineage, step=step.name)
 
     async def _judge(self, index: int, report: Report) -> Failure | None:
         """Why the run fails, if this attempt makes it."""
@@ -142,7 +142,7 @@ class PipelineProgram:
         if (error := report.error) is None:
             self._end(index, "completed", await self._effects.mask(report.text))
             return None
-        is_final = error.code in _BY_A_PERSON
+        is_final = error.code in BY_A_PERSON
         if step.error_mode == "Skip" and not is_final:
             self._end(index, "skipped", error=error)
         elif is_final or len(attempts) >= step.attempts:

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from contextvars import Context
+from pathlib import Path
 
 import structlog
 
@@ -31,13 +32,18 @@ log = structlog.get_logger()
 
 class Runtime:
     def __init__(
-        self, store: Store, catalog: Catalog, outside: Outside, privacy: Privacy | None
+        self,
+        store: Store,
+        catalog: Catalog,
+        outside: Outside,
+        privacy: Privacy | None,
+        script_root: Path | None = None,
     ) -> None:
         self.name = random_id("run")
         self.lease = store.lease
         self._store = store
         self._services = Services(
-            store, catalog, Sandbox(), Models(catalog.secrets), outside, privacy
+            store, catalog, Sandbox(), Models(catalog.secrets), outside, privacy, script_root
         )
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
         self._backlog = False
@@ -143,6 +149,8 @@ class Runtime:
         await self._await_writes(1)
         for write in self._services.writes:
             write.cancel()
+        self._services.replays.close()
+        await self._services.outside.close()
         await self._services.sandbox.close()
         await self._services.models.close()
         try:

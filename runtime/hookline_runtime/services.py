@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from hookline.core.sessions import Session
@@ -12,6 +13,7 @@ from hookline_deployments.catalog import Catalog
 from hookline_runtime.models.client import Models
 from hookline_runtime.outside import Outside
 from hookline_runtime.privacy.shield import PolicyShield, Privacy, Shield
+from hookline_runtime.replays import Replays
 
 WRITES_AT_ONCE = 64
 """For each connection. It bounds how many escalations one crash can leave."""
@@ -25,6 +27,9 @@ class Services:
     models: Models
     outside: Outside
     privacy: Privacy | None
+    script_root: Path | None = None
+    """The folder from which a script that was run by its path may load others."""
+    replays: Replays = field(default_factory=Replays)
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Once this is set, no further step or write is begun."""
     writes: set[asyncio.Future[Any]] = field(default_factory=set)

@@ -4,7 +4,7 @@ import json
 import shutil
 from functools import cache
 
-import tomli_w
+import tomlkit
 import typer
 from typer.testing import CliRunner
 
@@ -48,7 +48,7 @@ def refused(*arguments):
 def files_of(type, name, payload, version="1.0.0", **tables):
     manifest = {"package": {"type": type, "name": name, "version": version}}
     manifest |= {key.replace("_", "-"): table for key, table in tables.items()}
-    return {"MANIFEST.toml": tomli_w.dumps(manifest)} | {
+    return {"MANIFEST.toml": tomlkit.dumps(manifest)} | {
         f"payload/{path}": content for path, content in payload.items()
     }
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client import connect
 from hookline_cli.output import print_list, print_one
 
 app = typer.Typer(
@@ -27,8 +27,9 @@ def list_decisions(
     as_json: options.AsJson = False,
 ) -> None:
     """List decisions, newest first."""
-    found = Client(environment).items("decisions", limit=limit, session=session, status=status)
-    print_list(found, ("id", "status", "title", "approvers", "session"), as_json)
+    with connect(environment, session or "") as client:
+        found = client.items("decisions", limit=limit, session=session, status=status)
+        print_list(found, ("id", "status", "title", "approvers", "session"), as_json)
 
 
 @app.command()
@@ -36,7 +37,8 @@ def show(
     id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
 ) -> None:
     """Show one decision: its brief, choices and votes, and whether its links went out."""
-    print_one(Client(environment).get("decisions", id), as_json)
+    with connect(environment) as client:
+        print_one(client.get("decisions", id), as_json)
 
 
 @app.command()
@@ -54,4 +56,5 @@ def decide(
 ) -> None:
     """Vote as the API key's owner."""
     vote = {"choice": choice, "comment": comment, "override": override or None}
-    print_one(Client(environment).post("decisions", id, **vote), as_json)
+    with connect(environment) as client:
+        print_one(client.post("decisions", id, **vote), as_json)

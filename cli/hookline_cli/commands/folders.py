@@ -32,22 +32,27 @@ def validate(
     values: options.Values = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Report every problem in a folder. This needs no server, secrets or model."""
+    """Report every problem in a folder or a script. This needs no server, secrets or model."""
+    from hookline.definitions.script_files import SUFFIXES
     from hookline_deployments.directories import read_directory
+    from hookline_deployments.script_paths import problems_in
     from hookline_deployments.version import draft, read_version
 
     overrides = options.pairs(values, "=", "--var")
-    version = read_version(draft(options.DEFAULT, read_directory(directory), overrides))
-    problems = version.problems
+    if directory.suffix in SUFFIXES and not directory.is_dir():
+        problems, found = problems_in(directory), ["1 script"]
+    else:
+        version = read_version(draft(options.DEFAULT, read_directory(directory), overrides))
+        problems = version.problems
+        found = [
+            _count(len(version.bundles), "workflow"),
+            _count(len(version.deployments), "deployment"),
+        ]
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         print_json({"valid": not errors, "problems": [problem.as_json() for problem in problems]})
     else:
         print(*problems, sep="\n", end="\n" if problems else "")
-        found = [
-            _count(len(version.bundles), "workflow"),
-            _count(len(version.deployments), "deployment"),
-        ]
         counts = [_count(errors, "error")] if errors else found
         counts += [_count(len(problems) - errors, "warning")] if len(problems) > errors else []
         print(f"{'Not valid' if errors else 'Valid'}: {', '.join(counts)}.")

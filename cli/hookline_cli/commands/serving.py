@@ -1,4 +1,4 @@
-"""Commands that run workflows on this machine."""
+"""Commands that serve workflows on this machine."""
 
 import shlex
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from hookline_cli import loop, options
-from hookline_cli.commands.sessions import print_session
 
 if TYPE_CHECKING:
     from hookline_cli.server import Server
@@ -62,25 +61,3 @@ async def _serve(server: "Server", watch: bool) -> None:
         async with in_background(*([server.watch(gateway.catalog)] if watch else [])):
             print("\n".join(lines), flush=True)
             await node.stopped()
-
-
-def run(
-    slug: Annotated[str, typer.Argument(help="The workflow.")],
-    directory: options.FolderOption = options.HERE,
-    variables: options.Variables = "{}",
-    message: Annotated[str | None, typer.Option(help="A first message.")] = None,
-    trigger: options.Trigger = "manual",
-    values: options.Values = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Run one session here, with no server, until it finishes or parks. Nothing is kept."""
-    from hookline.core.values import clean_text
-    from hookline_cli.one_off import run_session
-    from hookline_deployments.calls import Call
-
-    call = Call(
-        "command line", trigger, options.json_object(variables), message and clean_text(message)
-    )
-    session = loop.run(run_session(directory, options.pairs(values, "=", "--var"), slug, call))
-    print_session(session, as_json)
-    raise typer.Exit(1 if session["error"] else 0)

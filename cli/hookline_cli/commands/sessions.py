@@ -1,16 +1,21 @@
 """`hookline sessions`"""
 
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from hookline.core.launches import COMMANDS
 from hookline.core.snapshots import Status
-from hookline_cli import options
-from hookline_cli.client import Client
-from hookline_cli.output import fields, print_list, print_one
+from hookline_cli import launching, loop, options, trees
+from hookline_cli.client import Client, connect
+from hookline_cli.following import ABANDONED, follow
+from hookline_cli.output import fields, print_json, print_list, print_one
+from hookline_cli.runs import folder
 
 app = typer.Typer(
-    name="sessions", help="List, start, follow and cancel sessions.", no_args_is_help=True
+    name="sessions", help="List, start, follow, steer and cancel sessions.", no_args_is_help=True
 )
 
 Id = Annotated[str, typer.Argument(help="The session's id.")]
@@ -25,6 +30,7 @@ def list_sessions(
     status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
     key: Annotated[str | None, typer.Option(help="Only those with this key.")] = None,
     parent: Annotated[str | None, typer.Option(help="Only this session's children.")] = None,
+    roots: Annotated[bool, typer.Option("--roots", help="Only those with no parent.")] = False,
     attribute: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only those that have this.")
     ] = None,
@@ -34,8 +40,9 @@ def list_sessions(
 ) -> None:
     """List sessions, newest first."""
     wanted = {"workflow": workflow, "status": status, "key": key, "parent": parent}
-    found = Client(environment).items("sessions", limit=limit, attribute=attribute, **wanted)
-    print_list(found, ("id", "workflow", "status", "state", "key", "created_at"), as_json)
+    with connect(environment, parent or "") as client:
+        found = client.items("sessions", limit=limit, attribute=attribute, roots=roots, **wanted)
+        print_list(found, ("id", "workflow", "status", "state", "key", "created_at"), as_json)
 
 
 @app.command()
@@ -47,7 +54,8 @@ def show(
     as_json: options.AsJson = False,
 ) -> None:
     """Show one session."""
-    print_session(Client(environment).get("sessions", id, wait=wait, turn=turn), as_json)
+    with connect(environment, id) as client:
+        print_session(client.get("sessions", id, wait=wait, turn=turn), as_json)
 
 
 @app.command()
@@ -55,7 +63,8 @@ def events(
     id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
 ) -> None:
     """Show all that has happened in a session, oldest first."""
-    found = Client(environment).items("sessions", id, "events")
+    with connect(environment, id) as client:
+        found = list(client.items("sessions", id, "events"))
     if as_json:
         print_list(found, (), as_json)
         return
@@ -99,9 +108,9 @@ def send_message(
 ) -> None:
     """Send a session a message or a firing."""
     body = {"trigger": trigger, "variables": options.json_object(variables), "message": text}
-    client = Client(environment)
-    client.post("sessions", id, "messages", **body)
-    print_session(client.get("sessions", id, wait=wait), as_json)
+    with connect(environment, id) as client:
+        client.post("sessions", id, "messages", **body)
+        print_session(client.get("sessions", id, wait=wait), as_json)
 
 
 @app.command()
@@ -109,7 +118,104 @@ def cancel(
     id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
 ) -> None:
     """End a session's turn, with its timer and its open decision."""
-    print_session(Client(environment).post("sessions", id, "cancel"), as_json)
+    with connect(environment, id) as client:
+        print_session(client.post("sessions", id, "cancel"), as_json)
+
+
+@app.command()
+def watch(
+    id: Id,
+    live: Annotated[bool, typer.Option("--follow", "-f", help="Until it has finished.")] = False,
+    tail: Annotated[
+        int, typer.Option("--tail", "-n", min=0, max=20_000, help="How many lines of narration.")
+    ] = 10,
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draw a session's phases, steps or states, with the agents in each."""
+    with connect(environment, id) as client:
+        if live:
+            follow(client, id, sys.stderr if as_json else sys.stdout)
+        if live and sys.stdout.isatty() and not as_json:
+            return
+        progress = client.get("sessions", id, "progress", lines=0 if live and not as_json else tail)
+        if as_json:
+            print_json(progress)
+        else:
+            print(*(text for text, _ in trees.tree(progress)), sep="\n")
+        if client.is_abandoned(id):
+            print(ABANDONED.format(id), file=sys.stderr)
+
+
+@app.command()
+def control(
+    id: Id,
+    command: Annotated[
+        str, typer.Argument(help="pause, resume, stop, stop-agent or restart-agent.")
+    ],
+    agent: Annotated[str | None, typer.Option(metavar="ID", help="Such as a3.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Kept in the log and the audit.")] = None,
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
+) -> None:
+    """Steer a script that is running."""
+    if command not in COMMANDS:
+        raise typer.BadParameter(f"use one of: {', '.join(dict.fromkeys(COMMANDS.values()))}")
+    order = {"command": COMMANDS[command], "agent": agent, "reason": reason}
+    with connect(environment, id) as client:
+        session = client.post("sessions", id, "control", **order)
+    print_json(session) if as_json else print(f"Told {session['id']} to {COMMANDS[command]}.")
+
+
+@app.command()
+def resume(
+    id: Id,
+    script: Annotated[
+        str | None, typer.Argument(help="An edited script's path, or a script's name.")
+    ] = None,
+    args: launching.Args = None,
+    args_file: launching.ArgsFile = None,
+    budget: launching.Budget = None,
+    concurrency: launching.Concurrency = None,
+    harness: launching.Harness = None,
+    model: launching.Model = None,
+    detach: launching.Detach = False,
+    rerun_failures: Annotated[
+        bool, typer.Option("--rerun-failures", help="Also repeat the calls that gave null.")
+    ] = False,
+    environment: options.Environment = options.DEFAULT,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run a script again as a new session, paying only for calls that changed or had no result.
+
+    A run that is still going is stopped first. A paused one, given no options, merely goes on.
+    """
+    before = folder.read_note(root) if (root := folder.root_of(id)) else folder.Note()
+    if model and not root:
+        raise typer.BadParameter("it is for runs with no server", param_hint="--model")
+    body = launching.options_of(
+        args, args_file, budget=budget, concurrency=concurrency, harness=harness
+    )
+    body |= launching.script_of(script, Path(before.directory)) if script else {}
+    body |= {"rerun_failures": True} if rerun_failures else {}
+    note = before._replace(model=model or before.model, is_detached=detach)
+    resume_session(id, body, note, environment, as_json)
+
+
+@app.command(hidden=True)
+def work(id: Id) -> None:
+    """Be the process of a detached run, whose lock is this one's standard input."""
+    from hookline_cli.runs.worker import work_detached
+
+    loop.run(work_detached(id))
+
+
+def resume_session(
+    id: str, body: dict[str, Any], note: folder.Note, environment: str, as_json: bool
+) -> None:
+    with connect(environment, id, note) as client:
+        session = client.post_whole("sessions", id, "resume", body=body)
+        launching.see_through(client, session, note.is_detached, as_json)
 
 
 def print_session(session: dict[str, Any], as_json: bool) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import version as installed_version
 
-from hookline.definitions import agents, javascript
-from hookline.definitions.bundles import read_bundle
+from hookline.definitions import agents
+from hookline.definitions.bundles import read_bundle, read_script_bundle
 from hookline.definitions.checks.resources import delegations, granting_lists
 from hookline.definitions.documents import read_document
 from hookline.definitions.folders import Folder
@@ -120,8 +120,7 @@ class _Payload:
             case "workflow.yaml" | "workflow.yml":
                 self._machine(report)
             case "workflow.mjs":
-                if not 0 < len(self._folder.files[report.file]) <= javascript.MAX_SCRIPT_BYTES:
-                    report.error((), "the script is empty, or larger than 1 MB")
+                read_script_bundle(self._folder, self._name, report.file)
             case "AGENT.md":
                 if agent := agents.read_agent(self._folder, self._name)[0]:
                     self._found.id = agent.id or self._found.id

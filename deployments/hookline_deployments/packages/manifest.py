@@ -5,7 +5,7 @@ import tomllib
 from contextlib import suppress
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-import tomli_w
+import tomlkit
 from pydantic import BeforeValidator, Field
 
 from hookline.definitions.documents import Keys, read_text
@@ -148,7 +148,7 @@ class Manifest(Strict):
     def written(self, signing: Signing) -> bytes:
         """The same bytes however the file was laid out or saved."""
         whole = self.model_copy(update={"signing": signing})
-        return tomli_w.dumps(whole.model_dump(by_alias=True, exclude_defaults=True)).encode()
+        return tomlkit.dumps(whole.model_dump(by_alias=True, exclude_defaults=True)).encode()
 
 
 def read_manifest(content: bytes, report: Report) -> Manifest | None:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 
 from hookline.core.errors import Conflict
 from hookline_deployments.packages.contents import PAYLOAD
@@ -20,7 +20,7 @@ def write_scaffold(directory: Path, type: Type, name: str) -> list[str]:
     description = f"What this {KINDS[type].noun} is for."
     about = {"type": type, "name": name, "version": "0.1.0", "description": description}
     files = {
-        MANIFEST: tomli_w.dumps({"package": about, "dependencies": {}}),
+        MANIFEST: tomlkit.dumps({"package": about, "dependencies": {}}),
         PAYLOAD + KINDS[type].entries[0]: _entry(type, name, description),
     }
     if taken := [path for path in files if (directory / path).exists()]:

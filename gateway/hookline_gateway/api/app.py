@@ -15,9 +15,11 @@ from hookline_gateway.api import (
     deliveries,
     keys,
     notices,
+    progress,
     replays,
     replies,
     schedules,
+    scripts,
     sessions,
     tools,
     versions,
@@ -28,6 +30,8 @@ from hookline_gateway.gateway import Gateway
 
 _MODULES = (
     sessions,
+    progress,
+    scripts,
     replies,
     decisions,
     notices,

@@ -99,7 +99,7 @@ async def start_session(
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
     call = body.call(version, who, idempotency_key)
-    return await _fire(gateway, call.start(version, version.slug_for(slug), body.key))
+    return await fire(gateway, call.start(version, version.slug_for(slug), body.key))
 
 
 @router.post("/sessions/{id}/messages")
@@ -122,13 +122,13 @@ async def send_message(
     if slug not in version.bundles and not finished:
         # A parked session outlives its workflow's removal.
         version = await gateway.catalog.pinned(record.session.snapshot.version)
-    return await _fire(
+    return await fire(
         gateway,
         body.call(version, who, idempotency_key).to_session(version, slug, id, opens_turn=finished),
     )
 
 
-async def _fire(gateway: Gateway, delivery: Delivery) -> views.Session:
+async def fire(gateway: Gateway, delivery: Delivery) -> views.Session:
     with traces.span("call", "SERVER", environment=delivery.environment):
         receipt = await gateway.stream.publish(delivery)
     log.info("call accepted", delivery=receipt.delivery, sessions=receipt.sessions)
@@ -170,6 +170,7 @@ async def list_sessions(
     status: Status | None = None,
     key: str | None = None,
     parent: str | None = None,
+    roots: Annotated[bool, Query(description="Only those with no parent.")] = False,
     attribute: Annotated[
         list[str] | None, Query(max_length=10, description="`name=value`. All must match.")
     ] = None,
@@ -184,6 +185,7 @@ async def list_sessions(
         window,
         having,
         who.confined_to,
+        only_roots=roots,
         workflow=workflow,
         status=status,
         key=key,

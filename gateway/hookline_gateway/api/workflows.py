@@ -1,6 +1,6 @@
 """Listing workflows, and setting whether they take new sessions."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from hookline.definitions import agents
 from hookline.store.admission_states import State
@@ -16,10 +16,13 @@ router = api_router("workflows")
 class Workflow(views.View):
     name: str
     id: str
-    kind: Literal["machine", "pipeline"]
+    kind: Literal["machine", "pipeline", "script"]
     title: str | None
-    """For a pipeline, its description."""
+    """For a pipeline or a script, its description."""
+    when_to_use: str | None
     triggers: list[str]
+    inputs: dict[str, dict[str, Any]]
+    """By trigger, the JSON Schema of the `variables` that it requires."""
     agents: list[str]
     admission: State
     unfinished: int
@@ -64,12 +67,18 @@ def _find(version: Version, slug: str) -> str:
 
 async def _view(gateway: Gateway, version: Version, slug: str) -> Workflow:
     bundle, states = version.bundles[slug], gateway.store.admission_states
+    workflow, meta = bundle.workflow, bundle.script.meta if bundle.script else {}
+    title = (
+        bundle.pipeline.description if bundle.pipeline else meta.get("description", workflow.title)
+    )
     return Workflow(
         name=slug,
         id=agents.id_of("workflow", slug),
-        kind="pipeline" if bundle.pipeline else "machine",
-        title=bundle.pipeline.description if bundle.pipeline else bundle.workflow.title,
-        triggers=list(bundle.workflow.starts),
+        kind=bundle.kind,
+        title=title,
+        when_to_use=meta.get("whenToUse"),
+        triggers=list(workflow.starts),
+        inputs={id: t.json_schema() for id in workflow.starts if (t := workflow.trigger(id))},
         agents=list(dict.fromkeys(bundle.cast.values())),
         admission=states.recently(version.environment, slug),
         unfinished=await states.unfinished(version.environment, slug),

@@ -94,7 +94,7 @@ def check_delegations(
     """`workflows` has None for one that could not be read."""
     for at, target in _delegations_of(slug, workflows):
         if "/" in target and not is_pipeline:
-            report.error(at, "only a pipeline's step can call an agent")
+            report.error(at, "only a pipeline's step or a script can call an agent")
         elif target not in workflows:
             report.error(at, f"there is no workflow {target!r}. {suggest(target, workflows)}")
         elif (callee := workflows[target]) is None:

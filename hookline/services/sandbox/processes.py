@@ -13,7 +13,7 @@ from hookline.core.errors import Unavailable
 _BOOT = """
 import sys
 sys.path += sys.argv[2:]
-from hookline.services.sandbox.worker import main
+from {module} import main
 main(float(sys.argv[1]))
 """
 
@@ -29,9 +29,12 @@ class Worker(asyncio.SubprocessProtocol):
         self.exited: asyncio.Future[str] = self._loop.create_future()
 
     @classmethod
-    async def start(cls, slice_seconds: float) -> "Worker":
+    async def start(
+        cls, slice_seconds: float, module: str = "hookline.services.sandbox.worker"
+    ) -> "Worker":
         roots = (str(Path(package.__path__[0]).parent) for package in (hookline, quickjs))
-        command = (sys.executable, "-I", "-S", "-c", _BOOT, str(slice_seconds), *roots)
+        boot = _BOOT.format(module=module)
+        command = (sys.executable, "-I", "-S", "-c", boot, str(slice_seconds), *roots)
         try:
             loop = asyncio.get_running_loop()
             _, worker = await loop.subprocess_exec(cls, *command, env={}, stderr=None)

@@ -14,7 +14,7 @@ MAX_REPORT = 32_000_000
 
 # The levels around a variable's value: report, calls, call, arguments, variables.
 _WRAPPING = 5
-_NO_MEMORY = re.compile(r"(Internal|Syntax)Error: out of memory.*|InternalError|")
+NO_MEMORY = re.compile(r"(Internal|Syntax)Error: out of memory.*|InternalError|")
 # Text given to `eval`, `Function` or `JSON.parse` has frames too, with line numbers of its own.
 _FRAME = re.compile(r"at (?!<eval> |anonymous ).*\(<input>:(\d+)|\A\s*at <input>:(\d+):\d+\s*\Z")
 
@@ -51,7 +51,7 @@ def parse(text: str) -> Report:
 def explain(limits: Limits, lines: range, message: str, stack: str = "") -> str:
     """What the script threw, with its line. Stops it if that was for want of memory."""
     message = message.strip()
-    if _NO_MEMORY.fullmatch(message):
+    if NO_MEMORY.fullmatch(message):
         raise Stopped(f"the script {needs_memory(limits)}")
     # With no memory left for an error object, the engine throws null, just as a script can.
     if message == "null":

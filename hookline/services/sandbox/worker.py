@@ -19,7 +19,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 from hookline.services.sandbox import interpreters
 
@@ -27,6 +27,11 @@ GRACE_SECONDS = 0.5
 READ_BYTES = 1 << 20
 
 _HEADERS = json.JSONDecoder()
+
+
+class Answering(Protocol):
+    def answer(self, id: str, header: dict[str, Any], data: str) -> str: ...
+    def forget(self, id: str) -> None: ...
 
 
 class Run:
@@ -96,7 +101,7 @@ class Worker:
         return self._shared[key]
 
 
-def serve(worker: Worker) -> None:
+def serve(worker: Answering) -> None:
     for lines in batches():
         for line in lines:
             id, _, request = line.decode().partition(" ")
@@ -119,7 +124,7 @@ def batches() -> Iterator[list[bytearray]]:
             yield lines
 
 
-def main(slice_seconds: float) -> None:
+def main(slice_seconds: float, worker: Answering | None = None) -> None:
     # These are meant for the server, which ends its workers once it has drained.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -129,5 +134,5 @@ def main(slice_seconds: float) -> None:
     time.tzset()
     if slice_seconds == math.inf:
         os.nice(10)  # A script that needs a process of its own yields to everything else.
-    serve(Worker(slice_seconds))
+    serve(worker or Worker(slice_seconds))
     os._exit(0)

@@ -154,7 +154,7 @@ class Context:
 
     @property
     def is_agent(self) -> bool:
-        """Whether this is a pipeline's agent, which knows nothing of states or variables."""
+        """Whether this is one of `agents/`, which knows nothing of states or variables."""
         return agents.name_in(self.session.workflow) is not None
 
     @property

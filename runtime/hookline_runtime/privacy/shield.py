@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from hookline.core.actions import Action, Download, Lookup, MemoryUse, Result, ToolUse
+from hookline.core.actions import Action, Download, HarnessUse, Lookup, MemoryUse, Result, ToolUse
 from hookline.core.decisions import Question
 from hookline.core.errors import Invalid
 from hookline.core.events import Called, Said
@@ -132,6 +132,9 @@ class PolicyShield(Shield):
                 return replace(action, arguments=await self.for_destination(arguments, to) | kept)
             case Download(url, _, connection):
                 return replace(action, **await self.for_destination({"url": url}, connection))
+            case HarnessUse(_, prompt):
+                masked = await self.mask(prompt)
+                return replace(action, prompt=masked + (_ABOUT_TOKENS if "[PII_" in masked else ""))
             case MemoryUse(operation, key, value):
                 sealed, value = await self._vault.seal(await self.mask([key, value]))
                 return MemoryUse(operation, sealed, value, await self.reveal(key))

@@ -6,11 +6,10 @@ from typing import Any, Literal
 from hookline.core.actions import ToolSpec
 from hookline.core.events import ChildEnded
 from hookline.core.family import Report
-from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.snapshots import Ancestor, File, Lineage, Status
 from hookline.core.values import as_text, excerpt, to_json
-from hookline.definitions import agents, paths, references
-from hookline.definitions.bundles import Bundle
+from hookline.definitions import paths, references
+from hookline.definitions.bundles import ARGS, Bundle
 from hookline.definitions.checks.resources import MAX_DELEGATION_DEPTH
 from hookline.definitions.governance import grants
 from hookline.definitions.pipelines import INPUT
@@ -48,9 +47,7 @@ def spec_for(bundle: Bundle) -> ToolSpec:
     if trigger.returns:
         returned = {entry.name: entry.json_schema() for entry in trigger.returns}
         about += f" It returns: {to_json(returned)}"
-    properties = {entry.name: entry.json_schema() for entry in _parameters(trigger)}
-    schema = {"type": "object", "properties": properties, "required": [*properties]}
-    return ToolSpec(DELEGATION_PREFIX + bundle.slug, about, schema)
+    return ToolSpec(DELEGATION_PREFIX + bundle.slug, about, trigger.json_schema())
 
 
 def resolve(caller: Caller, value: Any) -> Any:
@@ -81,7 +78,7 @@ async def start(caller: Caller, slug: str, arguments: dict[str, Any]) -> Dispatc
     denials = (glob for entry in context.workflow.tools.forbid_always for glob in entry.globs)
     own = Ancestor(session.workflow, references.referred_to(denials, session.variables()))
     ancestors = [*(lineage.ancestors if lineage else ()), own]
-    parameters = _parameters(_entrance(caller, slug, [each.workflow for each in ancestors]))
+    parameters = _entrance(caller, slug, [each.workflow for each in ancestors]).parameters
 
     names = [entry.name for entry in parameters]
     if missing := [name for name in names if name not in arguments]:
@@ -122,16 +119,14 @@ def _trigger_of(bundle: Bundle) -> Trigger | None:
     trigger = bundle.workflow.trigger(MANUAL)
     if trigger and bundle.pipeline:
         return trigger.model_copy(update={"requires": [Parameter(name=INPUT, type="string")]})
+    if trigger and bundle.script:
+        return trigger.model_copy(update={"requires": [Parameter(name=ARGS)]})
     return trigger
-
-
-def _parameters(trigger: Trigger) -> list[Parameter]:
-    return [entry for entry in trigger.requires if entry.name not in RESERVED_VARIABLES]
 
 
 def _entrance(caller: Caller, slug: str, chain: list[str]) -> Trigger:
     bundles = caller.context.bundles
-    if slug not in bundles or agents.name_in(slug):
+    if slug not in bundles or "/" in slug:
         raise Refused("unknown-workflow", f"there is no workflow {excerpt(slug)!r}")
     if (trigger := _trigger_of(bundles[slug])) is None:
         raise Refused("not-delegatable", f"{slug} has no `manual` trigger")
@@ -202,5 +197,8 @@ _HOOKLINES_CODES = (
     "spend-cap",
     "diverged",
     "step-failed",
+    "script-failed",
+    "no-model",
+    "no-harness",
     "timeout",
 )

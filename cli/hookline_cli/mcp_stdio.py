@@ -1,0 +1,62 @@
+"""The MCP server on standard input and output, as a client of a server or of this folder's runs."""
+
+import asyncio
+import threading
+from pathlib import Path
+from typing import Any
+
+from mcp.server.stdio import stdio_server
+
+from hookline.core.errors import Invalid
+from hookline.core.launches import OWN_LOOP
+from hookline_cli.client import LOCAL, Client
+from hookline_cli.launching import script_of
+from hookline_cli.runs.folder import Note
+from hookline_gateway.mcp.runs import Json
+from hookline_gateway.mcp.server import create_server
+
+
+async def serve_stdio(note: Note, harness: str | None, environment: str) -> None:
+    api = _Api(note, harness, environment)
+    server = create_server(api)
+    try:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    finally:
+        api.close()
+
+
+class _Api:
+    def __init__(self, note: Note, harness: str | None, environment: str) -> None:
+        self._note, self._harness = note, harness
+        remote = Client(environment, Path(note.directory))
+        self._client = None if remote.variables.get("HOOKLINE_URL", LOCAL) == LOCAL else remote
+        if self._client and note.model:
+            raise Invalid("--model is for runs with no server, and HOOKLINE_URL is set")
+        self._opening = threading.Lock()
+
+    async def get(self, *path: str, **query: Any) -> Any:
+        return await asyncio.to_thread(lambda: self._opened().get(*path, **query))
+
+    async def post(self, *path: str, body: Json) -> Any:
+        if path == ("scripts", "sessions") and self._harness:
+            body = {"harness": self._harness} | body
+        return await asyncio.to_thread(lambda: self._opened().post_whole(*path, body=body))
+
+    async def script(self, ref: str) -> Json:
+        return await asyncio.to_thread(script_of, ref, Path(self._note.directory), Path.cwd())
+
+    def close(self) -> None:
+        with self._opening:
+            if self._client:
+                self._client.close()
+
+    def _opened(self) -> Client:
+        """At the first call, so that a host which only lists the tools leaves no folder behind."""
+        with self._opening:
+            if self._client is None:
+                from hookline_cli.runs.client import LocalClient
+
+                enabled = [self._harness] if self._harness and self._harness != OWN_LOOP else []
+                self._client = LocalClient(self._note, enabled)
+            return self._client

@@ -1,0 +1,1 @@
+"""Command-line coding agents as the back end of a script's `agent()`."""

@@ -1,0 +1,1 @@
+"""The program that runs `workflow.mjs`. Each attempt at an `agent()` call is a child session."""
