@@ -22,6 +22,7 @@ from hookline_deployments.packages.manifest import Need
 from hookline_deployments.packages.registry import Catalog
 from hookline_deployments.packages.signing import public_of
 from hookline_deployments.version import draft, read_version
+from tests.scripts.support import META
 from tests.support.packages import agent, files_of, markdown, ok, pipeline, refused, skill, tree
 from tests.support.processes import hookline, write_files
 
@@ -192,12 +193,12 @@ def test_a_checkout_on_windows_is_no_edit_and_missing_files_come_back_as_locked(
 
 
 def test_the_users_own_workflow_of_that_name_is_replaced_only_by_force(shelf):
-    shelf.publish(files_of("workflow-template", "flow", {"workflow.mjs": "return 1"}))
+    shelf.publish(files_of("workflow-template", "flow", {"workflow.mjs": META}))
     write_files(shelf.env, {"workflows/flow/workflow.yaml": "states: {}"})
 
     assert "workflows/flow/workflow.yaml" in shelf.refuses("flow")
     assert "is now removed" in shelf.install("flow", "--force")
-    assert tree(shelf.env / "workflows/flow") == {"workflow.mjs": b"return 1"}
+    assert tree(shelf.env / "workflows/flow") == {"workflow.mjs": META.encode()}
 
 
 def test_neither_a_link_nor_a_changed_lock_leads_out_of_the_environment(shelf):

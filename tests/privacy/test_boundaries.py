@@ -10,7 +10,8 @@ from contextlib import closing
 import pytest
 
 from tests.approvals.support import ANN, hook_channel
-from tests.pipelines.support import Cast
+from tests.pipelines.support import Cast, agent
+from tests.scripts.support import Echo, resume
 from tests.support.api import SECRET, Api
 from tests.support.files import (
     BILLING,
@@ -253,3 +254,27 @@ def test_a_server_does_not_forget_its_policy_unless_told_to(up, tmp_path):
 
     assert (forgetful.returncode, "ran under a PII policy" in forgetful.stderr) == (1, True)
     assert up({}, HOOKLINE_PII_POLICY=tmp_path / "off.yaml").run()["status"] == "completed"
+
+
+def test_a_scripts_agents_see_tokens_which_keep_their_meaning_when_it_is_resumed(
+    api, models, outside
+):
+    model = Echo(
+        models,
+        lambda task: (
+            post(to=task[4:]) if task.startswith("pay ") and not outside.requests else None
+        ),
+    )
+    first = "const who = await agent(`${args.claimant} <${args.mail}>`)\n"
+    files = model.files(first + "return who", connections=billing(outside))
+    api.publish(files | agent("default", tools=[BILLING]))
+    session = api.finished(api.start(variables={"claimant": NAME, "mail": MAIL}))
+    assert session["output"] == f"<{NAME_1} <{EMAIL_1}>>"
+
+    # Another address comes first this time, and would take the first token of a new family.
+    other = "agent('other@example.org')\n"
+    again = resume(api, session["id"], other + first + "return agent(`pay ${who}`)")
+
+    assert again["status"] == "completed"
+    assert outside.requests[0].json == {"to": f"<{NAME} <{MAIL}>>"}
+    assert not RAW.search(seen_by(model.script))

@@ -1,6 +1,11 @@
+import os
+import signal
+from contextlib import suppress
+
 import pytest
 
-from tests.scripts.support import Echo, StandIn
+from tests.scripts.support import Echo, StandIn, git, workers_in
+from tests.support.processes import write_files
 
 
 @pytest.fixture
@@ -22,3 +27,22 @@ def stand_in(tmp_path):
     agent = StandIn(tmp_path)
     yield agent
     agent.free()
+
+
+@pytest.fixture
+def repo(tmp_path):
+    folder = write_files(tmp_path / "repo", {"src/kept.txt": "kept"})
+    git(folder, "init", "-q")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Begin")
+    return write_files(folder, {"src/uncommitted.txt": "new"})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty one, in which no detached run outlasts the test."""
+    (tmp_path / "work").mkdir()
+    yield tmp_path / "work"
+    for pid in workers_in(tmp_path / "work"):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)

@@ -1,7 +1,9 @@
 import json
+import subprocess
 import sys
 import threading
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.files import config
@@ -20,7 +22,7 @@ def task_in(prompt):
 
 
 class Echo:
-    """A model that answers `X` with `<X>`, unless it is told otherwise. `hold X` waits for `free`."""
+    """A model that answers `X` with `<X>`, unless told otherwise. `hold X` waits for `free`."""
 
     def __init__(self, models, answer=None):
         self.gates = defaultdict(threading.Event)
@@ -132,3 +134,18 @@ def is_running(pid):
         return stat.read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def git(folder, *arguments):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", *who, *arguments], cwd=folder, text=True)
+
+
+def workers_in(folder):
+    """The processes of the folder's detached runs, found by the locks that they hold."""
+    notes = list(folder.glob(".hookline/runs/*.json"))
+    found = []
+    for stdin in Path("/proc").glob("[0-9]*/fd/0"):
+        with suppress(OSError):
+            found += [int(stdin.parts[2])] if stdin.readlink() in notes else []
+    return found

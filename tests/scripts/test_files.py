@@ -25,6 +25,7 @@ VALUES = st.recursive(
     ),
     max_leaves=8,
 )
+IMPURE = ("a: b", "a: f()", "...b", "a: `t`", "a", "a: 'x' + 'y'", "a: 1 -1", "a: [1][0]", "a() {}")
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 
 
@@ -59,7 +60,7 @@ def test_meta_may_be_written_in_any_plain_way(source):
         ("export const meta = { name: 'n'", "is not closed"),
         ("export const meta = { name: 'n' }", "meta: `description` is required"),
         ("export const meta = { name: ' ', description: 'd' }", "meta: `name` is required"),
-        *((with_meta(x), "no variables, calls") for x in ("a: b", "a: f()", "...b", "a: `t`", "a", "a: 'x' + 'y'", "a: 1 -1", "a: [1][0]", "get a() {}")),
+        *((with_meta(entry), "no variables, calls") for entry in IMPURE),
         (with_meta("a: 1,, b: 2"), "meta: SyntaxError"),
         (with_meta("phases: ['Scan']"), "each of `phases` must be like"),
         (with_meta("phases: 3"), "`phases` must be a list"),
@@ -71,7 +72,7 @@ def test_meta_may_be_written_in_any_plain_way(source):
         (META + "}, x() {", "body: SyntaxError"),
         (META + " " * 1_000_000, "larger than 1 MB"),
     ],
-)  # fmt: skip
+)
 def test_a_fault_is_named(source, fault):
     with pytest.raises(BadScript) as raised:
         read_script(source)

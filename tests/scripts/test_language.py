@@ -52,7 +52,10 @@ def test_pipeline_has_no_barrier_and_keeps_its_order(served, echo):
 
 def test_a_throw_makes_an_item_null_but_a_returned_null_is_passed_on(served):
     body = """return [
-        await pipeline([1, 2, 3], n => { if (n == 1) throw Error('one'); return n == 2 ? null : n }, p => [p]),
+        await pipeline([1, 2, 3], n => {
+            if (n == 1) throw Error('one')
+            return n == 2 ? null : n
+        }, prev => [prev]),
         await parallel([() => { throw 'sync' }, async () => agent(' '), () => 7]),
         await pipeline([], () => 1), await pipeline([4]), await parallel([]),
     ]"""
@@ -247,7 +250,8 @@ def test_calls_that_are_queued_when_the_budget_runs_out_do_not_start(served):
 
 def test_a_child_script_has_its_own_args_and_shares_the_rest(api, echo):
     body = """return [
-        await workflow('other', 'n'), await workflow({ scriptPath: 'lib/part.js' }), args.own, budget.spent(),
+        await workflow('other', 'n'), await workflow({ scriptPath: 'lib/part.js' }),
+        args.own, budget.spent(),
         await workflow('other', 'bad').catch(error => error.message),
     ]"""
     child = META + "if (args == 'bad') await workflow('flow')\nreturn agent(args)"

@@ -18,6 +18,7 @@ from contextlib import suppress
 IMPORTS = (
     "hookline_cli.main",
     "hookline_cli.cluster",
+    "hookline_cli.runs.client",
     "hookline_cli.server",
     "hookline_runtime.models.wire",
     "openai.resources.chat",

@@ -79,7 +79,7 @@ def _check_grant(
     elif tool in tool_names.ALWAYS_BLOCKED:
         report.error(at, f"{tool} can never be called. Remove the grant.")
     elif tool in tool_names.MEMORY_TOOLS:
-        report.error(at, "only a pipeline's agent has a memory. Remove the grant.")
+        report.error(at, "only an agent has a memory. Remove the grant.")
     elif state and state.type in ("code", "grader") and tool in tool_names.never_for(state.type):
         report.error(at, f"{state.type} states can never call {tool}. Remove the grant.")
     elif cancelling:

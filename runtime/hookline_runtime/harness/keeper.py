@@ -13,6 +13,8 @@ import time
 from contextlib import suppress
 
 GRACE_SECONDS = 2
+GROUP = os.getpid()
+"""Not 0, which would be its parent's group if it had none of its own."""
 
 
 def main(lifeline: int, command: list[str]) -> None:
@@ -27,15 +29,15 @@ def main(lifeline: int, command: list[str]) -> None:
         status = 126
     with suppress(OSError):
         os.write(lifeline, str(status).encode())
-    os.killpg(0, signal.SIGKILL)
+    os.killpg(GROUP, signal.SIGKILL)
 
 
 def _watch(lifeline: int) -> None:
     with suppress(OSError):
         os.read(lifeline, 1)
-    os.killpg(0, signal.SIGTERM)
+    os.killpg(GROUP, signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
-    os.killpg(0, signal.SIGKILL)
+    os.killpg(GROUP, signal.SIGKILL)
 
 
 if __name__ == "__main__":
