@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,7 @@ from tests.scripts.support import Echo, narration
 from tests.support.files import TRIVIAL
 from tests.support.marks import on_sqlite
 from tests.support.models import Reply
-from tests.support.processes import write_files
+from tests.support.processes import hookline, write_files
 
 REFUSED = Reply("No.", status=400)
 
@@ -155,3 +157,29 @@ def test_migrate_changes_each_place_in_a_worktree_and_has_it_verified(up, repo, 
 @pytest.mark.parametrize("name", ["understand", "design", "review", "migrate"])
 def test_one_whose_agents_all_fail_does_not_pass_for_a_result(api, models, name):
     assert play(api, models, name, "Anything.", {})["status"] == "failed"
+
+
+def test_the_example_takes_a_webhook_to_a_digest(up, tmp_path, models):
+    def answer(task):
+        topic = {"topic": "product" if "teapot" in task else "delivery"}
+        return topic if task.startswith("Name the topic") else f"{task.count(chr(10))} said so."
+
+    model = Echo(models, answer).script
+    example = Path(__file__).parents[2] / "examples/feedback"
+    folder = shutil.copytree(example, tmp_path / "env", ignore=shutil.ignore_patterns(".*"))
+    values = {"provider": "openai", "model": model.name, "base_url": model.model["base_url"]}
+    secrets = {"HOOKLINE_SECRET_SURVEY": "from the survey", "HOOKLINE_SECRET_LLM": "sk-test"}
+    api = up({}, *(f"--var={k}={v}" for k, v in values.items()), **secrets)
+
+    sent = hookline(
+        *("send", "survey", "samples/closed.json", "--json"),
+        cwd=folder, HOOKLINE_URL=api.server.url, **secrets,
+    )  # fmt: skip
+
+    assert api.finished(*json.loads(sent.stdout)["sessions"])["output"] == {
+        "topics": [
+            {"topic": "delivery", "count": 2, "summary": "2 said so."},
+            {"topic": "product", "count": 1, "summary": "1 said so."},
+        ],
+        "unsorted": [],
+    }
