@@ -127,7 +127,7 @@ class Client:
     ) -> Any:
         if not self._key:
             raise Unauthorized(
-                "no API key. Set HOOKLINE_API_KEY, or run this in the folder that `up` serves."
+                "no API key. Set HOOKLINE_API_KEY, or run this in the folder of `up` or `run`."
             )
         headers = {"authorization": f"Bearer {self._key}"} | (headers or {})
         return self.request(method, "api/v1", path, headers=headers, **options)

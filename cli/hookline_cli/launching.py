@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from hookline.core.errors import Invalid, Unreadable
+from hookline.core.launches import OWN_LOOP
 from hookline_cli.client import Client
 from hookline_cli.following import attend
 from hookline_cli.output import print_json
@@ -29,6 +30,14 @@ Model = Annotated[
     _option("Where there is no hookline.yaml. Also HOOKLINE_MODEL.", metavar="PROVIDER/NAME"),
 ]
 Detach = Annotated[bool, _option("Print the session's id, and leave it running.", "--detach")]
+RerunFailures = Annotated[
+    bool, _option("In resuming, also repeat the calls that gave null.", "--rerun-failures")
+]
+
+
+def check_back_end(model: str | None, harness: str | None) -> None:
+    if model and harness not in (None, OWN_LOOP):
+        raise typer.BadParameter("a harness chooses its own model", param_hint="--model")
 
 
 def is_path(ref: str) -> bool:

@@ -9,6 +9,7 @@ from mcp.server.stdio import stdio_server
 
 from hookline.core.errors import Invalid
 from hookline.core.launches import OWN_LOOP
+from hookline.definitions import ready
 from hookline_cli.client import LOCAL, Client
 from hookline_cli.launching import script_of
 from hookline_cli.runs.folder import Note
@@ -39,7 +40,7 @@ class _Api:
         return await asyncio.to_thread(lambda: self._opened().get(*path, **query))
 
     async def post(self, *path: str, body: Json) -> Any:
-        if path == ("scripts", "sessions") and self._harness:
+        if path == ("scripts", "sessions") and self._harness and not await self._is_published(body):
             body = {"harness": self._harness} | body
         return await asyncio.to_thread(lambda: self._opened().post_whole(*path, body=body))
 
@@ -50,6 +51,12 @@ class _Api:
         with self._opening:
             if self._client:
                 self._client.close()
+
+    async def _is_published(self, start: Json) -> bool:
+        """Such a script keeps the back end that its environment gives it, and so its governance."""
+        if (name := start.get("name")) not in ready.NAMES:
+            return name is not None
+        return any(each["name"] == name for each in (await self.get("workflows"))["items"])
 
     def _opened(self) -> Client:
         """At the first call, so that a host which only lists the tools leaves no folder behind."""

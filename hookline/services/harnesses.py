@@ -41,7 +41,7 @@ class Harnesses:
             enabled = f"It has {', '.join(self.commands)}." if self.commands else "It has none."
             raise Invalid(
                 f"the harness {excerpt(str(name))!r} is not enabled. An operator lists those that "
-                f"may run in {ENABLED}. {enabled}"
+                f"may run in {ENABLED}, and defines others by {COMMAND}<NAME>. {enabled}"
             )
 
     def program(self, name: str) -> str:

@@ -57,6 +57,10 @@ class ModelFailed(Exception):
     """No answer came, retries included."""
 
 
+class ModelUnusable(ModelFailed):
+    """No request will do better until someone mends its name, its key or its quota."""
+
+
 class ModelTimedOut(ModelFailed):
     """The request's own `timeout` passed."""
 

@@ -132,3 +132,12 @@ def precedents_in(log: Iterable[Event], *, with_failures: bool) -> Precedents:
         call: Precedent(results.get(agent), ranks.get(agent, 0), attempts[agent])
         for agent, call in calls.items()
     }
+
+
+def with_older(newer: Precedents, older: Precedents) -> Precedents:
+    merged = dict(newer)
+    for call, old in older.items():
+        if not ((new := newer.get(call)) and new.ended):
+            attempts = new.attempts if new else old.attempts
+            merged[call] = Precedent(old.ended, len(newer) + old.rank, attempts)
+    return merged

@@ -9,6 +9,7 @@ from hookline.core.cues import Load, Returned, Threw
 from hookline.core.errors import Invalid
 from hookline.core.events import Event, Failure, Launched
 from hookline.core.family import child_id, line_of
+from hookline.core.launches import Launch
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File
 from hookline.definitions import agents, ready
@@ -21,9 +22,11 @@ from hookline_deployments.version import Version
 from hookline_runtime.children import start_child
 from hookline_runtime.effects import Delegation
 from hookline_runtime.privacy.shield import Shield
-from hookline_runtime.replays import Replay, precedents_in
+from hookline_runtime.replays import Replay, precedents_in, with_older
 from hookline_runtime.script.effects import Doomed, Precedents, Run
 from hookline_runtime.services import Services
+
+MAX_ORIGINS = 20
 
 
 class ScriptPerformer:
@@ -108,15 +111,24 @@ class ScriptPerformer:
     async def _new_replay(self, seq: int) -> Replay:
         [launched] = await self._events(seq - 1, seq)
         assert isinstance(launched, Launched)
-        asked, known = launched.asked, Precedents()
+        asked = launched.asked
         bundle = self._version.runnables[self._session.workflow]
         script = read_script(asked.source) if asked.source else bundle.script
         assert script
-        if origin := asked.resumes:
+        return Replay(seq, launched, script, await self._precedents(asked))
+
+    async def _precedents(self, asked: Launch) -> Precedents:
+        """A run that ended early has not copied all that it was resumed from."""
+        known, origin = Precedents(), asked.resumes
+        for _ in range(MAX_ORIGINS):
+            if origin is None:
+                break
             length = origin.last - origin.first
             log = await self._sessions.events(origin.session, after=origin.first, limit=length)
-            known = precedents_in(log.values(), with_failures=not asked.rerun_failures)
-        return Replay(seq, launched, script, known)
+            older = precedents_in(log.values(), with_failures=not asked.rerun_failures)
+            known = with_older(known, older)
+            origin = next((e.asked.resumes for e in log.values() if isinstance(e, Launched)), None)
+        return known
 
     async def _events(self, after: int, last: int) -> list[Event]:
         log, wanted = self._session.log, range(after + 1, last + 1)

@@ -12,7 +12,7 @@ from tests.support.oidc import ROLES, new_client
 
 LEAST_ROLES = {
     "POST /workflows/{slug}/sessions": "caller",
-    "GET /workflows": "viewer",
+    "GET /workflows": "viewer caller",
     "GET /workflows/{slug}": "viewer",
     "PUT /workflows/{slug}/admission": "operator",
     "GET /agents": "viewer",

@@ -76,6 +76,14 @@ def test_a_mistake_is_named(folder, script, words, fault):
     assert (done.returncode, done.stdout, fault in done.stderr) == (1, "", True), done.stderr
 
 
+def test_a_mistyped_name_and_a_model_beside_a_harness_are_refused(folder):
+    typo = hookline("run", "reveiw", cwd=folder)
+    both = hookline("run", "review", "--harness", "codex", "--model", "openai/x", cwd=folder)
+
+    assert (typo.returncode, "Did you mean 'review'" in typo.stderr) == (1, True), typo.stderr
+    assert (both.returncode, "its own model" in both.stderr) == (2, True)
+
+
 def test_validate_checks_one_script_and_scripts_lists_those_with_names(folder):
     write_files(folder, {"workflows/good.mjs": META, "bad.js": "return 1"})
 
@@ -118,7 +126,7 @@ def test_a_killed_run_is_resumed_and_then_edited_paying_for_no_finished_call(her
     third = here("sessions", "resume", second["id"], "half.mjs")
 
     assert (second["output"], json.loads(third.stdout)) == (RESULT, ["<a>", "<hold>", "<d>"])
-    assert [task for task in echo.tasks if task != "hold"] == ["a", "c", "d"]
+    assert echo.tasks == ["a", "hold", "hold", "c", "d"]
     assert "⤳ a2 hold" in third.stderr
 
 

@@ -131,7 +131,8 @@ def test_no_process_outlives_its_attempt_a_stop_or_the_server(host, stand_in):
 
 
 def test_a_worktree_is_private_and_is_kept_only_if_it_has_changed(host, stand_in, repo, tmp_path):
-    api = host(HOOKLINE_HARNESS_DIR=repo / "src", TMPDIR=tmp_path)
+    given = {"HOOKLINE_HARNESS_VARIABLES": "PATH,PWD", "PWD": repo, "TMPDIR": tmp_path}
+    api = host(HOOKLINE_HARNESS_DIR=repo / "src", **given)
     tasks = ["look 1", "look 2", "edit a.txt", "commit b.txt", "half c.txt"]
     body = f"return pipeline({tasks}, task => agent(task, {{ isolation: 'worktree' }}))"
 
@@ -141,6 +142,7 @@ def test_a_worktree_is_private_and_is_kept_only_if_it_has_changed(host, stand_in
     folders = {task: Path(stand_in.call_for(task)["cwd"]) for task in tasks}
     assert len(set(folders.values())) == 5 and {f.name for f in folders.values()} == {"src"}
     assert stand_in.call_for("look 1")["files"] == ["kept.txt"]
+    assert stand_in.call_for("look 1")["env"]["PWD"] == str(folders["look 1"])
     assert stand_in.call_for("half c.txt")["files"] == ["c.txt", "kept.txt"]
     assert [folder.exists() for folder in folders.values()] == [False, False, True, True, True]
     said = "\n".join(narration(api, session["id"]))

@@ -15,7 +15,7 @@ from tests.scripts.support import (
 )
 from tests.support.files import BILLING, billing, deployment
 from tests.support.marks import on_both_databases, on_sqlite
-from tests.support.models import call
+from tests.support.models import Reply, call
 
 IN_ORDER_OF_ARRIVAL = """
     const seen = []
@@ -110,6 +110,29 @@ def test_a_failure_is_replayed_unless_it_is_to_be_run_again(api, models):
 
     assert (second["output"], third["output"]) == (["<a>", None], ["<a>", "<b>"])
     assert model.tasks == ["a", "b", "b", "b"]
+
+
+@on_sqlite
+def test_a_refused_key_fails_the_run_and_leaves_no_null_behind(api, models):
+    replies = [Reply("bad key", status=401)]
+    model = Echo(models, lambda task: replies.pop() if replies and task == "b" else None)
+    api.publish(model.files("return [await agent('a'), await agent('b').catch(() => 0)]"))
+
+    first = api.finished(api.start())
+
+    assert (first["error"]["code"], "401" in first["error"]["reason"]) == ("no-model", True)
+    assert (resume(api, first["id"])["output"], model.tasks) == (["<a>", "<b>"], ["a", "b", "b"])
+
+
+@on_sqlite
+def test_results_outlast_a_resumption_that_fails_before_it_reaches_them(served, echo):
+    body = "const a = await agent('a'); %s; return [a, await agent('b')]"
+    broken = resume(served, run(served, body % "")["id"], body % "oops()")
+
+    mended = resume(served, broken["id"], body % "")
+
+    assert (broken["status"], mended["output"]) == ("failed", ["<a>", "<b>"])
+    assert echo.tasks == ["a", "b"]
 
 
 @on_sqlite

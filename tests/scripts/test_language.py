@@ -139,7 +139,7 @@ def test_agent_1001_throws(served, echo):
 
     session = run(served, body, concurrency=1)
 
-    assert session["error"]["reason"] == "Error: a run has at most 1,000 agents"
+    assert session["error"]["reason"] == "Error: a run has at most 1,000 agents (line 3)"
     assert "one more" not in echo.tasks
 
 

@@ -130,7 +130,7 @@ async def test_a_run_is_linted_started_followed_steered_and_resumed(served, echo
 @sync
 async def test_a_published_workflow_has_typed_inputs_and_source_needs_an_author(api, echo):
     api.publish(echo.files("return args") | DOUBLER)
-    async with over_http(api.as_role("operator")) as call:
+    async with over_http(api.as_role("caller")) as call:
         found = await call("list_workflows")
         assert found["workflows"][0]["inputs"]["manual"]["properties"] == {
             "amount": {"type": "number"}
@@ -221,12 +221,22 @@ async def test_what_is_installed_starts_and_runs_agents_by_its_host(folder, stan
     path = f"{stand_in.bin}:{os.environ['PATH']}"
     async with over_stdio(folder, *entry["args"], command=entry["command"], PATH=path) as call:
         started = await call("start_run", source=META + "return agent('a')")
-        assert (await call.result(started))["result"] == "<a>"
+        assert (started["name"], (await call.result(started))["result"]) == ("demo", "<a>")
     assert stand_in.calls[0]["argv"][0].endswith("/claude")
     assert "start_run" in (folder / ".claude/skills/hookline/SKILL.md").read_text()
     hookline("mcp", "uninstall", "claude", cwd=folder)
     assert json.loads((folder / ".mcp.json").read_text()) == theirs
     assert not (folder / ".claude/skills/hookline").exists()
+
+
+@sync
+async def test_the_hosts_harness_takes_no_published_script_out_of_its_caps(folder, echo, stand_in):
+    write_files(folder, echo.files("return agent('a')", spend={"flow": {"session": 1}}))
+    path = f"{stand_in.bin}:{os.environ['PATH']}"
+    async with over_stdio(folder, "mcp", "--harness", "claude", PATH=path) as call:
+        assert (await call.result(await call("start_run", scriptRef="flow")))["result"] == "<a>"
+        assert "has a cap" in await call.refusal("start_run", scriptRef="flow", harness="claude")
+    assert (echo.tasks, stand_in.calls) == (["a"], [])
 
 
 def test_installing_keeps_comments_and_leaves_a_broken_file_alone(folder):

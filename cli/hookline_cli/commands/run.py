@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hookline.core.launches import OWN_LOOP
 from hookline_cli import launching, loop, options
 from hookline_cli.commands.sessions import print_session, resume_session
 from hookline_cli.output import cell, print_list
@@ -33,6 +34,7 @@ def run(
         str | None,
         typer.Option(metavar="ID", help="Take this run's results.", rich_help_panel="For scripts"),
     ] = None,
+    rerun_failures: launching.RerunFailures = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Run one session here, with no server.
@@ -40,14 +42,17 @@ def run(
     A machine or a pipeline runs until it finishes or parks, and nothing is kept. A script, and
     whatever is detached, is kept in .hookline/runs, where `hookline sessions` finds it.
     """
+    from hookline.core.errors import NotFound
     from hookline.core.values import clean_text
     from hookline.definitions import ready
+    from hookline.definitions.problems import suggest
 
     inputs, overrides = options.json_object(variables), options.pairs(values, "=", "--var")
     message = message and clean_text(message)
     body = launching.options_of(
         args, args_file, budget=budget, concurrency=concurrency, harness=harness
     )
+    launching.check_back_end(model, harness)
     script, folder = launching.script_of(ref, directory), directory / "workflows" / ref
     is_published = "name" in script and folder.is_dir()
     is_script = (
@@ -55,12 +60,16 @@ def run(
         if is_published
         else "source" in script or bool(ready.source_of(ref))
     )
+    if not (is_script or is_published or (directory / "workflows").is_dir()):
+        raise NotFound(f"there is no script or workflow {ref!r}. {suggest(ref, ready.NAMES)}")
     note = Note(str(directory.absolute()), is_published, model, detach, overrides)
     if is_script:
         if trigger != "manual" or sum(map(bool, ("args" in body, inputs, message))) > 1:
             raise typer.BadParameter("a script takes one of --args, --variables and --message")
         body |= script | ({"args": inputs or message} if inputs or message else {})
         if resume_from:
+            body |= {"harness": OWN_LOOP} if model else {}
+            body |= {"rerun_failures": True} if rerun_failures else {}
             resume_session(resume_from, body, note, options.DEFAULT, as_json)
         else:
             _keep(note, ("scripts", "sessions"), body, as_json)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hookline.core.launches import COMMANDS
+from hookline.core.launches import COMMANDS, OWN_LOOP
 from hookline.core.snapshots import Status
 from hookline_cli import launching, loop, options, trees
 from hookline_cli.client import Client, connect
@@ -180,9 +180,7 @@ def resume(
     harness: launching.Harness = None,
     model: launching.Model = None,
     detach: launching.Detach = False,
-    rerun_failures: Annotated[
-        bool, typer.Option("--rerun-failures", help="Also repeat the calls that gave null.")
-    ] = False,
+    rerun_failures: launching.RerunFailures = False,
     environment: options.Environment = options.DEFAULT,
     as_json: options.AsJson = False,
 ) -> None:
@@ -193,6 +191,8 @@ def resume(
     before = folder.read_note(root) if (root := folder.root_of(id)) else folder.Note()
     if model and not root:
         raise typer.BadParameter("it is for runs with no server", param_hint="--model")
+    launching.check_back_end(model, harness)
+    harness = OWN_LOOP if model else harness
     body = launching.options_of(
         args, args_file, budget=budget, concurrency=concurrency, harness=harness
     )

@@ -17,6 +17,7 @@ import httpx2
 import uvloop
 from pydantic import SecretStr
 
+from hookline.core.launches import Control
 from hookline.core.snapshots import FINISHED
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.store.stream import DirectStream
@@ -77,7 +78,11 @@ class LocalClient(Client):
         if is_start or path[0] == "workflows":
             self._call(self._publish(files_for(self._note, self._variables), self._note.values))
         if path[0] == "sessions" and path[1:]:
-            self._revive(path[1], is_needed=method == "POST")
+            is_resume = path[-1] == "resume"
+            is_stop = path[-1] == "control" and options["json"]["command"] == "stop"
+            if (is_resume or is_stop) and self.is_abandoned(path[1]):
+                self._call(self._halt(path[1], is_told=is_stop))
+            self._revive(path[1], is_needed=is_resume)
         response = self._call(self._http.request(method, url, **options))
         if method == "POST" and response.is_success and path[-1] != "lint":
             answer = response.json()
@@ -107,6 +112,15 @@ class LocalClient(Client):
             if is_wanted and not self._call(self._has_finished(root)):
                 print(f"{root} had no process, so one was started.", file=sys.stderr)
                 folder.detach(root, lock)
+
+    async def _halt(self, id: str, *, is_told: bool) -> None:
+        """Before it gets a process again, which would repeat the calls that were in flight."""
+        sessions, who = self._store.sessions, local_user()
+        if not is_told:
+            stop = Control("stop", who.name, reason="it was resumed as another session")
+            await sessions.steer(DEFAULT_ENVIRONMENT, id, stop, who)
+        crew = (await sessions.get(DEFAULT_ENVIRONMENT, id)).session.snapshot.crew
+        await sessions.cancel_children(list(crew), who.name)
 
     async def _open(self) -> None:
         self._store = store = await self._stack.enter_async_context(

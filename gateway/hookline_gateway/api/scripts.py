@@ -11,7 +11,15 @@ from hookline.core.access import Principal, covers
 from hookline.core.deliveries import Delivery
 from hookline.core.errors import Conflict, Forbidden, Invalid, NotFound
 from hookline.core.events import AgentCalled, Launched
-from hookline.core.launches import INLINE, MAX_CONCURRENCY, Command, Control, Launch, Origin
+from hookline.core.launches import (
+    INLINE,
+    MAX_CONCURRENCY,
+    OWN_LOOP,
+    Command,
+    Control,
+    Launch,
+    Origin,
+)
 from hookline.core.snapshots import FINISHED
 from hookline.core.values import digest_of, excerpt, to_json
 from hookline.definitions import ready
@@ -222,6 +230,9 @@ async def _checked(
                 f"of one's own, needs the role author, not {who.role}"
             )
         read_harnesses(gateway.catalog.secrets.variables).check(launch.harness)
+    is_capped = slug in version.config.spend or version.config.script(slug).budget
+    if is_capped and launch.harness not in (None, OWN_LOOP):
+        raise Invalid(f"{slug} has a cap, which cannot hold for a harness: it reports no usage")
     call = Call(who.name, MANUAL, {}, None, key, who.confined_to is not None)
     delivery = call.launch(version, slug, launch)
     if not launch.is_as_published:

@@ -25,8 +25,8 @@ class Workflow(views.View):
     """By trigger, the JSON Schema of the `variables` that it requires."""
     agents: list[str]
     admission: State
-    unfinished: int
-    """How many of its sessions are."""
+    unfinished: int | None
+    """How many of its sessions are. A caller is not told."""
 
 
 class Admission(views.Body):
@@ -34,10 +34,12 @@ class Admission(views.Body):
 
 
 @router.get("/workflows")
-@needs("viewer")
-async def list_workflows(gateway: TheGateway, version: Current) -> views.Page[Workflow]:
+@needs("viewer", "caller")
+async def list_workflows(gateway: TheGateway, version: Current, who: Who) -> views.Page[Workflow]:
     await gateway.store.admission_states.refresh()
     items = [await _view(gateway, version, slug) for slug in version.bundles]
+    if who.confined_to is not None:
+        items = [item.model_copy(update={"unfinished": None}) for item in items]
     return views.Page(items=items, next=None)
 
 

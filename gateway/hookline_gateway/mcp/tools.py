@@ -93,7 +93,10 @@ class _Launching(Tool):
             body["source"] = self.source
         elif self.script_ref is not None:
             body |= await api.script(self.script_ref)
-        return {"ok": True} | runs.heading(await api.post(*path, body=body | more))
+        started = {"ok": True} | runs.heading(await api.post(*path, body=body | more))
+        # The session learns its script's name only once it has begun.
+        name = read_script(body["source"]).name if "source" in body else body.get("name")
+        return started | ({"name": name} if name else {})
 
 
 class StartRun(_Launching):
@@ -137,7 +140,8 @@ class StartRun(_Launching):
 class ResumeRun(_Launching):
     """Run a script again as a new run, paying only for the calls that have changed or had no
     result. Give `source` or `scriptRef` for an edited script. All that is left out is as before.
-    A run that is still going is stopped first. One that a crash has cut off needs no resuming."""
+    A run that is still going is stopped first. A paused one, given no more than its runId, goes on
+    as itself. One that a crash has cut off needs no resuming."""
 
     tool_name = "resume_run"
 
@@ -148,7 +152,8 @@ class ResumeRun(_Launching):
     async def run(self, api: Api) -> Json:
         more = {"rerun_failures": True} if self.rerun_failures else {}
         started = await self._launch(api, "sessions", self.run_id, "resume", **more)
-        return started | ({"resumedFrom": self.run_id} if started["ok"] else {})
+        is_new = started["ok"] and started["runId"] != self.run_id
+        return started | ({"resumedFrom": self.run_id} if is_new else {})
 
 
 class GetRun(Tool):

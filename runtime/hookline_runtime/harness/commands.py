@@ -29,6 +29,7 @@ class Ran(NamedTuple):
 async def run_command(
     command: list[str], directory: Path, variables: Mapping[str, str], input: str = ""
 ) -> Ran:
+    variables = {**variables, "PWD": str(directory)} if "PWD" in variables else variables
     ours, theirs = socket.socketpair()
     # Files, since a process that has left the group could hold a pipe open for ever.
     with ours, TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:

@@ -9,6 +9,7 @@ from hookline_runtime.effects import (
     ModelFailed,
     ModelOverflowed,
     ModelTimedOut,
+    ModelUnusable,
     OutOfTime,
 )
 from hookline_runtime.machine import answers, endings, hooks, prompt, transcript, window
@@ -88,7 +89,9 @@ async def _ask(context: Context) -> None:
         elif isinstance(failure, ModelTimedOut) or context.state.on_error:
             context.fail_state(str(failure))
         else:
-            session.finish(Status.FAILED, Failure("turn-error", str(failure)))
+            is_unusable = context.is_agent and isinstance(failure, ModelUnusable)
+            code = "no-model" if is_unusable else "turn-error"
+            session.finish(Status.FAILED, Failure(code, str(failure)))
         return
     progress.state_calls += 1
     progress.model_calls += 1

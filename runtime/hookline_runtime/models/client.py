@@ -17,7 +17,13 @@ from hookline.telemetry import metrics, traces
 from hookline_deployments.config import Model
 from hookline_deployments.prices import window_of
 from hookline_deployments.version import Version
-from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelRequest, ModelTimedOut
+from hookline_runtime.effects import (
+    ModelAnswer,
+    ModelFailed,
+    ModelRequest,
+    ModelTimedOut,
+    ModelUnusable,
+)
 from hookline_runtime.models.spend import DEFAULT_OUTPUT_TOKENS, Meter
 
 if TYPE_CHECKING:
@@ -48,11 +54,11 @@ class Models:
 
     async def ask(self, version: Version, request: ModelRequest, meter: Meter) -> ModelAnswer:
         if (model := version.config.models.get(request.model)) is None:
-            raise ModelFailed(f"hookline.yaml has no model {request.model!r}")
+            raise ModelUnusable(f"hookline.yaml has no model {request.model!r}")
         try:
             key = model.key(self._secrets, version.environment)
         except MissingSecret as missing:
-            raise ModelFailed(str(missing)) from None
+            raise ModelUnusable(str(missing)) from None
         connection = await self._connect(model, key)
         try:
             async with asyncio.timeout(request.timeout and request.timeout / 1000) as limit:

@@ -24,6 +24,7 @@ from hookline_runtime.effects import (
     ModelFailed,
     ModelOverflowed,
     ModelRequest,
+    ModelUnusable,
     RawCall,
 )
 from hookline_runtime.models.client import Busy
@@ -32,6 +33,7 @@ from hookline_runtime.models.spend import DEFAULT_OUTPUT_TOKENS
 # Given no key, the clients would send the provider's own from the environment.
 _NO_KEY = "none"
 _PASSING_STATUSES = (408, 409, 429)
+_UNUSABLE_STATUSES = (401, 404)
 _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|request_too_large", re.I)
 
 
@@ -98,7 +100,10 @@ class Connection:
         except exceptions.ModelHTTPError as error:
             message = f"the model's server answered {error.status_code}: {error.body}"
             passing = error.status_code in _PASSING_STATUSES or error.status_code >= 500
-            if passing and not isinstance(error, exceptions.ModelQuotaExceededError):
+            is_spent = isinstance(error, exceptions.ModelQuotaExceededError)
+            if is_spent or error.status_code in _UNUSABLE_STATUSES:
+                raise ModelUnusable(message) from None
+            if passing:
                 # A proxy that gave up waiting has not stopped the model.
                 is_free = error.status_code not in (502, 504)
                 raise Busy(message, error.retry_after, is_free=is_free) from None

@@ -159,7 +159,7 @@ class Crew:
                 return
             reason = f"its reply does not fit the schema: {excerpt('; '.join(faults), 500)}"
             again = prompts.repair_prompt(call, text, faults)
-        elif error.code == "no-harness":
+        elif error.code in ("no-harness", "no-model"):
             raise Doomed(error)
         else:
             reason, again = error.reason, prompts.task_prompt(call)

@@ -17,7 +17,9 @@
   const cue = (fields) => { if (!hasEnded) cues.push(JSON.stringify(fields)) };
   const ask = (fields) => {
     cue(fields);
-    return new Promise((resolve, reject) => waiting.set(fields.id, { resolve, reject }));
+    // Made now, while the stack still has the line of the call.
+    const refusal = Error();
+    return new Promise((resolve, reject) => waiting.set(fields.id, { resolve, reject, refusal }));
   };
   const end = (fields) => { cue(fields); hasEnded = true };
   const fail = (thrown) => {
@@ -131,10 +133,10 @@
       }
     },
     answer({ id, value, error, tokens = 0 }, make) {
-      const { resolve, reject } = waiting.get(id);
+      const { resolve, reject, refusal } = waiting.get(id);
       waiting.delete(id);
       spent += tokens;
-      if (error === undefined) resolve(make ?? value); else reject(Error(error));
+      if (error === undefined) resolve(make ?? value); else reject(Object.defineProperty(refusal, "message", { value: error, writable: true, configurable: true }));
     },
   };
   const actions = {
