@@ -17,6 +17,7 @@ from sqlalchemy import (
     bindparam,
     event,
     exc,
+    literal_column,
     make_url,
     text,
 )
@@ -153,6 +154,29 @@ def among_pairs(
 ) -> ColumnElement[bool]:
     """`among` for pairs of an id and a number."""
     return _Among(id, number, bindparam(parameter, type_=_JsonList())).as_comparison(1, 3)
+
+
+def json_text(document: ColumnElement[str], key: str) -> ColumnElement[str]:
+    """The text under a top-level key, or NULL. This parses each row: keep it off hot paths."""
+    return _JsonText(document, literal_column(key))
+
+
+class _JsonText(FunctionElement[str]):
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(_JsonText, "sqlite")
+def _json_text_on_sqlite(element: _JsonText, compiler: SQLCompiler, **options: Any) -> str:
+    document, key = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"json_extract({document}, '$.{key}')"
+
+
+@compiles(_JsonText, "postgresql")
+def _json_text_on_postgres(element: _JsonText, compiler: SQLCompiler, **options: Any) -> str:
+    document, key = (compiler.process(clause, **options) for clause in element.clauses)
+    # PostgreSQL reads no key of a document that has an escaped NUL anywhere.
+    return rf"(replace({document}, '\u0000', '\u0020')::json ->> '{key}')"
 
 
 class _JsonList(TypeDecorator[list[Any]]):

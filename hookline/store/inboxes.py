@@ -59,6 +59,7 @@ class Recipient:
             "started_by": firing.source,
             "status": None,
             "snapshot": to_json(snapshot),
+            "version": snapshot.version,
             "received": 0,
             "steps": 0,
             "owner": None,

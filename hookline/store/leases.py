@@ -208,6 +208,7 @@ def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
     return {
         "id": step.claim.session.id,
         "snapshot": step.encoded.snapshot,
+        "version": snapshot.version,
         "status": None if status is Status.QUEUED else status.value,
         "steps": step.claim.steps + 1,
         "owner": step.lessee.name,

@@ -1,4 +1,4 @@
-"""The schema. Times are milliseconds since the epoch; JSON is text that no query looks into.
+"""The schema. Times are milliseconds since the epoch; JSON is text that no hot query looks into.
 
 Every table that belongs to a session leads with its id, so that they can be sharded by it. There
 are no foreign keys, since a session's rows are only written under the lock on its own.
@@ -37,6 +37,10 @@ versions = Table(
     Column("environment", Text, nullable=False),
     Column("vars", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
+    # The last time that it was made current.
+    Column("published_at", BigInteger, nullable=False, server_default="0"),
+    Column("published_by", Text),
+    Index("versions_newest", "environment", "published_at", "id"),
 )
 
 version_files = Table(
@@ -225,6 +229,8 @@ sessions = Table(
     Column("due_at", BigInteger),
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
+    # That of its latest turn. It has no index: `sessions_by_status` finds the unfinished ones.
+    Column("version", Text),
     _partial("sessions_due", "due_at", present="due_at"),
     Index("sessions_newest", "environment", "created_at", "id"),
     Index("sessions_by_workflow", "environment", "workflow", "created_at", "id"),

@@ -4,17 +4,46 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import Text, bindparam, func, select
 
 from hookline.core import clock
 from hookline.core.access import Actor
-from hookline.core.values import to_json
+from hookline.core.errors import NotFound
+from hookline.core.snapshots import FINISHED, Status
+from hookline.core.values import excerpt, to_json
 from hookline.store import audit, dialects, schedules
 from hookline.store.bulk import insert_rows
 from hookline.store.database import Database
-from hookline.store.tables import environments, version_files, versions
+from hookline.store.dialects import json_text
+from hookline.store.pages import Page, Window, newest_first
+from hookline.store.tables import environments, sessions, version_files, versions
 
 _CURRENT = select(environments.c.name, environments.c.version)
+_PUBLICATIONS = select(
+    *versions.c["id", "created_at", "published_at", "published_by"],
+    (versions.c.id == environments.c.version).label("current"),
+).join_from(versions, environments, environments.c.name == versions.c.environment)
+_PUBLICATION = _PUBLICATIONS.where(
+    versions.c.id == bindparam("id"), versions.c.environment == bindparam("env")
+)
+# The column is empty in rows that the last release created during a rollout.
+_ON_VERSION = func.coalesce(sessions.c.version, json_text(sessions.c.snapshot, "version"))
+_GROUP = (
+    _ON_VERSION,
+    sessions.c.workflow,
+    json_text(sessions.c.snapshot, "state"),
+    sessions.c.status,
+)
+# By naming the statuses it reads no finished session, however many are kept.
+_UNFINISHED = (
+    select(*_GROUP, func.count())
+    .where(
+        sessions.c.environment == bindparam("env"),
+        bindparam("other_than", type_=Text) != _ON_VERSION,
+    )
+    .where(sessions.c.status.in_([status.value for status in Status if status not in FINISHED]))
+    .group_by(*_GROUP)
+)
 
 
 class StoredVersion(NamedTuple):
@@ -24,6 +53,23 @@ class StoredVersion(NamedTuple):
     vars: Mapping[str, Any]
 
 
+class Publication(NamedTuple):
+    id: str
+    created_at: int
+    published_at: int
+    """The last time that it was made current."""
+    published_by: str | None
+    current: bool
+
+
+class SessionCount(NamedTuple):
+    version: str
+    workflow: str
+    state: str | None
+    status: Status
+    sessions: int
+
+
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -31,15 +77,21 @@ class Versions:
     async def publish(self, version: StoredVersion, plans: Mapping[str, str], by: Actor) -> None:
         """Stores the version and makes it current, with its schedules, in one transaction."""
         now = clock.now()
+        published = {"published_at": now, "published_by": by.name.lower()}
         async with self._database.transaction() as connection:
             row = {"id": version.id, "environment": version.environment, "created_at": now}
-            store = dialects.insert(connection, versions).values(**row, vars=to_json(version.vars))
+            store = dialects.insert(connection, versions).values(
+                **row, **published, vars=to_json(version.vars)
+            )
             if await connection.scalar(store.on_conflict_do_nothing().returning(versions.c.id)):
                 files = [
                     {"version": version.id, "path": path, "content": content}
                     for path, content in version.files.items()
                 ]
                 await insert_rows(connection, version_files, files)
+            else:
+                again = versions.update().where(versions.c.id == version.id)
+                await connection.execute(again.values(published))
             current = {"version": version.id, "published_at": now}
             await connection.execute(
                 dialects.insert(connection, environments)
@@ -62,3 +114,30 @@ class Versions:
         )
         files = {file.path: file.content for file in rows}
         return StoredVersion(id, row.environment, files, msgspec.json.decode(row.vars))
+
+    async def get_current(self, environment: str) -> StoredVersion | None:
+        id = (await self.current()).get(environment)
+        return await self.get(id) if id else None
+
+    async def publication(self, environment: str, id: str) -> Publication:
+        if not (rows := await self._database.fetch(_PUBLICATION, id=id, env=environment)):
+            raise NotFound(
+                f"the environment {environment!r} has no version {excerpt(id)!r}. "
+                "`hookline versions list` shows those that it has."
+            )
+        return Publication._make(rows[0])
+
+    async def page(self, environment: str, window: Window) -> Page[Publication]:
+        rows, cursor = await newest_first(
+            self._database, _PUBLICATIONS, versions.c.published_at, window, environment=environment
+        )
+        return Page([Publication._make(row) for row in rows], cursor)
+
+    async def unfinished(self, environment: str, other_than: str) -> list[SessionCount]:
+        """Counts the environment's unfinished sessions that are on any other version."""
+        rows = await self._database.fetch(_UNFINISHED, env=environment, other_than=other_than)
+        counts = (
+            SessionCount(version, workflow, state, Status(status), count)
+            for version, workflow, state, status, count in rows
+        )
+        return sorted(counts, key=lambda c: (c.version, c.workflow, c.state or "", c.status))
