@@ -6,6 +6,8 @@ from msgspec import Struct
 
 INLINE = "scripts/inline"
 """The `workflow` of a script that is not published. No workflow can have such a name."""
+HARNESS_PREFIX = "harnesses/"
+"""Of the `workflow` of a coding agent's session."""
 OWN_LOOP = "model"
 """As a harness: none. It overrides one that a script would otherwise have."""
 MAX_CONCURRENCY = 16

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from hookline.core.inbox import Act, Item
+from hookline.core.launches import HARNESS_PREFIX
 from hookline.core.sessions import Session
 from hookline_deployments.version import Version
 from hookline_runtime.effects import Effects
@@ -32,7 +33,7 @@ class Program(Protocol):
 def program_for(
     session: Session, version: Version, effects: Effects, for_script: Callable[[], ScriptEffects]
 ) -> Program:
-    if session.workflow.startswith(harness.PREFIX):
+    if session.workflow.startswith(HARNESS_PREFIX):
         return harness.HarnessProgram(session, effects)
     if (bundle := version.runnables[session.workflow]).kind == "pipeline":
         return PipelineProgram(session, bundle, effects)

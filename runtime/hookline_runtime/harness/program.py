@@ -6,12 +6,11 @@ from hookline.core.actions import HarnessEnd, HarnessUse
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Said, Triggered
 from hookline.core.inbox import Act, Item
+from hookline.core.launches import HARNESS_PREFIX
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Status
 from hookline_runtime.effects import Effects
 
-PREFIX = "harnesses/"
-"""Of its `workflow`."""
 WORKTREE = "worktree"
 """As an input, a name. As a return, the path of one that is kept."""
 
@@ -39,7 +38,10 @@ class HarnessProgram:
     async def step(self) -> None:
         session = self._session
         prompt = next(each for each in await self._effects.read_log() if isinstance(each, Heard))
-        name, worktree = session.workflow.removeprefix(PREFIX), session.variables().get(WORKTREE)
+        name, worktree = (
+            session.workflow.removeprefix(HARNESS_PREFIX),
+            session.variables().get(WORKTREE),
+        )
         result = await self._effects.perform(HarnessUse(name, prompt.text, worktree))
         end = msgspec.json.decode(result.text, type=HarnessEnd)
         if end.kept:

@@ -9,14 +9,14 @@ from hookline.core.cues import MAX_AGENTS, Call
 from hookline.core.events import AgentCalled, AgentEnd, AgentEnded, Logged
 from hookline.core.family import Report
 from hookline.core.ids import derived_id
-from hookline.core.launches import Control
+from hookline.core.launches import HARNESS_PREFIX, Control
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Ancestor, Lineage
 from hookline.core.values import excerpt
 from hookline.definitions import agents
 from hookline.definitions.bundles import ARGS
 from hookline_runtime.effects import Delegation
-from hookline_runtime.harness.program import PREFIX, WORKTREE
+from hookline_runtime.harness.program import WORKTREE
 from hookline_runtime.pipeline import BY_A_PERSON
 from hookline_runtime.script import prompts, schemas
 from hookline_runtime.script.effects import Doomed, Request, Run, ScriptEffects
@@ -188,7 +188,7 @@ class Crew:
         above = session.snapshot.lineage or Lineage([], may_park=True, unvouched=[])
         variables: Mapping[str, Any]
         if harness := self._launched.harness:
-            slug, files = PREFIX + harness, {}
+            slug, files = HARNESS_PREFIX + harness, {}
             variables = {WORKTREE: self._worktree_of(call, work)} if call.isolation else {}
             if call.type:
                 self._warn("`agentType` is passed over with a harness.")
