@@ -11,6 +11,7 @@ from hookline.definitions.problems import NotPublishable
 from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.services.secrets import Secrets
 from hookline.store.versions import Versions
+from hookline_deployments.previews import Preview, preview
 from hookline_deployments.secret_checks import check_secrets
 from hookline_deployments.version import Version, draft, read_version
 
@@ -64,7 +65,7 @@ class Catalog:
 
     async def publish(self, version: Version, by: Actor) -> None:
         """Makes `version` current, or raises and changes nothing."""
-        if any(problem.severity != "warning" for problem in version.problems):
+        if not version.is_publishable:
             raise NotPublishable(version.problems)
         async with self._switching:
             plans = {name: schedule.plan for name, schedule in version.schedules.items()}
@@ -75,10 +76,26 @@ class Catalog:
         self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str], by: Actor
     ) -> Version:
         """Publishes files whose secrets this process can all read."""
-        version = await self.prepare(environment, files, values)
-        check_secrets(version, self.secrets)
+        version = await self._checked(environment, files, values)
         await self.publish(version, by)
         return version
+
+    async def preview(
+        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
+    ) -> Preview:
+        """What `publish_checked` would find and change. This stores nothing."""
+        version = await self._checked(environment, files, values)
+        # From the database, since a command has loaded nothing and a replica may lag.
+        current = await self._versions.get_current(environment)
+        unfinished = await self._versions.unfinished(environment, other_than=version.id)
+        return preview(version, current, unfinished)
+
+    async def restore(self, environment: str, id: str, by: Actor) -> Version:
+        """Publishes an earlier version's files and values again."""
+        publication = await self._versions.publication(environment, id)
+        # Not `pinned`: the checks add to a version's problems, and sessions share that copy.
+        stored = await self._versions.get(publication.id)
+        return await self.publish_checked(environment, stored.files, stored.vars, by)
 
     async def refresh(self) -> None:
         """Picks up what other processes have published."""
@@ -93,6 +110,13 @@ class Catalog:
             # Intake goes on with the version in memory.
             with suppress(Unavailable):
                 await self.refresh()
+
+    async def _checked(
+        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
+    ) -> Version:
+        version = await self.prepare(environment, files, values)
+        check_secrets(version, self.secrets)
+        return version
 
     def _keep(self, version: Version) -> Version:
         self._recent[version.id] = version

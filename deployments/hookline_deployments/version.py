@@ -66,6 +66,10 @@ class Version:
     def problems(self) -> list[Problem]:
         return self.folder.problems
 
+    @property
+    def is_publishable(self) -> bool:
+        return all(problem.severity == "warning" for problem in self.problems)
+
     @cached_property
     def runnables(self) -> dict[str, Bundle]:
         """All that a session can be of."""

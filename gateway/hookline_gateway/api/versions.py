@@ -3,19 +3,24 @@
 import base64
 from typing import Any
 
+from hookline.core.access import Principal
 from hookline.core.errors import Forbidden, Invalid
 from hookline.core.values import excerpt
 from hookline.definitions import paths
 from hookline_deployments import directories
+from hookline_deployments.previews import Changes, Preview
 from hookline_deployments.senders.base import Sender
+from hookline_deployments.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,
+    Paging,
     TheGateway,
     Who,
     api_router,
     needs,
 )
+from hookline_gateway.gateway import Gateway
 from hookline_gateway.intake import find_deployment
 
 router = api_router("environments")
@@ -25,6 +30,25 @@ class Folder(views.Body):
     files: dict[str, str]
     """Each file's content in base64, by its path."""
     vars: dict[str, str] = {}
+
+
+class Publication(views.View):
+    id: str
+    current: bool
+    created_at: views.Instant
+    """When it was first published."""
+    published_at: views.Instant
+    """The last time that it was made current."""
+    published_by: str | None
+    """Null if the release that published it kept no name."""
+
+
+class WholeVersion(Publication):
+    files: dict[str, str]
+    """Each file's content in base64, by its path."""
+    vars: dict[str, str]
+    changes: Changes
+    """What restoring it would change in the current version."""
 
 
 class Deployment(views.View):
@@ -39,14 +63,50 @@ class Deployment(views.View):
 @needs("author")
 async def publish(env: str, body: Folder, gateway: TheGateway, who: Who) -> views.Published:
     """Makes the folder the environment's current version, or changes nothing."""
-    if not (who.is_server or gateway.catalog.latest(env)):
-        raise Forbidden("only the server's own key can create an environment")
-    files = {_checked(path): _decoded(path, content) for path, content in body.files.items()}
-    directories.check_sizes({path: len(content) for path, content in files.items()})
-    version = await gateway.catalog.publish_checked(env, files, body.vars, who)
-    return views.Published(
-        environment=env, version=version.id, warnings=[*map(str, version.problems)]
+    _check_may_publish(env, gateway, who)
+    return _published(await gateway.catalog.publish_checked(env, _files(body), body.vars, who))
+
+
+@router.post("/versions/preview")
+@needs("author")
+async def preview_version(env: str, body: Folder, gateway: TheGateway, who: Who) -> Preview:
+    """What publishing the folder would change, and whether it would be refused. Stores nothing."""
+    _check_may_publish(env, gateway, who)
+    return await gateway.catalog.preview(env, _files(body), body.vars)
+
+
+@router.get("/versions")
+@needs("viewer")
+async def list_versions(
+    gateway: TheGateway, version: Current, window: Paging
+) -> views.Page[Publication]:
+    """Each version once, the last published first."""
+    found, cursor = await gateway.store.versions.page(version.environment, window)
+    return views.Page(items=[Publication.model_validate(each) for each in found], next=cursor)
+
+
+@router.get("/versions/{id}")
+@needs("author")
+async def get_version(env: str, id: str, gateway: TheGateway) -> WholeVersion:
+    versions = gateway.store.versions
+    publication = await versions.publication(env, id)
+    stored = await versions.get(id)
+    current = stored if publication.current else await versions.get_current(env)
+    return WholeVersion(
+        **publication._asdict(),
+        files={
+            path: base64.b64encode(stored.files[path]).decode() for path in sorted(stored.files)
+        },
+        vars=dict(stored.vars),
+        changes=Changes.between(current, stored),
     )
+
+
+@router.post("/versions/{id}/restore")
+@needs("author")
+async def restore_version(env: str, id: str, gateway: TheGateway, who: Who) -> views.Published:
+    """Makes an earlier version current again, if it passes the checks of a publish today."""
+    return _published(await gateway.catalog.restore(env, id, who))
 
 
 @router.get("/deployments/{name}")
@@ -59,6 +119,22 @@ async def get_deployment(name: str, gateway: TheGateway, version: Current) -> De
         url=url if isinstance(source, Sender) else None,
         source=source.model_dump(exclude={"id"}),
     )
+
+
+def _check_may_publish(environment: str, gateway: Gateway, who: Principal) -> None:
+    if not (who.is_server or gateway.catalog.latest(environment)):
+        raise Forbidden("only the server's own key can create an environment")
+
+
+def _published(version: Version) -> views.Published:
+    warnings = [*map(str, version.problems)]
+    return views.Published(environment=version.environment, version=version.id, warnings=warnings)
+
+
+def _files(folder: Folder) -> dict[str, bytes]:
+    files = {_checked(path): _decoded(path, content) for path, content in folder.files.items()}
+    directories.check_sizes({path: len(content) for path, content in files.items()})
+    return files
 
 
 def _checked(path: str) -> str:
