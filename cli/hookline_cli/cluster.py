@@ -56,6 +56,18 @@ async def publish(
     return {"environment": environment, "version": version.id, "warnings": warnings}
 
 
+async def preview(
+    variables: Mapping[str, str],
+    data: Path,
+    environment: str,
+    files: Mapping[str, bytes],
+    values: Mapping[str, str],
+) -> dict[str, Any]:
+    async with open_store(variables, data) as store:
+        catalog = Catalog(store.versions, Secrets(variables))
+        return (await catalog.preview(environment, files, values)).model_dump(mode="json")
+
+
 async def readmit(variables: Mapping[str, str], data: Path) -> bool:
     """Whether nothing is left."""
     configure_logs(LogSettings())

@@ -26,6 +26,7 @@ from hookline_cli.commands import (
     send,
     serving,
     sessions,
+    versions,
     workflows,
 )
 
@@ -51,7 +52,10 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-for group in (workflows, sessions, deliveries, decisions, notices, schedules, memory, keys, audit):
+for group in (
+    *(versions, workflows, sessions, deliveries, decisions),
+    *(notices, schedules, memory, keys, audit),
+):
     app.add_typer(group.app, rich_help_panel="With a server")
 for group in (mcp, package, catalog):
     app.add_typer(group.app, rich_help_panel="On this machine")

@@ -10,6 +10,13 @@ from hookline.core import clock
 
 Environment = Annotated[str, typer.Option("--env", envvar="HOOKLINE_ENV", help="The environment.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRun = Annotated[
+    bool,
+    typer.Option(
+        "--dry-run",
+        help="Change nothing. List changed files, diagnostics and sessions on older versions.",
+    ),
+]
 Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The environment's folder.")]
 FolderOption = Annotated[
     Path, typer.Option("--dir", metavar="DIR", help="The environment's folder.")

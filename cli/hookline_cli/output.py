@@ -12,7 +12,9 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_list(found: Iterable[Record], columns: Iterable[str], as_json: bool) -> None:
+def print_list(
+    found: Iterable[Record], columns: Iterable[str], as_json: bool, indent: str = ""
+) -> None:
     """Rows are never wrapped, so that an id can be copied and a line can be piped."""
     records = list(found)
     if as_json:
@@ -25,7 +27,7 @@ def print_list(found: Iterable[Record], columns: Iterable[str], as_json: bool) -
     rows = [[name.upper() for name in names], *([cell(r.get(n)) for n in names] for r in records)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def print_one(record: Record, as_json: bool) -> None:

@@ -2,7 +2,6 @@
 
 import base64
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +11,7 @@ from hookline_cli import loop, options
 from hookline_cli.client import Client
 from hookline_cli.local import Variables
 from hookline_cli.output import print_json
+from hookline_cli.previews import end_dry_run, print_published
 
 
 def init(
@@ -75,6 +75,7 @@ def publish(
     environment: options.Environment = options.DEFAULT,
     values: options.Values = None,
     data: options.Data = None,
+    dry_run: options.DryRun = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Make a folder the current version of an environment, whole or not at all.
@@ -89,17 +90,15 @@ def publish(
     if data or ("HOOKLINE_DATABASE_URL" in variables and "HOOKLINE_URL" not in variables):
         from hookline_cli import cluster
 
-        work = cluster.publish(variables, data or options.HERE, environment, files, overrides)
-        published = loop.run(work)
+        work = cluster.preview if dry_run else cluster.publish
+        answer = loop.run(work(variables, data or options.HERE, environment, files, overrides))
     else:
         encoded = {path: base64.b64encode(content).decode() for path, content in files.items()}
-        published = Client(environment, directory).post("versions", files=encoded, vars=overrides)
-    if as_json:
-        print_json(published)
-        return
-    for warning in published["warnings"]:
-        print(warning, file=sys.stderr)
-    print(f"Published {published['version']} as {environment}.")
+        route = ("versions", "preview") if dry_run else ("versions",)
+        answer = Client(environment, directory).post(*route, files=encoded, vars=overrides)
+    if dry_run:
+        end_dry_run(answer, as_json)
+    print_published(answer, "Published", as_json)
 
 
 def _count(number: int, noun: str) -> str:
