@@ -22,6 +22,10 @@ LOCAL = "local"
 class Refused(HooklineError):
     """The server's own explanation."""
 
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class Client:
     def __init__(self, environment: str, directory: Path = HERE) -> None:
@@ -44,14 +48,13 @@ class Client:
         return False
 
     def get(self, *path: str, **query: Any) -> Any:
-        given = {name: value for name, value in query.items() if value is not None}
-        return self._api("GET", path, params=given)
+        return self._api("GET", path, params=_given(query))
 
-    def download(self, *path: str) -> bytes:
-        return bytes(self._api("GET", path, raw=True))
+    def download(self, *path: str, **query: Any) -> bytes:
+        return bytes(self._api("GET", path, params=_given(query), raw=True))
 
     def post(self, *path: str, **body: Any) -> Any:
-        return self._api("POST", path, json={k: v for k, v in body.items() if v is not None})
+        return self._api("POST", path, json=_given(body))
 
     def post_whole(self, *path: str, body: dict[str, Any]) -> Any:
         """Where null is a value."""
@@ -101,14 +104,15 @@ class Client:
             )
         if raw and response.is_success:
             return response.content
+        status = response.status_code
         try:
             answer = response.json() if response.content else {}
             if response.is_success:
                 return answer
-            raise Refused(f"{answer['detail']} (HTTP {response.status_code})")
+            raise Refused(f"{answer['detail']} (HTTP {status})", status)
         except (ValueError, LookupError, TypeError):
             raise Refused(
-                f"{self.url} answered {response.status_code}, and not as Hookline does"
+                f"{self.url} answered {status}, and not as Hookline does", status
             ) from None
 
     def _send(
@@ -131,6 +135,10 @@ class Client:
             )
         headers = {"authorization": f"Bearer {self._key}"} | (headers or {})
         return self.request(method, "api/v1", path, headers=headers, **options)
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def connect(

@@ -9,10 +9,10 @@ import httpx2
 from hookline.core.deliveries import Request
 from hookline.core.snapshots import FINISHED
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
+from hookline.store.tasks import in_background
 from hookline_cli import local, starter
 from hookline_cli.server import Server
 from hookline_cli.signing import signed, signing_key
-from hookline_cli.wiring import in_background
 from hookline_deployments.senders.base import Sender
 from hookline_gateway.gateway import Gateway
 

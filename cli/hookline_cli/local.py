@@ -63,6 +63,17 @@ def prepare_data(data: Path) -> None:
         raise Invalid(f"cannot use {data} for data: {error.strerror}") from None
 
 
+def write_or_remove(file: Path, content: bytes | None) -> None:
+    try:
+        if content is None:
+            file.unlink(missing_ok=True)
+        else:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+    except OSError as error:
+        raise Invalid(f"cannot write {file}: {error.strerror}") from None
+
+
 def saved_key(data: Path, name: str = KEY_FILE) -> str | None:
     file = data / name
     return file.read_text().strip() if file.is_file() else None

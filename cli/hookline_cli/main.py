@@ -15,6 +15,7 @@ from hookline_cli.commands import (
     decisions,
     deliveries,
     drill,
+    evaluations,
     folders,
     keys,
     mcp,
@@ -41,12 +42,13 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         serving.demo,
         folders.init,
         folders.validate,
+        evaluations.test,
         serving.up,
         run.run,
         run.scripts,
         folders.schema,
     ],
-    "With a server": [send.send, folders.publish],
+    "With a server": [send.send, evaluations.rehearse, folders.publish],
     "For a cluster": [cluster.serve, cluster.migrate, cluster.readmit, drill.drill],
 }
 for panel, commands in _PANELS.items():

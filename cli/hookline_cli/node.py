@@ -25,11 +25,11 @@ from hookline.store.relay import relay
 from hookline.store.settings import read_settings
 from hookline.store.store import Store, StoreSettings
 from hookline.store.stream import DirectStream, Stream
+from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline.telemetry.traces import configure_traces
 from hookline_cli.http import Http, listen
 from hookline_cli.probes import probe_routes
-from hookline_cli.wiring import in_background
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.app import create_app
@@ -38,6 +38,7 @@ from hookline_gateway.gateway import Gateway, GatewaySettings
 from hookline_gateway.provider import Provider
 from hookline_gateway.scheduler import Scheduler
 from hookline_gateway.topics import read_topics
+from hookline_runtime.cases.evaluator import serve_evaluations
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.outside import Outside
 from hookline_runtime.privacy.shield import read_privacy
@@ -65,10 +66,9 @@ class Node:
         *,
         terminal_only: bool = False,
     ) -> None:
-        # A gateway has no use for the policy, but must not take in what no runtime could run.
+        # A gateway needs no key for the policy, since it restores no token.
         self.privacy = read_privacy(variables) if role != "gateway" else None
-        if role == "gateway":
-            read_policy(variables)
+        policy = self.privacy.policy if self.privacy else read_policy(variables)
         configure_logs(read_settings(LogSettings, variables))
         configure_traces("hookline" if role == "both" else f"hookline-{role}", variables)
         self._is_gateway, self._is_runtime = role != "runtime", role != "gateway"
@@ -100,7 +100,7 @@ class Node:
         public_url = (self._settings.public_url or self.url).rstrip("/")
         key, provider = self._settings.api_key, Provider(sign_in, public_url) if sign_in else None
         self.gateway = Gateway(
-            store, self.catalog, stream, public_url, key, toolbox, own_tools, provider
+            store, self.catalog, stream, public_url, key, toolbox, own_tools, provider, policy
         )
         # A runtime's own address serves no files.
         is_known = self._is_gateway or self._settings.public_url
@@ -172,6 +172,7 @@ class Node:
         if self._is_runtime:
             runtime = Runtime(store, self.catalog, self._outside, self.privacy)
             services += runtime.serve(), store.lanes.serve(), store.retention.serve()
+            services.append(serve_evaluations(store, self.catalog.secrets))
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
         if self._producer and self._consumer:

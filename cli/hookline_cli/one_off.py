@@ -8,9 +8,10 @@ from typing import Any
 from hookline.core.snapshots import AT_REST
 from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
+from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.local import Variables, local_user
-from hookline_cli.wiring import in_background, open_store
+from hookline_cli.wiring import open_store
 from hookline_deployments.calls import Call
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.checks import models_within

@@ -55,6 +55,14 @@ def cell(value: Any, length: int = 120) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or f'{one}s'}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}"
+
+
 def fields(record: Record) -> str:
     return "  ".join(
         f"{k}={cell(v)}"

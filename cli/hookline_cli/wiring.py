@@ -1,15 +1,12 @@
-"""The parts of a process, put together and taken down in order."""
+"""The store, as a command opens it."""
 
-import asyncio
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 import hookline_migrations
 from hookline.store.settings import read_settings
 from hookline.store.store import Store, StoreSettings
-from hookline.store.tasks import audibly
 
 
 @asynccontextmanager
@@ -26,16 +23,3 @@ async def open_store(
         yield store
     finally:
         await store.close()
-
-
-@asynccontextmanager
-async def in_background(*services: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    """Runs `services` beside the block, and ends them after it. One that fails ends the block."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(audibly(service)) for service in services]
-            yield
-            for task in tasks:
-                task.cancel()
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None

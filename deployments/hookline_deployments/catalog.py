@@ -97,6 +97,10 @@ class Catalog:
         stored = await self._versions.get(publication.id)
         return await self.publish_checked(environment, stored.files, stored.vars, by)
 
+    def adopt(self, version: Version) -> None:
+        """Serves it without storing it, for a store that no other process reads."""
+        self._current[version.environment] = self._keep(version)
+
     async def refresh(self) -> None:
         """Picks up what other processes have published."""
         async with self._switching:

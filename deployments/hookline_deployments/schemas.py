@@ -1,4 +1,4 @@
-"""JSON Schemas of the three YAML files, for editors."""
+"""JSON Schemas of the YAML files, for editors."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from hookline.definitions.strict import Strict
 from hookline.definitions.workflow import Workflow
+from hookline_deployments.cases.conversations import Conversation
+from hookline_deployments.cases.samples import Sample
 from hookline_deployments.config import Config
 from hookline_deployments.deployment import Deployment
 
@@ -13,6 +15,8 @@ FILES: dict[str, type[Strict]] = {
     "workflow": Workflow,
     "deployment": Deployment,
     "hookline": Config,
+    "case": Conversation,
+    "deployment-case": Sample,
 }
 
 _SCALARS = ("string", "integer", "number", "boolean")
@@ -32,7 +36,7 @@ class _Generator(GenerateJsonSchema):
 
 def json_schema(name: str) -> JsonSchemaValue:
     schema = FILES[name].model_json_schema(schema_generator=_Generator)
-    if name != "workflow":
+    if name in ("deployment", "hookline"):
         schema = _allowing_vars(schema)
         schema["$defs"]["Var"] = _VAR
     if "required" not in schema:

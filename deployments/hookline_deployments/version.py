@@ -34,6 +34,8 @@ from hookline_deployments.sources.schedule import Schedule
 from hookline_deployments.trigger_schedules import schedules_within
 
 CONFIG = "hookline"
+TESTS = "tests"
+"""The folder for the cases of a workflow or a deployment."""
 
 _OTHER_FILES = ("workflow.json", "workflow.mjs")
 
@@ -259,6 +261,8 @@ def _writable_mounts(version: Version) -> dict[str, bool]:
 def _deployment_files(folder: Folder) -> Iterator[tuple[str, Report]]:
     stems = set()
     for path in folder.files:
+        if path.split("/")[2:3] == [TESTS]:
+            continue
         if path.startswith("deployments/") and path.endswith((".yaml", ".yml")):
             stems.add(path.rpartition(".")[0])
         elif path.startswith("deployments/") and not path.endswith(".md"):

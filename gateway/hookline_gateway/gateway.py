@@ -12,6 +12,7 @@ from hookline.core.actions import ToolSpec
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.signatures import is_url
 from hookline.definitions.strict import rule
+from hookline.services.pii.policy import Policy
 from hookline.store.store import Store
 from hookline.store.stream import Stream
 from hookline_deployments.catalog import Catalog
@@ -52,4 +53,6 @@ class Gateway:
     """The runtime's, which the gateway only lists."""
     provider: Provider | None
     """Where people sign in, if they can."""
+    policy: Policy | None
+    """For what is exported."""
     failures: Failures = field(default_factory=Failures)

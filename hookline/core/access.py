@@ -11,6 +11,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 Via = Literal["api", "sign_in", "link", "slack", "telegram", "command_line"]
 Action = Literal[
     "published",
+    "evaluated",
     "decided",
     "resent",
     "replayed",

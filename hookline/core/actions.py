@@ -111,6 +111,16 @@ class Result(Struct, omit_defaults=True):
     """The answer tells nothing of an earlier attempt under the same key, as a 429 or a 409 does."""
 
 
+class Exchange(Struct, omit_defaults=True):
+    """A call of a tool with its result, whole and with real values."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: str = ""
+    has_failed: bool = False
+    writes: bool = False
+
+
 class LateResult(Struct, tag="late_result"):
     """The answer to a write, from a runtime that lost the session while it was under way."""
 

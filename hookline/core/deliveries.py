@@ -52,6 +52,8 @@ class Firing(Struct, tag="firing", omit_defaults=True):
     notify: Addressee | None = None
     """Who is to be told how the turn ends."""
     files: dict[str, bytes] = {}
+    workspace: dict[str, bytes] = {}
+    """A case's files. Unlike `files`, each lands at its own path."""
     route: int = 0
     gates: list[Gate] = []
     """Those that it has yet to pass."""

@@ -134,6 +134,8 @@ class Called(_Event, tag="outside_call"):
     """The beginning of its result."""
     key: str | None = None
     """A write's idempotency key."""
+    exchange: str | None = None
+    """The digest under which the session keeps the whole `Exchange`."""
 
 
 class Checked(_Event, tag="checked"):

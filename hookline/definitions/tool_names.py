@@ -77,6 +77,11 @@ STAY_INSIDE = BUILT_IN.difference(TAKES_URL, [SEND])
 """No other system is given their arguments."""
 
 
+def calls_out(tool: str) -> bool:
+    """Whether it is `rest__request`, a connection's tool or an operator's."""
+    return tool == REST or not (tool in BUILT_IN or tool.startswith(DELEGATION_PREFIX))
+
+
 def canonical(tool: str, argument: str) -> str:
     return "file_path" if argument == "path" and tool in TAKES_PATH_ALIAS else argument
 

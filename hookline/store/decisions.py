@@ -83,7 +83,7 @@ class Decisions:
             before = read_decision(row)
             if (decision := voting.cast(before, vote)) is before:
                 return decision
-            await _change(connection, [(before, decision)], vote.at)
+            await change(connection, [(before, decision)], vote.at)
             details = {name: getattr(vote, name) for name in _AUDITED}
             details |= {"session": decision.session, "closed": decision.status != "open"}
             entry = audit.Entry(decision.environment, by, "decided", decision.id, details)
@@ -105,7 +105,7 @@ class Decisions:
             now = clock.now()
             rows = await connection.execute(_STILL_DUE, {"now": now, "ids": [r.id for r in due]})
             found = [read_decision(row) for row in rows]
-            await _change(connection, [(each, voting.aged(each, now)) for each in found], now)
+            await change(connection, [(each, voting.aged(each, now)) for each in found], now)
         self._ring()
 
     def _ring(self) -> None:
@@ -113,7 +113,7 @@ class Decisions:
         self._signals.outbox_due.ring()
 
 
-async def _change(
+async def change(
     connection: AsyncConnection, changes: list[tuple[Decision, Decision]], now: int
 ) -> None:
     """Writes each decision as it has become, with its notices and its session's answer."""

@@ -1,7 +1,9 @@
 """Reading the delivery log."""
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
+from msgspec import structs
 from sqlalchemy import Row, Select, bindparam, func, select
 
 from hookline.core import clock
@@ -10,14 +12,22 @@ from hookline.core.errors import NotFound
 from hookline.store import codecs, fates
 from hookline.store.database import Database
 from hookline.store.dialects import among
-from hookline.store.pages import Page, Place, Window, newest_first, oldest_first
+from hookline.store.pages import Page, Place, Window, newest_first, oldest_first, place_of
 from hookline.store.tables import SENDER_MARK, deliveries, repeats
+
+PAGE_BYTES = 8_000_000
+"""Of bodies, after which a page of history ends."""
 
 _WITHOUT_REQUESTS = select(
     *(column for column in deliveries.c if column.name not in Request.__struct_fields__)
 ).where(deliveries.c.deployment.is_not(None))
 _ONE = select(deliveries).where(
     deliveries.c.id == bindparam("id"), deliveries.c.environment == bindparam("env")
+)
+_WHOLE = (
+    select(deliveries)
+    .where(among(deliveries.c.id, "ids"), deliveries.c.deployment.is_not(None))
+    .order_by(deliveries.c.received_at, deliveries.c.id)
 )
 _VERDICTS = select(deliveries.c.verdicts).where(deliveries.c.id == bindparam("id"))
 _REPEATS = (
@@ -48,8 +58,7 @@ class Deliveries:
             raise NotFound(f"the delivery {id} was purged at {clock.rfc3339(rows[0].purged_at)}")
         if not rows or (row := rows[0]).deployment is None:
             raise NotFound(f"there is no delivery {id}")
-        headers, query = codecs.STRINGS.decode(row.headers), codecs.STRINGS.decode(row.query)
-        return _delivery(row), Request(headers, query, row.body)
+        return _delivery(row), _request(row)
 
     async def receipt(self, id: str) -> Receipt | None:
         rows = await self._database.fetch(_VERDICTS, id=id)
@@ -80,6 +89,23 @@ class Deliveries:
         )
         return [_delivery(row) for row in rows]
 
+    async def history(
+        self, environment: str, selection: Selection, window: Window, id: str | None
+    ) -> Page[Delivery]:
+        """With their requests, oldest first. Unless `id` names one, replays are left out."""
+        query = _selected(environment, selection).where(
+            deliveries.c.id == id if id else deliveries.c.replay_of.is_(None)
+        )
+        sized = query.with_only_columns(deliveries.c.id, func.length(deliveries.c.body))
+        after, time = place_of(window.cursor) if window.cursor else None, deliveries.c.received_at
+        sizes = await self._database.fetch(oldest_first(sized, time, after, window.limit))
+        before = accumulate((size or 0 for _, size in sizes), initial=0)
+        ids = [id for (id, _), size in zip(sizes, before, strict=False) if size < PAGE_BYTES]
+        rows = await self._database.fetch(_WHOLE, ids=ids)
+        found = [structs.replace(_delivery(row), request=_request(row)) for row in rows]
+        has_more = found and (len(ids) < len(sizes) or len(sizes) == window.limit)
+        return Page(found, f"{found[-1].received_at}.{found[-1].id}" if has_more else None)
+
     async def repeats(self, ids: list[str]) -> dict[str, tuple[int, int]]:
         """Of those that came again: how often, and when last."""
         rows = await self._database.fetch(_REPEATS, ids=ids)
@@ -98,6 +124,10 @@ def _selected(environment: str, selection: Selection) -> Select[Any]:
     if since is not None:
         query = query.where(deliveries.c.received_at >= since)
     return query if until is None else query.where(deliveries.c.received_at <= until)
+
+
+def _request(row: Row[Any]) -> Request:
+    return Request(codecs.STRINGS.decode(row.headers), codecs.STRINGS.decode(row.query), row.body)
 
 
 def _delivery(row: Row[Any]) -> Delivery:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from sqlalchemy import BigInteger, Column, Row, Select, literal, tuple_
+from sqlalchemy import BigInteger, Column, Row, Select, Tuple, literal, tuple_
 
 from hookline.core.errors import Invalid
 from hookline.store.database import Database
@@ -24,13 +24,22 @@ class Window(NamedTuple):
     cursor: str | None = None
 
 
+def place_of(cursor: str) -> Place:
+    if not (match := re.fullmatch(r"([0-9]{1,15})\.([a-z0-9_~]+)", cursor)):
+        raise Invalid("the cursor is not one that this list gave out")
+    return int(match[1]), match[2]
+
+
+def _as_sql(place: Place) -> Tuple:
+    return tuple_(literal(place[0], BigInteger), literal(place[1]))
+
+
 def oldest_first(
     query: Select[Any], time: Column[int], after: Place | None, limit: int
 ) -> Select[Any]:
     id = time.table.c.id
     if after:
-        last = tuple_(literal(after[0], BigInteger), literal(after[1]))
-        query = query.where(tuple_(time, id) > last)
+        query = query.where(tuple_(time, id) > _as_sql(after))
     return query.order_by(time, id).limit(limit)
 
 
@@ -43,10 +52,7 @@ async def newest_first(
         if value is not None:
             query = query.where(columns[name] == value)
     if window.cursor is not None:
-        if not (match := re.fullmatch(r"([0-9]{1,15})\.([a-z0-9_~]+)", window.cursor)):
-            raise Invalid("the cursor is not one that this list gave out")
-        last = tuple_(literal(int(match[1]), BigInteger), literal(match[2]))
-        query = query.where(tuple_(time, columns.id) < last)
+        query = query.where(tuple_(time, columns.id) < _as_sql(place_of(window.cursor)))
     query = query.order_by(time.desc(), columns.id.desc()).limit(window.limit + 1)
     rows = await database.fetch(query)
     if len(rows) <= window.limit:

@@ -29,6 +29,7 @@ class Signals:
         self.sessions_due = Bell()
         self.outbox_due = Bell()
         self.lanes_due = Bell()
+        self.evaluations_due = Bell()
         self.stopping = False
         """Ends long polls and event streams, which would otherwise hold up a shutdown."""
         self._watchers: defaultdict[str, set[Bell]] = defaultdict(set)

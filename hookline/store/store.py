@@ -15,6 +15,7 @@ from hookline.store.budgets import Budgets
 from hookline.store.database import Database
 from hookline.store.decisions import Decisions
 from hookline.store.deliveries import Deliveries
+from hookline.store.evaluations import Evaluations
 from hookline.store.keys import Keys
 from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
@@ -29,6 +30,7 @@ from hookline.store.set_aside import SetAside
 from hookline.store.shares import Shares
 from hookline.store.sign_ins import SignIns
 from hookline.store.signals import Signals
+from hookline.store.stories import Stories
 from hookline.store.tokens import Tokens
 from hookline.store.versions import Versions
 
@@ -58,6 +60,7 @@ class Store:
         self.admission_states = AdmissionStates(database, signals)
         self.leases = Leases(database, signals)
         self.sessions = Sessions(database, signals)
+        self.stories = Stories(database)
         self.decisions = Decisions(database, signals)
         self.links = Links(database, signals)
         self.deliveries = Deliveries(database)
@@ -73,6 +76,7 @@ class Store:
         self.shares = Shares(database)
         self.tokens = Tokens(database)
         self.versions = Versions(database)
+        self.evaluations = Evaluations(database, signals, settings.lease)
         self.keys = Keys(database)
         self.sign_ins = SignIns(database)
         self.audit = Audit(database)

@@ -10,6 +10,8 @@ from hookline.definitions import paths
 
 def attach_files(session: Session, firing: Firing) -> dict[str, Any]:
     """Returns the firing's variables, which name each file where it has landed."""
+    for path, content in firing.workspace.items():
+        session.write_file(path, content)
     landed = {}
     for path, content in firing.files.items():
         landed[path] = paths.free_attachment(path, session.snapshot.files)

@@ -34,6 +34,8 @@ class ModelRequest:
     attempts: int = 7
     is_optional: bool = False
     """At a spend cap such a request fails, and nobody is asked."""
+    temperature: float | None = None
+    max_tokens: int | None = None
 
 
 class RawCall(NamedTuple):
@@ -73,6 +75,13 @@ class ModelOverflowed(ModelFailed):
     """The provider says that the request is longer than the model can read."""
 
 
+class Mocked(NamedTuple):
+    """What a case answers in place of a tool or a sub-workflow."""
+
+    result: Any = None
+    error: str | None = None
+
+
 class Delegation(Struct, omit_defaults=True):
     """All that a child is given."""
 
@@ -106,6 +115,12 @@ class Effects(Protocol):
 
     async def perform(self, action: Action) -> Result:
         """Raises `ActionFailed`. No write is made twice unless that is known to be safe."""
+
+    async def mocked(self, use: ToolUse) -> Mocked | None:
+        """For a call that has been allowed. Outside a case or a rehearsal, always None."""
+
+    def date(self) -> int:
+        """The time that a prompt states."""
 
     async def was_sent_earlier(self, message: dict[str, Any]) -> bool:
         """Whether an earlier attempt at this step of a pipeline sent it to a channel."""

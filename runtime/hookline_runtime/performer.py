@@ -14,6 +14,7 @@ from hookline.core.actions import (
     ActionFailed,
     Asker,
     Download,
+    Exchange,
     OutcomeUnknown,
     Prepared,
     Result,
@@ -27,7 +28,7 @@ from hookline.core.ids import derived_id
 from hookline.core.scripts import Host, Outcome, Script
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Holdup
-from hookline.core.values import digest_of
+from hookline.core.values import digest_of, to_json
 from hookline.definitions.tool_names import DOWNLOAD
 from hookline.store.leases import Claim
 from hookline.telemetry import metrics, traces
@@ -38,6 +39,7 @@ from hookline_runtime.children import Children
 from hookline_runtime.effects import (
     AT_ONCE,
     Delegation,
+    Mocked,
     ModelAnswer,
     ModelFailed,
     ModelRequest,
@@ -79,7 +81,7 @@ class Performer:
         self._journal = journal
         self._draft = draft
         self._commit = commit
-        self._scripts = 0
+        self._scripts = self._calls = 0
 
     async def ask_model(self, request: ModelRequest) -> ModelAnswer:
         journal = self._journal
@@ -97,9 +99,12 @@ class Performer:
 
     async def run_script(self, script: Script, host: Host) -> Outcome:
         self._scripts += 1
-        seed = int(self._derived("seed", str(self._scripts))[-15:], 16)
+        seed = self._derived("seed", str(self._scripts))
+        if self._services.staging:
+            # The same in every run of a case, or no recording would hold.
+            seed = digest_of([self._session.id, self._journal.step.seq, self._scripts])
         return await self._services.sandbox.run(
-            script, host, seed=seed, now=lambda: self._draft.now
+            script, host, seed=int(seed[-15:], 16), now=lambda: self._draft.now
         )
 
     async def describe_tools(self, granted: Mapping[str, str | None]) -> list[ToolSpec]:
@@ -113,10 +118,24 @@ class Performer:
             await self._act(action, entry)
         self._draft.now = entry.at
         if entry.key or isinstance(action, ToolUse | Download):
-            self._draft.record(entry.as_event())
+            event = entry.as_event()
+            if isinstance(action, ToolUse):
+                event.exchange = await self._keep_exchange(action, entry)
+            self._draft.record(event)
         if entry.status == "failed":
             raise ActionFailed(entry.result.text)
         return entry.result
+
+    async def mocked(self, use: ToolUse) -> Mocked | None:
+        if not (staging := self._services.staging):
+            return None
+        self._calls += 1
+        real = ToolUse(use.tool, await self.reveal(use.arguments), use.connection)
+        return staging.answer(self._derived("call", str(self._calls), digest_of(use)), real)
+
+    def date(self) -> int:
+        staging = self._services.staging
+        return self._draft.now if staging is None or staging.date is None else staging.date
 
     async def was_sent_earlier(self, message: dict[str, Any]) -> bool:
         return (earlier := await self._precedents()) is not None and message in earlier.messages
@@ -249,6 +268,11 @@ class Performer:
             raise ActionFailed(_TIME_IS_UP) from None
         entry.result, entry.status = await self._shield.incoming(action, result), "completed"
         entry.at = clock.now()
+
+    async def _keep_exchange(self, use: ToolUse, entry: Acted) -> str:
+        arguments, has_failed = await self.reveal(use.arguments), entry.status == "failed"
+        exchange = Exchange(use.tool, arguments, entry.result.text, has_failed, bool(entry.key))
+        return self._draft.keep(to_json(exchange).encode()).digest
 
     async def _answer_from_earlier_attempt(self, entry: Acted) -> bool:
         earlier = await self._precedents()

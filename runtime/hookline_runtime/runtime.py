@@ -20,6 +20,7 @@ from hookline_runtime.models.client import Models
 from hookline_runtime.outside import Outside
 from hookline_runtime.privacy.shield import Privacy
 from hookline_runtime.services import Services
+from hookline_runtime.staging import Staging
 
 CAPACITY = 2500
 CLAIM_AT_ONCE = 250
@@ -38,12 +39,14 @@ class Runtime:
         outside: Outside,
         privacy: Privacy | None,
         script_root: Path | None = None,
+        staging: Staging | None = None,
     ) -> None:
         self.name = random_id("run")
         self.lease = store.lease
         self._store = store
+        models = staging.models if staging else Models(catalog.secrets)
         self._services = Services(
-            store, catalog, Sandbox(), Models(catalog.secrets), outside, privacy, script_root
+            store, catalog, Sandbox(), models, outside, privacy, script_root, staging
         )
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
         self._backlog = False

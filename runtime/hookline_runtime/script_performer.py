@@ -16,11 +16,10 @@ from hookline.definitions import agents, ready
 from hookline.definitions.problems import suggest
 from hookline.definitions.script_files import SUFFIXES, read_script
 from hookline.services.sandbox.orchestration.interpreter import Crashed
-from hookline.services.secrets import MissingSecret
 from hookline_deployments.script_paths import read_within
 from hookline_deployments.version import Version
 from hookline_runtime.children import start_child
-from hookline_runtime.effects import Delegation
+from hookline_runtime.effects import Delegation, ModelUnusable
 from hookline_runtime.privacy.shield import Shield
 from hookline_runtime.replays import Replay, precedents_in, with_older
 from hookline_runtime.script.effects import Doomed, Precedents, Run
@@ -72,8 +71,8 @@ class ScriptPerformer:
             advice = f"a model named {name!r} in hookline.yaml, --model PROVIDER/NAME or --harness"
             raise Doomed(Failure("no-model", f"agent() needs a back end: {advice}"))
         try:
-            model.key(self._services.catalog.secrets, version.environment)
-        except MissingSecret as missing:
+            self._services.models.key_of(model, version.environment)
+        except ModelUnusable as missing:
             raise Doomed(Failure("no-model", str(missing))) from None
 
     async def start_child(self, delegation: Delegation) -> str:

@@ -14,6 +14,7 @@ from hookline_runtime.models.client import Models
 from hookline_runtime.outside import Outside
 from hookline_runtime.privacy.shield import PolicyShield, Privacy, Shield
 from hookline_runtime.replays import Replays
+from hookline_runtime.staging import Staging
 
 WRITES_AT_ONCE = 64
 """For each connection. It bounds how many escalations one crash can leave."""
@@ -29,6 +30,7 @@ class Services:
     privacy: Privacy | None
     script_root: Path | None = None
     """The folder from which a script that was run by its path may load others."""
+    staging: Staging | None = None
     replays: Replays = field(default_factory=Replays)
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Once this is set, no further step or write is begun."""

@@ -1,6 +1,6 @@
 """`hookline send`: play a sender."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,7 +49,7 @@ def send(
     """
     from hookline.services.secrets import Secrets
     from hookline_cli import signing
-    from hookline_cli.payloads import read_payload
+    from hookline_deployments.payloads import identity_of, labelled, read_payload
     from hookline_deployments.senders.base import WANTS_RECEIPT
 
     given = {
@@ -57,7 +57,7 @@ def send(
         for name, value in options.pairs(header, ":", "--header").items()
     }
     client = Client(environment, directory)
-    request, was_stored = read_payload(Path(file.name), file.read())
+    request, was_stored = read_payload(Path(file.name), file.read(), _read_if_there)
     request.headers |= given
     source, url = _source(client, directory, deployment)
     key = signing.signing_key(
@@ -66,10 +66,10 @@ def send(
         environment,
         private_key.read().strip() if private_key else None,
     )
-    id = signing.identity_of(source, request).id
-    request = signing.labelled(source, request, event, new_id=new_id or not (was_stored and id))
+    id = identity_of(source, request).id
+    request = labelled(source, request, event, new_id=new_id or not (was_stored and id))
     sent = signing.signed(source, request, key, url, given)
-    if new_id and id and id == signing.identity_of(source, sent).id:
+    if new_id and id and id == identity_of(source, sent).id:
         raise Invalid("this delivery id is in the payload or in --header. Change it there.")
     headers = sent.headers | {WANTS_RECEIPT: "true"}
     answer = client.request(
@@ -79,6 +79,13 @@ def send(
         print_receipt(answer, as_json)
     else:  # A handshake, or an empty batch.
         print_one(answer, as_json)
+
+
+def _read_if_there(path: PurePath) -> bytes | None:
+    try:
+        return Path(path).read_bytes() if Path(path).is_file() else None
+    except OSError as error:
+        raise Invalid(f"cannot read {path}: {error.strerror}") from None
 
 
 def _source(client: Client, directory: Path, name: str) -> tuple["Sender", str]:

@@ -44,8 +44,8 @@ def up(
 
 
 async def _serve(server: "Server", watch: bool) -> None:
+    from hookline.store.tasks import in_background
     from hookline_cli.local import KEY_FILE
-    from hookline_cli.wiring import in_background
 
     async with server.running() as node:
         gateway = node.gateway

@@ -6,11 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from hookline.core.errors import Conflict, NotFound
 from hookline.core.launches import COMMANDS, OWN_LOOP
 from hookline.core.snapshots import Status
 from hookline_cli import launching, loop, options, trees
 from hookline_cli.client import Client, connect
 from hookline_cli.following import ABANDONED, follow
+from hookline_cli.local import write_or_remove
 from hookline_cli.output import fields, print_json, print_list, print_one
 from hookline_cli.runs import folder
 
@@ -43,6 +45,35 @@ def list_sessions(
     with connect(environment, parent or "") as client:
         found = client.items("sessions", limit=limit, attribute=attribute, roots=roots, **wanted)
         print_list(found, ("id", "workflow", "status", "state", "key", "created_at"), as_json)
+
+
+@app.command("to-case")
+def to_case(
+    id: Id,
+    name: Annotated[
+        str | None, typer.Argument(help="The case's name. By default the session's id.")
+    ] = None,
+    directory: options.FolderOption = options.HERE,
+    stdout: Annotated[bool, typer.Option("--print", help="Print it, and write no file.")] = False,
+    environment: options.Environment = options.DEFAULT,
+) -> None:
+    """Write a session as a case of its workflow, with its tools' results as mocks."""
+    from hookline.definitions.paths import is_plain
+
+    if name and not (is_plain(name) and name[0] not in "./"):
+        raise typer.BadParameter("write one like big-refund or refunds/big", param_hint="NAME")
+    case = Client(environment, directory).get("sessions", id, "case")
+    if stdout:
+        print(case["text"], end="")
+        return
+    workflow = directory / "workflows" / case["workflow"]
+    file = workflow / "tests" / f"{(name or id).removesuffix('.test.yaml')}.test.yaml"
+    if not workflow.is_dir():
+        raise NotFound(f"there is no folder {workflow}. Name the environment's by --dir.")
+    if file.exists():
+        raise Conflict(f"{file} exists. Give the case another name.")
+    write_or_remove(file, case["text"].encode())
+    print(f"Wrote {file}. Read it before you commit it, for it holds the session's data.")
 
 
 @app.command()

@@ -19,6 +19,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from hookline.core.errors import Conflict
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
+from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.drill.audit import Findings, Record, audit
 from hookline_cli.drill.bank import Bank, open_bank
@@ -27,7 +28,7 @@ from hookline_cli.drill.load import Load
 from hookline_cli.drill.members import Member, loopback_client
 from hookline_cli.drill.scratch import scratch_storage
 from hookline_cli.local import local_user
-from hookline_cli.wiring import in_background, open_store
+from hookline_cli.wiring import open_store
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.directories import read_directory
 

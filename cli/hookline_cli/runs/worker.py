@@ -11,10 +11,11 @@ from hookline.services.pii.policy import POLICY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.store.settings import read_settings
 from hookline.store.store import Store
+from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.runs import folder
 from hookline_cli.runs.setting import variables_for
-from hookline_cli.wiring import in_background, open_store
+from hookline_cli.wiring import open_store
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.toolbox import Toolbox
 from hookline_runtime.outside import Outside

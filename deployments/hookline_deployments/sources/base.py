@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from hookline.core.deliveries import Request
-from hookline.core.errors import Unreadable
+from hookline.core.errors import Invalid, Unreadable
 from hookline.core.values import parse_json, to_json
+from hookline.definitions.problems import suggest
 from hookline.definitions.strict import Strict
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline_deployments.expressions import Expression
@@ -63,6 +64,10 @@ class Source(Strict):
         """Raises `Unreadable` or `Invalid`. It depends on nothing else, so that replays agree."""
         raise NotImplementedError
 
+    def completed(self, sample: Request, now: int) -> Request:
+        """A case's sample, with all that Hookline itself adds to such an event."""
+        return sample
+
     def read_secret(self, reference: Secret, secrets: Secrets, environment: str) -> str:
         value = secrets.get(environment, reference.secret)
         if fault := self.secret_fault(value):
@@ -76,6 +81,13 @@ class Source(Strict):
 def as_request(value: object) -> Request:
     """For a source that has no bytes of its own to store."""
     return Request({"content-type": "application/json"}, {}, to_json(value).encode())
+
+
+def filled_in(sample: Request, **defaults: Any) -> Request:
+    given = from_request(sample) if sample.body else {}
+    for key in given.keys() - defaults.keys():
+        raise Invalid(f"the body can have no {key!r}. {suggest(key, defaults)}")
+    return as_request(defaults | given)
 
 
 def from_request(request: Request) -> dict[str, Any]:

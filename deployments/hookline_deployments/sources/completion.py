@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid
 from hookline.definitions.strict import NonBlank, one_or_many, rule
-from hookline_deployments.sources.base import Arrival, Source, from_request
+from hookline_deployments.sources.base import Arrival, Source, as_request, filled_in, from_request
 
 MAX_DEPTH = 10
 
@@ -28,6 +28,11 @@ class Completion(Source):
     def watches(self, workflow: str, status: str) -> bool:
         is_wanted = status in self.status or (status == "rejected" and "failed" in self.status)
         return workflow == self.workflow and is_wanted
+
+    def completed(self, sample: Request, now: int) -> Request:
+        known = {"session": "ses_sample", "workflow": self.workflow, "status": self.status[0]}
+        ended = from_request(filled_in(sample, **dict.fromkeys(self.names) | known))
+        return as_request(ended | {"id": "sample.1", "depth": 0})
 
     def read(self, request: Request) -> Arrival:
         ended = from_request(request)

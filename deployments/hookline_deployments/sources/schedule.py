@@ -12,7 +12,7 @@ from hookline.core import clock
 from hookline.core.deliveries import Request
 from hookline.definitions.problems import did_you_mean
 from hookline.definitions.strict import Duration, rule
-from hookline_deployments.sources.base import Arrival, Source, as_request, from_request
+from hookline_deployments.sources.base import Arrival, Source, as_request, filled_in, from_request
 
 _MACROS = {
     "@yearly": "0 0 1 1 *",
@@ -108,6 +108,9 @@ class Schedule(Source):
         request = as_request({"scheduled_at": clock.brief_rfc3339(instant)})
         request.query = {"made_up": "true"} if made_up else {}
         return request
+
+    def completed(self, sample: Request, now: int) -> Request:
+        return filled_in(sample, scheduled_at=clock.brief_rfc3339(now))
 
     def read(self, request: Request) -> Arrival:
         scope = from_request(request)

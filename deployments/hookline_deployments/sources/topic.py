@@ -25,6 +25,9 @@ class Topic(Source):
     def own_id(self) -> Expression | None:
         return self.id
 
+    def completed(self, sample: Request, now: int) -> Request:
+        return Request(sample.headers, {"record": f"{self.topic}/0/0"} | sample.query, sample.body)
+
     def read(self, request: Request) -> Arrival:
         """A record's key and place are stored as the request's query."""
         scope = {"body": read_body(request), "key": request.query.get("key")}

@@ -115,6 +115,7 @@ class SessionEvent(View):
     @classmethod
     def of(cls, seq: int, event: Event) -> "SessionEvent":
         fields = msgspec.to_builtins(asdict(event))
+        fields.pop("exchange", None)
         return cls(seq=seq, type=str(event.__struct_config__.tag), **fields)
 
 

@@ -71,8 +71,6 @@ def _check_root(workflow: Workflow, report: Report) -> None:
         report.warning(("instructions",), "there are none, so agents know only their own state's")
     if workflow.disabled:
         report.warning(("disabled",), "the workflow is disabled and opens no new turns")
-    if workflow.tests:
-        report.warning(("tests",), "this release runs no cases, so these settings are passed over")
 
 
 def _check_keys(workflow: Workflow, state: State, at: KeyPath, report: Report) -> None:

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select, tu
 
 from hookline.core import clock
 from hookline.store.database import Database
+from hookline.store.evaluation_tables import evaluated_cases, evaluations
 from hookline.store.tables import budgets, deliveries, refusals, repeats, shares
 
 _IS_OLD: dict[Table, ColumnElement[bool]] = {
@@ -13,6 +14,8 @@ _IS_OLD: dict[Table, ColumnElement[bool]] = {
     repeats: (repeats.c.at <= bindparam("cutoff"))
     & ~exists().where(deliveries.c.id == repeats.c.delivery, deliveries.c.purged_at.is_(None)),
     refusals: refusals.c.last_at <= bindparam("cutoff"),
+    evaluations: evaluations.c.finished_at <= bindparam("cutoff"),
+    evaluated_cases: ~exists().where(evaluations.c.id == evaluated_cases.c.evaluation),
     shares: shares.c.expires_at <= bindparam("now"),
     # A day's budget is named `day <environment> <workflow> <date>`.
     budgets: budgets.c.id.between("day", "daz")

@@ -158,7 +158,7 @@ def _turn(context: Context) -> Iterator[str]:
 
 
 def _date(context: Context) -> str:
-    return f"\nIt is {clock.to_datetime(context.session.now):%A, %Y-%m-%d %H:%M} UTC."
+    return f"\nIt is {clock.to_datetime(context.effects.date()):%A, %Y-%m-%d %H:%M} UTC."
 
 
 def _signature(heading: str, signature: list[Parameter]) -> Iterator[str]:

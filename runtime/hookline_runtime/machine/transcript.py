@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hookline.core.events import (
-    ChildEnded,
     Event,
     Heard,
     Moved,
@@ -16,6 +15,7 @@ from hookline.core.events import (
     Triggered,
 )
 from hookline.core.sessions import Session, spoken
+from hookline.core.trails import trail_of
 from hookline.definitions.tool_names import ADVANCE, DELEGATION_PREFIX, NOTE
 from hookline_runtime.effects import Message
 
@@ -61,7 +61,7 @@ def _without_results(calls: list[ToolCall]) -> list[Message]:
 
 
 def for_script(log: Sequence[Event]) -> dict[str, Any]:
-    return {"messages": list(script_messages(log)), "trail": list(_trail(log))}
+    return {"messages": list(script_messages(log)), "trail": trail_of(log)}
 
 
 def overview(session: Session, log: Sequence[Event]) -> dict[str, Any]:
@@ -138,15 +138,3 @@ def script_messages(log: Sequence[Event], after: int = 0) -> Iterator[dict[str, 
             )
         elif isinstance(event, ToolAnswered):
             yield {"role": "tool", "tool": event.name, "id": event.id, "text": event.text}
-
-
-def _trail(log: Sequence[Event]) -> Iterator[dict[str, Any]]:
-    for event in log:
-        if isinstance(event, Triggered):
-            yield {"to": event.state, "kind": "trigger", "reason": event.trigger, "ts": event.at}
-        elif isinstance(event, Moved):
-            reason = {"reason": event.reason} if event.reason else {}
-            yield {"to": event.to, "kind": event.kind, **reason, "ts": event.at}
-        elif isinstance(event, ChildEnded):
-            ran = {"workflow": event.workflow, "status": event.status}
-            yield {"to": event.state, "kind": "sub-workflow", **ran, "ts": event.at}

@@ -6,6 +6,7 @@ import random
 import sys
 import time
 from itertools import count
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import structlog
@@ -55,10 +56,7 @@ class Models:
     async def ask(self, version: Version, request: ModelRequest, meter: Meter) -> ModelAnswer:
         if (model := version.config.models.get(request.model)) is None:
             raise ModelUnusable(f"hookline.yaml has no model {request.model!r}")
-        try:
-            key = model.key(self._secrets, version.environment)
-        except MissingSecret as missing:
-            raise ModelUnusable(str(missing)) from None
+        key = self.key_of(model, version.environment)
         connection = await self._connect(model, key)
         try:
             async with asyncio.timeout(request.timeout and request.timeout / 1000) as limit:
@@ -72,6 +70,12 @@ class Models:
             # Some servers quote the key in their refusal.
             message = str(failure).replace(key, "[secret]") if key else str(failure)
             raise type(failure)(excerpt(clean_text(message), 500)) from None
+
+    def key_of(self, model: Model, environment: str) -> str | None:
+        try:
+            return model.key(self._secrets, environment)
+        except MissingSecret as missing:
+            raise ModelUnusable(str(missing)) from None
 
     async def window(self, version: Version, name: str) -> int:
         """The room for a request, once its answer has been allowed for."""
@@ -90,10 +94,14 @@ class Models:
     async def _connect(self, model: Model, key: str | None) -> "Connection":
         async with self._connecting:
             if (model, key) not in self._connections:
-                # In a thread, so that intake goes on during the imports.
-                wire = await asyncio.to_thread(importlib.import_module, f"{__package__}.wire")
+                wire = await load_libraries()
                 self._connections[model, key] = await asyncio.to_thread(wire.Connection, model, key)
         return self._connections[model, key]
+
+
+async def load_libraries() -> ModuleType:
+    """In a thread, so that intake goes on during the imports."""
+    return await asyncio.to_thread(importlib.import_module, f"{__package__}.wire")
 
 
 def _left(limit: asyncio.Timeout) -> float | None:

@@ -33,9 +33,9 @@ class CapReached(Exception):
 
 
 class Meter:
-    """For the attempts of one model call."""
+    """For the attempts of one model call. With no claim it is no session's, and has no cap."""
 
-    def __init__(self, budgets: Budgets, claim: Claim, config: Config) -> None:
+    def __init__(self, budgets: Budgets, claim: Claim | None, config: Config) -> None:
         self._budgets = budgets
         self._claim = claim
         self._config = config
@@ -43,9 +43,9 @@ class Meter:
 
     async def reserve(self, model: Model, request: ModelRequest) -> int | None:
         """The limit for the answer, in tokens. None when no cap applies."""
-        session, epoch = self._claim.session, self._claim.epoch
-        if not (caps := _caps(session, self._config)):
+        if not (self._claim and (caps := _caps(self._claim.session, self._config))):
             return None
+        session, epoch = self._claim.session, self._claim.epoch
         if not has_price(model):
             raise ModelFailed(f"a spend cap applies, but the model {request.model} has no price")
         # No tokenizer makes more tokens of a text than it has bytes.

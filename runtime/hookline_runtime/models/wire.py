@@ -85,8 +85,10 @@ class Connection:
             ],
         )
         settings = self._settings.copy()
-        if output_limit:
-            settings["max_tokens"] = output_limit
+        if limit := output_limit or request.max_tokens:
+            settings["max_tokens"] = limit
+        if request.temperature is not None:
+            settings["temperature"] = request.temperature
         if request.cache and self.model.provider == "anthropic":
             settings["cache"] = request.cache
         history = list(_history(request.messages))

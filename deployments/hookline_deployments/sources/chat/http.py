@@ -20,6 +20,9 @@ class HttpChat(Token):
     names = base.NAMES
     methods = ("POST", "GET")
 
+    def completed(self, sample: Request, now: int) -> Request:
+        return Request(sample.headers, {"threadId": "sample"} | sample.query, sample.body)
+
     def read(self, request: Request) -> Arrival:
         """A thread's id that the gateway made up is stored in the request's query."""
         body = read_body(request)

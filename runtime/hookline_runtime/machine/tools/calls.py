@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from hookline.core.actions import ActionFailed, ToolUse
 from hookline.core.decisions import identity
 from hookline.core.events import CallStatus
-from hookline.core.values import excerpt
+from hookline.core.values import excerpt, to_json
 from hookline.definitions import tool_names
 from hookline.definitions.governance import connection_of, judge
 from hookline.definitions.references import Unresolved, substitute_within
@@ -49,9 +49,10 @@ async def call_tools(
             dispatched[index] = answer
         else:
             yield index, answer
-    children = [dispatch.child for dispatch in dispatched.values()]
-    reports = await caller.context.effects.await_children(children) if children else []
-    for (index, dispatch), report in zip(dispatched.items(), reports, strict=True):
+    children = [dispatch.child for dispatch in dispatched.values() if not dispatch.mocked]
+    reports = iter(await caller.context.effects.await_children(children) if children else ())
+    for index, dispatch in dispatched.items():
+        report = dispatch.mocked or next(reports)
         succeeded, text = await delegation.collect(caller, dispatch, report)
         yield index, Answer("completed" if succeeded else "failed", text, dispatch=dispatch)
     for index in leaving:
@@ -124,6 +125,12 @@ async def _allowed(caller: Caller, name: str, arguments: dict[str, Any]) -> Tool
 
 
 async def _run(caller: Caller, use: ToolUse) -> str:
+    if use.tool not in tool_names.ALL_CONTROLS and (
+        mocked := await caller.context.effects.mocked(use)
+    ):
+        if mocked.error is not None:
+            raise ActionFailed(mocked.error)
+        return mocked.result if isinstance(mocked.result, str) else to_json(mocked.result)
     if use.tool not in TOOLS:
         return (await caller.context.effects.perform(use)).text
     granted = {"connection": use.connection} if use.tool in TAKES_URL else {}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hookline.core.actions import ToolSpec
-from hookline.core.events import ChildEnded
+from hookline.core.actions import ToolSpec, ToolUse
+from hookline.core.events import ChildEnded, Failure
 from hookline.core.family import Report
 from hookline.core.snapshots import Ancestor, File, Lineage, Status
 from hookline.core.values import as_text, excerpt, to_json
@@ -18,7 +18,7 @@ from hookline.definitions.references import Unresolved
 from hookline.definitions.signatures import Parameter, signature_faults
 from hookline.definitions.tool_names import DELEGATION_PREFIX
 from hookline.definitions.workflow import MANUAL, Trigger
-from hookline_runtime.effects import Delegation
+from hookline_runtime.effects import Delegation, Mocked
 from hookline_runtime.machine.tools.tool import Caller, Refusal
 from hookline_runtime.machine.tools.workspace import Workspace, named_files
 
@@ -38,6 +38,8 @@ class Dispatch:
     child: str
     workflow: str
     arguments: dict[str, Any]
+    mocked: Report | None = None
+    """Set when a case has answered, and no child was started."""
 
 
 def spec_for(bundle: Bundle) -> ToolSpec:
@@ -78,7 +80,8 @@ async def start(caller: Caller, slug: str, arguments: dict[str, Any]) -> Dispatc
     denials = (glob for entry in context.workflow.tools.forbid_always for glob in entry.globs)
     own = Ancestor(session.workflow, references.referred_to(denials, session.variables()))
     ancestors = [*(lineage.ancestors if lineage else ()), own]
-    parameters = _entrance(caller, slug, [each.workflow for each in ancestors]).parameters
+    trigger = _entrance(caller, slug, [each.workflow for each in ancestors])
+    parameters = trigger.parameters
 
     names = [entry.name for entry in parameters]
     if missing := [name for name in names if name not in arguments]:
@@ -89,6 +92,9 @@ async def start(caller: Caller, slug: str, arguments: dict[str, Any]) -> Dispatc
     sizes = {path: len(content) for path, content in contents.items()}
     if faults := signature_faults(parameters, arguments, session.now, sizes):
         raise Refused("invalid-param", "; ".join(faults))
+
+    if mocked := await context.effects.mocked(ToolUse(DELEGATION_PREFIX + slug, arguments)):
+        return Dispatch("", slug, arguments, _as_report(mocked, trigger, session.now))
 
     variables, files = dict(arguments), dict[str, File]()
     for name in (entry.name for entry in parameters if entry.type == "file"):
@@ -113,6 +119,19 @@ async def collect(caller: Caller, dispatch: Dispatch, report: Report) -> tuple[b
     status: Literal["ok", "error"] = "ok" if succeeded else "error"
     context.session.record(ChildEnded(dispatch.child, dispatch.workflow, context.slug, status))
     return succeeded, text
+
+
+def _as_report(mocked: Mocked, trigger: Trigger, now: int) -> Report:
+    """Held to the declared returns, as a real child is."""
+    result = mocked.result if isinstance(mocked.result, dict) else {"message": mocked.result}
+    if (error := mocked.error or result.get("error")) is not None:
+        return Report("", Status.FAILED, error=Failure("mocked", str(error)))
+    returns = result.get("returns") or {}
+    given = [entry for entry in trigger.returns if entry.name in returns]
+    if faults := signature_faults(given, returns, now):
+        failure = Failure("invalid-return", f"declared return: {'; '.join(faults)}")
+        return Report("", Status.REJECTED, error=failure)
+    return Report("", Status.COMPLETED, text=result.get("message") or "", returns=returns)
 
 
 def _trigger_of(bundle: Bundle) -> Trigger | None:

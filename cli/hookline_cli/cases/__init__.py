@@ -1,0 +1,1 @@
+"""What `test` and `rehearse` do, and how they report."""

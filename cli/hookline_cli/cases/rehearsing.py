@@ -1,0 +1,131 @@
+"""`hookline rehearse`: a server's history, fetched and held against a folder."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from hookline.core import clock
+from hookline.core.deliveries import BATCH_VARIABLE, Delivery
+from hookline.core.errors import Invalid
+from hookline.core.snapshots import AT_REST, Status
+from hookline.core.stories import Arrived, Input, Story
+from hookline.core.values import to_json
+from hookline.services.pii.policy import POLICY
+from hookline.services.secrets import Secrets
+from hookline.store.versions import StoredVersion
+from hookline_cli.cases.running import showing_progress
+from hookline_cli.client import Client, Refused
+from hookline_deployments.rehearsal import Rehearsal, reroute
+from hookline_deployments.version import Version, read_version
+from hookline_runtime.cases.reruns import Rerun, rerun
+
+
+class _Page(Struct):
+    items: list[Delivery]
+    next: str | None
+
+
+class History:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._versions: dict[str, Version] = {}
+        newest = next(client.items("versions", limit=1))
+        self._current = self._version(newest["id"])
+
+    def rehearse(self, version: Version, span: tuple[int, int], only: str | None) -> Rehearsal:
+        rehearsal = Rehearsal(version, self._current)
+        since, until = map(clock.rfc3339, span)
+        with showing_progress(None) as show:
+            for done, delivery in enumerate(
+                self._deliveries(since=since, until=until, deployment=only)
+            ):
+                rehearsal.take(delivery, self._version(delivery.version))
+                show(done, "deliveries routed")
+        if only and not (rehearsal.seen or only in version.deployments | self._current.deployments):
+            raise Invalid(f"neither the folder nor the server has a deployment {only!r}")
+        return rehearsal
+
+    async def rerun(self, version: Version, rehearsal: Rehearsal, count: int) -> list[Rerun]:
+        """Sessions whose deliveries differ come first. The same history gives the same sample."""
+        variables, done = self._client.variables, list[Rerun]()
+        sessions = rehearsal.sessions
+        ranked = sorted(
+            sessions, key=lambda id: (not sessions[id], hashlib.sha256(id.encode()).digest())
+        )
+        with showing_progress(min(count, len(ranked))) as show:
+            for story in self._stories(ranked):
+                if story.is_protected and POLICY not in variables:
+                    raise Invalid(
+                        f"the server keeps personal values from its models, and here they would "
+                        f"get them. Set {POLICY} to the server's policy."
+                    )
+                show(len(done), story.session)
+                story.inputs = [
+                    new for old in story.inputs for new in self._anew(version, story, old)
+                ]
+                done.append(await rerun(version, story, Secrets(variables)))
+                if len(done) == count:
+                    break
+        return done
+
+    def notes(self, version: Version, rehearsal: Rehearsal, only: str | None) -> list[str]:
+        notes = []
+        if idle := [
+            n for n in version.deployments if n not in rehearsal.seen and only in (None, n)
+        ]:
+            notes.append(f"Not rehearsed, for want of deliveries: {', '.join(idle)}.")
+        if unset := sorted(self._current.stored.vars.keys() - version.stored.vars.keys()):
+            notes.append(f"The published version has --var {', '.join(unset)}, and this has not.")
+        return notes
+
+    def _deliveries(self, **query: Any) -> Iterator[Delivery]:
+        cursor = None
+        while True:
+            answer = self._client.download("history", limit=1000, cursor=cursor, **query)
+            page = msgspec.json.decode(answer, type=_Page)
+            yield from page.items
+            if not (cursor := page.next):
+                return
+
+    def _version(self, id: str) -> Version:
+        if id not in self._versions:
+            found = self._client.get("versions", id)
+            files = {path: base64.b64decode(text) for path, text in found["files"].items()}
+            stored = StoredVersion(id, self._client.environment, files, found["vars"])
+            self._versions[id] = read_version(stored)
+        return self._versions[id]
+
+    def _stories(self, sessions: list[str]) -> Iterator[Story]:
+        """Of those that ran until they rested, each once although firings were merged into it."""
+        seen = set()
+        for id in sessions:
+            try:
+                answer = self._client.download("sessions", id, "story")
+            except Refused as refusal:
+                if refusal.status not in (404, 409):
+                    raise
+                continue
+            story = msgspec.json.decode(answer, type=Story)
+            if story.session not in seen and story.status in AT_REST - {Status.CANCELLED}:
+                seen.add(story.session)
+                yield story
+
+    def _anew(self, version: Version, story: Story, input: Input) -> Iterator[Input]:
+        """An input as the folder's routes would make it. Nothing, if they would not."""
+        is_routed = isinstance(input, Arrived) and BATCH_VARIABLE not in input.variables
+        id = input.delivery if is_routed and isinstance(input, Arrived) else None
+        if not (isinstance(input, Arrived) and id and (stored := [*self._deliveries(id=id)])):
+            yield input
+            return
+        routed = reroute(version, stored[0])
+        firings = [f for f in (routed.firings if routed else ()) if f.workflow == story.workflow]
+        for firing in sorted(firings, key=lambda each: each.trigger != input.trigger)[:1]:
+            given = firing.variables or firing.message
+            yield structs.replace(
+                input, trigger=firing.trigger, text=firing.message, variables=firing.variables,
+                payload=firing.payload, files=firing.files, args=input.args and to_json(given),
+            )  # fmt: skip

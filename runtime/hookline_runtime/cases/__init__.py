@@ -1,0 +1,1 @@
+"""Playing cases and recorded sessions on the real runtime, with scratch storage."""
