@@ -13,6 +13,8 @@ _YAML_FILES = {
     "hookline": "hookline.yaml",
     "deployment": "deployments/stripe.yaml",
     "workflow": "workflows/dispute/workflow.yaml",
+    "case": "workflows/dispute/tests/large.test.yaml",
+    "deployment-case": "deployments/stripe/tests/dispute.test.yaml",
 }
 PAYLOAD = "samples/dispute.json"
 DEPLOYMENT = "stripe"

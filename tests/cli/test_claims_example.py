@@ -2,57 +2,31 @@
 
 import json
 import re
-import shutil
 import signal
 import threading
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from hookline_cli.main import app
+from tests.support.examples import CLAIM_FIELDS, claims_work, install_claims
 from tests.support.http_server import Answer
-from tests.support.models import call
-from tests.support.processes import hookline
 from tests.support.waiting import until
 
 EXAMPLE = Path(__file__).parents[2] / "examples/claims"
 REPORT = json.loads((EXAMPLE / "environment/samples/accident.json").read_text())
-ENTERED = {key: REPORT[key] for key in ("claimant", "email", "policy", "iban")}
+ENTERED = {key: REPORT[key] for key in CLAIM_FIELDS}
 PERSONAL = "Marta|Okonkwo|okonkwo|7946|482913|WEST"
-
-
-def work(asked):
-    """Each agent, as a model that only passes on what it is given."""
-    prompt = asked.users[0]
-    case = json.JSONDecoder().raw_decode(prompt)[0]
-    if asked.results:
-        return list(asked.results.values())[-1]
-    if "GET /policies" in asked.system:
-        return call("rest__request", method="GET", url=f"/policies/{case['policy']}")
-    if "Read your memory" in asked.system:
-        return call("memory__set", key=case["policy"], value="3 December")
-    if "POST /claims" in asked.system:
-        body = {key: case[key] for key in ENTERED} | {"amount": 950, "status": "settled"}
-        return call("rest__request", method="POST", url="/claims", body=body)
-    return prompt
 
 
 @pytest.fixture
 def installed(tmp_path):
-    registry, hidden = str(tmp_path / "registry"), shutil.ignore_patterns(".*")
-    folder = shutil.copytree(EXAMPLE / "environment", tmp_path / "env", ignore=hidden)
-    for package in (EXAMPLE / "packages").iterdir():
-        done = CliRunner().invoke(app, ["package", "publish", str(package), "--registry", registry])
-        assert (done.exit_code, "warning" in done.output) == (0, False), done.output
-    done = hookline("catalog", "install", "motor-claim", "--dir", folder, "--registry", registry)
-    assert done.returncode == 0, done.stderr
+    install_claims(tmp_path)
 
 
 def test_one_claim_is_entered_with_real_values_also_when_killed_during_the_write(
     installed, up, database, models, outside
 ):
-    script, gate = models.script("anthropic", [work] * 30), threading.Event()
+    script, gate = models.script("anthropic", [claims_work] * 30), threading.Event()
     policy = Answer({"holder": REPORT["claimant"], "excess": 300})
     outside.script(policy, Answer({"id": "C-1"}, 201), policy, Answer(gate=gate))
     values = {"model": script.name, "base_url": models.url, "records": outside.url}

@@ -10,7 +10,7 @@ import typer
 from hookline_cli import loop, options
 from hookline_cli.client import Client
 from hookline_cli.local import Variables
-from hookline_cli.output import print_json
+from hookline_cli.output import counted, print_json
 from hookline_cli.previews import end_dry_run, print_published
 
 
@@ -23,6 +23,7 @@ def init(
     starter.write_starter(directory)
     print(f"Wrote an environment to {directory}. To try it:\n")
     print(f"  cd {shlex.quote(str(directory))}")
+    print("  hookline test")
     print("  hookline up --watch")
     print(f"  hookline send {starter.DEPLOYMENT} {starter.PAYLOAD}    # in a second terminal")
 
@@ -34,6 +35,7 @@ def validate(
 ) -> None:
     """Report every problem in a folder or a script. This needs no server, secrets or model."""
     from hookline.definitions.script_files import SUFFIXES
+    from hookline_deployments.cases.finding import problems_in_cases
     from hookline_deployments.directories import read_directory
     from hookline_deployments.script_paths import problems_in
     from hookline_deployments.version import draft, read_version
@@ -43,25 +45,26 @@ def validate(
         problems, found = problems_in(directory), ["1 script"]
     else:
         version = read_version(draft(options.DEFAULT, read_directory(directory), overrides))
-        problems = version.problems
+        problems = version.problems + problems_in_cases(version)
         found = [
-            _count(len(version.bundles), "workflow"),
-            _count(len(version.deployments), "deployment"),
+            counted(len(version.bundles), "workflow"),
+            counted(len(version.deployments), "deployment"),
         ]
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         print_json({"valid": not errors, "problems": [problem.as_json() for problem in problems]})
     else:
         print(*problems, sep="\n", end="\n" if problems else "")
-        counts = [_count(errors, "error")] if errors else found
-        counts += [_count(len(problems) - errors, "warning")] if len(problems) > errors else []
+        counts = [counted(errors, "error")] if errors else found
+        counts += [counted(len(problems) - errors, "warning")] if len(problems) > errors else []
         print(f"{'Not valid' if errors else 'Valid'}: {', '.join(counts)}.")
     raise typer.Exit(1 if errors else 0)
 
 
 def schema(
     file: Annotated[
-        Literal["workflow", "deployment", "hookline"], typer.Argument(help="The kind of file.")
+        Literal["workflow", "deployment", "hookline", "case", "deployment-case"],
+        typer.Argument(help="The kind of file."),
     ],
 ) -> None:
     """Print the JSON Schema of a kind of file, for editors."""
@@ -99,7 +102,3 @@ def publish(
     if dry_run:
         end_dry_run(answer, as_json)
     print_published(answer, "Published", as_json)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -132,7 +132,9 @@ class LocalClient(Client):
         if not catalog.served():
             await self._publish({}, {})
         key, stream = SecretStr(self._key or ""), DirectStream(store.admission)
-        gateway = Gateway(store, catalog, stream, self.url, key, Toolbox(secrets), own_tools, None, None)
+        gateway = Gateway(
+            store, catalog, stream, self.url, key, Toolbox(secrets), own_tools, None, None
+        )
         transport = httpx2.ASGITransport(create_api(gateway))
         self._http = httpx2.AsyncClient(transport=transport, trust_env=False)
 

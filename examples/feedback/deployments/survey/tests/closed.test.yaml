@@ -1,0 +1,6 @@
+title: A closed survey is digested
+body: {from: /samples/closed.json}
+fires:
+  - workflow: digest
+    key: winter-2026
+    inputs: {answers: [/parcel/, /lid/, /Tracking/]}
