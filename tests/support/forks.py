@@ -17,6 +17,7 @@ from contextlib import suppress
 
 IMPORTS = (
     "hookline_cli.main",
+    "hookline_cli.cases.rehearsing",
     "hookline_cli.cluster",
     "hookline_cli.runs.client",
     "hookline_cli.server",

@@ -35,7 +35,7 @@ class CaseFile(views.View):
     """YAML."""
 
 
-@router.get("/history", include_in_schema=False)
+@router.get("/history")
 @needs("author")
 async def list_history(
     gateway: TheGateway,
@@ -49,7 +49,7 @@ async def list_history(
     return _as_json(found._asdict())
 
 
-@router.get("/sessions/{id}/story", include_in_schema=False)
+@router.get("/sessions/{id}/story")
 @needs("author")
 async def get_story(id: str, gateway: TheGateway, version: Current, who: Who) -> Response:
     """For `hookline rehearse`."""

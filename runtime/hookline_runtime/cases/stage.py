@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -22,7 +22,7 @@ from hookline.core.actions import (
     ToolSpec,
     ToolUse,
 )
-from hookline.core.events import Heard, Said
+from hookline.core.events import Heard, Said, Usage
 from hookline.core.values import to_json
 from hookline.services.secrets import Secrets
 from hookline.store.store import Store
@@ -33,6 +33,7 @@ from hookline_deployments.toolbox import Toolbox
 from hookline_deployments.version import Version
 from hookline_runtime.cases.tapes import AGAIN, Stale, Tape
 from hookline_runtime.effects import (
+    Ending,
     Mocked,
     ModelAnswer,
     ModelFailed,
@@ -40,6 +41,7 @@ from hookline_runtime.effects import (
     ModelRequest,
     ModelTimedOut,
     ModelUnusable,
+    RawCall,
 )
 from hookline_runtime.models.client import Models
 from hookline_runtime.models.spend import Meter
@@ -49,8 +51,7 @@ Answer = TypeVar("Answer")
 Reach = Literal["all", "reads", "nothing"]
 """What a call that no mock answers may do outside."""
 
-# A workflow may provide for these. Any other failure says nothing about it.
-_HANDLED = {failure.__name__: failure for failure in (ModelOverflowed, ModelTimedOut)}
+_ENDED = "the case has ended"
 
 
 @dataclass
@@ -90,6 +91,10 @@ class Stage:
         if not self.fault.done():
             self.fault.set_result(why)
 
+    def keep(self, to: str, request: list[str], answer: Struct) -> None:
+        if self.tape:
+            self.tape.keep(to, request, answer)
+
     def played(self, to: str, request: list[str], kind: type[Answer]) -> Answer | None:
         """None once it has given up."""
         assert self.tape
@@ -102,9 +107,19 @@ class Stage:
         return None
 
 
+class _Call(Struct):
+    id: str
+    name: str
+    arguments: str
+
+
 class _Reply(Struct, omit_defaults=True):
-    answer: ModelAnswer | None = None
-    failure: tuple[Literal["ModelOverflowed", "ModelTimedOut"], str] | None = None
+    """A model's answer as a recording holds it."""
+
+    text: str = ""
+    calls: list[_Call] = []
+    ending: Ending | Literal["overflowed", "timed-out"] = "finished"
+    usage: Usage | None = None
 
 
 class StagedModels(Models):
@@ -112,7 +127,7 @@ class StagedModels(Models):
         super().__init__(stage.secrets)
         self._stage = stage
         self.asked: dict[str, None] = {}
-        """The providers' names of those that have answered."""
+        """The providers' names of those that it has been asked for."""
 
     def key_of(self, model: Model, environment: str) -> str | None:
         try:
@@ -123,31 +138,43 @@ class StagedModels(Models):
 
     async def ask(self, version: Version, request: ModelRequest, meter: Meter) -> ModelAnswer:
         stage, to = self._stage, f"the model {request.model}"
-        if model := version.config.models.get(request.model):
-            self.asked[name := f"{model.provider}/{model.name}"] = None
-        parts = [f"Model: {name if model else None}", *_parts(request)] if stage.tape else []
+        if not (model := version.config.models.get(request.model)):
+            stage.give_up(f"hookline.yaml has no model {request.model!r}")
+            raise ModelUnusable(_ENDED)
+        self.asked[name := f"{model.provider}/{model.name}"] = None
+        parts = [f"Model: {name}", *_parts(request)] if stage.tape else []
         if stage.is_replay:
-            if (reply := stage.played(to, parts, _Reply)) and reply.answer and model:
-                await meter.reserve(model, request)
-                await meter.settle(reply.answer.usage.cost)
-        else:
-            reply = await self._ask(version, request, meter)
-            if stage.tape and reply:
-                stage.tape.keep(to, parts, reply)
-        if reply and reply.failure:
-            raise _HANDLED[reply.failure[0]](reply.failure[1])
-        if not (reply and reply.answer):
-            raise ModelUnusable("the case has ended")
-        return reply.answer._replace(time_left=reply.answer.time_left or request.timeout)
-
-    async def _ask(self, version: Version, request: ModelRequest, meter: Meter) -> _Reply | None:
+            return await _replayed(stage.played(to, parts, _Reply), model, request, meter)
         try:
-            return _Reply(await super().ask(version, request, meter))
+            answer = await super().ask(version, request, meter)
+        except (ModelOverflowed, ModelTimedOut) as failure:
+            # A workflow may provide for these. Any other failure says nothing about it.
+            is_late = isinstance(failure, ModelTimedOut)
+            stage.keep(
+                to, parts, _Reply(str(failure), [], "timed-out" if is_late else "overflowed")
+            )
+            raise
         except ModelFailed as failure:
-            if (name := type(failure).__name__) in _HANDLED:
-                return msgspec.convert({"failure": (name, str(failure))}, _Reply)
-            self._stage.give_up(f"the model {request.model} failed: {failure}")
-            return None
+            stage.give_up(f"{to} failed: {failure}")
+            raise
+        calls = [_Call(*call) for call in answer.calls]
+        stage.keep(to, parts, _Reply(answer.text, calls, answer.ending, answer.usage))
+        return answer
+
+
+async def _replayed(
+    reply: _Reply | None, model: Model, request: ModelRequest, meter: Meter
+) -> ModelAnswer:
+    if reply is None:
+        raise ModelUnusable(_ENDED)
+    if reply.ending == "timed-out" or reply.ending == "overflowed":
+        raise (ModelTimedOut if reply.ending == "timed-out" else ModelOverflowed)(reply.text)
+    usage = reply.usage or Usage()
+    # So that a spend cap is reached where it was.
+    await meter.reserve(model, request)
+    await meter.settle(usage.cost if usage.input_tokens else None)
+    calls = [RawCall(call.id, call.name, call.arguments) for call in reply.calls]
+    return ModelAnswer(reply.text, calls, reply.ending, usage, request.timeout)
 
 
 def _parts(request: ModelRequest) -> Iterator[str]:
@@ -204,10 +231,7 @@ class StagedOutside(Outside):
         if is_out_of_reach or (stage.reach == "reads" and isinstance(action, HarnessUse)):
             raise self._refusal(request[0])
 
-        def keep(outcome: _Outcome) -> None:
-            if stage.tape:
-                stage.tape.keep(to, request, outcome)
-
+        keep = partial(stage.keep, to, request)
         try:
             prepared = await super().prepare(version, action, asker)
         except ActionFailed as failure:
@@ -252,7 +276,7 @@ def _request_for(action: ToolUse | HookUse | Download | HarnessUse) -> tuple[str
 
 def _from_tape(outcome: _Outcome | None) -> Prepared:
     if outcome is None:
-        raise ActionFailed("the case has ended")
+        raise ActionFailed(_ENDED)
 
     async def send(_: str) -> Result:
         if outcome.result is None:
