@@ -61,7 +61,7 @@ def test_bad_usage_is_explained(shelf, arguments, said):
         (agent("sorter", front={"skills": ["No Name"]}), "payload/AGENT.md:2:"),
         (pipeline("flow", ["sorter"], steps=[{"agent": "writer"}]), "not in agents_required"),
         (pipeline("flow", ["sorter"], steps=[{"agent": "sorter", "mode": "x"}]), "steps.0.mode"),
-        (files_of("workflow-template", "flow", {"workflow.mjs": " " * 1_000_001}), "1 MB"),
+        (files_of("workflow-template", "flow", {"workflow.mjs": "x" * 1_000_001}), "1 MB"),
         (files_of("workflow-template", "flow", {"workflow.mjs": "1", "workflow.json": ""}), "Keep"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",

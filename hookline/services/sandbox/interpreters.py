@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import quickjs
 
 from hookline.services.sandbox.bodies import function_text
-from hookline.services.sandbox.syntax import Overrun
+from hookline.services.sandbox.syntax import Overrun, limit_time
 
 PRELUDE, FREEZE, DECLARE = (
     Path(__file__).with_name(f"{name}.js").read_text("utf-8")
@@ -99,7 +99,7 @@ class Interpreter:
     def _limit(self, turn: Turn, room: int) -> None:
         if (seconds := turn.deadline - time.process_time()) <= 0:
             raise Overrun
-        self._context.set_time_limit(seconds)
+        limit_time(self._context, seconds)
         self._context.set_memory_limit(turn.memory + room)
 
     def _begin(self, turn: Turn, source: Source) -> None:

@@ -22,6 +22,11 @@ _DECLARED = """(words, make) => {
 }"""
 
 
+def limit_time(context: quickjs.Context, seconds: float) -> None:
+    # The engine rounds its clock down, and must not stop a script just ahead of our deadline.
+    context.set_time_limit(max(seconds, 0) + 0.001)
+
+
 class Overrun(Exception):
     pass
 
@@ -64,7 +69,7 @@ class Parser:
         found = dict.fromkeys(re.findall(r"(?:[^\W\d]|\$)[\w$]*", code))
         words = [word for word in found if word not in ("arguments", "eval")]
         body = f"{self.directive}return $give(($code) => eval($code)); {code}"
-        self._context.set_time_limit(max(self._deadline - time.process_time(), 0))
+        limit_time(self._context, self._deadline - time.process_time())
         make = self._context.eval(
             f"($all) => {{ with ($all) return {function_of(body, '$give')} }}"
         )

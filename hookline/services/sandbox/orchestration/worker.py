@@ -13,6 +13,7 @@ from typing import Any
 import quickjs
 
 from hookline.services.sandbox import worker
+from hookline.services.sandbox.syntax import limit_time
 
 GLOBALS = Path(__file__).with_name("globals.js").read_text("utf-8")
 
@@ -49,7 +50,7 @@ class Orchestrator:
         actions = self._context.eval(GLOBALS)(json.dumps(limits))
         self._move, self._collect, self._has_ended = map(actions, ("move", "collect", "hasEnded"))
         self._seconds: float = limits["seconds"]
-        self._context.set_time_limit(self._seconds)
+        limit_time(self._context, self._seconds)
         self._context.set_memory_limit(limits["memory"])
 
     def _make(self, move: str, function: str | None, deadline: float) -> None:
