@@ -3,26 +3,38 @@
 import re
 from pathlib import Path
 
+from hookline_deployments.cases.finding import problems_in_cases
 from hookline_deployments.version import draft, read_version
+from tests.support.processes import hookline, write_files
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_the_files_that_the_manual_shows_make_an_environment_with_no_problem():
+def shown_files():
     blocks = (
         re.findall(r"```yaml\n# (\S+\.yaml)\n(.*?)```", page.read_text(), re.DOTALL)
         for page in PAGES
     )
-    files = {path: text.encode() for found in blocks for path, text in found}
+    return {path: text.encode() for found in blocks for path, text in found}
 
-    version = read_version(draft("default", files, {}))
 
-    assert [str(problem) for problem in version.problems] == []
+def test_the_files_that_the_manual_shows_make_an_environment_with_no_problem():
+    version = read_version(draft("default", shown_files(), {}))
+
+    assert [str(problem) for problem in (*version.problems, *problems_in_cases(version))] == []
     assert (sorted(version.bundles), sorted(version.deployments)) == (
         ["collect", "refund"],
         ["billing", "shop"],
     )
+
+
+def test_the_deployment_case_that_the_manual_shows_passes(tmp_path):
+    write_files(tmp_path, shown_files())
+
+    done = hookline("test", tmp_path, "--deployment", "shop")
+
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_each_link_leads_to_a_file_and_a_heading():
