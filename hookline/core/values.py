@@ -15,6 +15,8 @@ MAX_DEPTH = 100
 
 # PostgreSQL refuses both, UTF-8 has no lone surrogates, and CEL ends a string at a NUL.
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
+_ESCAPED_UNSAFE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_NESTING = frozenset({dict, list})
 _TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
 
 
@@ -53,13 +55,15 @@ def parse_json(text: str, wrapping: int = 0) -> Any:
         raise Unreadable(_TOO_DEEP) from None
     except ValueError:
         raise Unreadable("the JSON holds a number with too many digits") from None
-    return clean(value, -wrapping) if may_be_unsafe(text) else value
+    if _has_unsafe(text):
+        return clean(value, -wrapping)
+    _check_depth(value, MAX_DEPTH + wrapping)
+    return value
 
 
 def may_be_unsafe(text: str) -> bool:
     """False for most JSON texts, and walking their values would cost more than parsing them."""
-    has_unsafe = "\\u" in text or (not text.isascii() and bool(_UNSAFE.search(text)))
-    return has_unsafe or text.count("[") + text.count("{") > MAX_DEPTH
+    return _has_unsafe(text) or text.count("[") + text.count("{") > MAX_DEPTH
 
 
 def to_json(value: object) -> str:
@@ -94,6 +98,20 @@ def renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 def excerpt(text: str, length: int = 80) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _has_unsafe(text: str) -> bool:
+    return bool(_ESCAPED_UNSAFE.search(text) or (not text.isascii() and _UNSAFE.search(text)))
+
+
+def _check_depth(value: Any, limit: int) -> None:
+    """Level by level, which costs far less than the copy that `clean` makes."""
+    level: list[Any] = [[value]]
+    for _ in range(limit + 1):
+        inside = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [item for items in inside for item in items if type(item) in _NESTING]):
+            return
+    raise Unreadable(_TOO_DEEP)
 
 
 def _finite(number: str | float) -> float:
