@@ -25,7 +25,7 @@ _TOKEN = re.compile(
     rf"|[\w$]++(?={_GAP}:)",
     re.DOTALL,
 )
-_MODULE_SYNTAX = re.compile(r"\s*(import|export)\b")
+_MODULE_SYNTAX = re.compile(r"\s*(import|export)\b(?!\s+const\s+meta\b)")
 _FORM = "export const meta = { name: '…', description: '…' }"
 
 

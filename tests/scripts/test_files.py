@@ -69,6 +69,7 @@ def test_meta_may_be_written_in_any_plain_way(source):
         (META + "import fs from 'fs'", "body: a script has no imports"),
         (META + "export default 1", "exports only `meta`"),
         (META + "} function escape() {", "body: SyntaxError"),
+        (META.rstrip() + " two words", "body: SyntaxError"),
         (META + "}, x() {", "body: SyntaxError"),
         (META + " " * 1_000_000, "larger than 1 MB"),
     ],
