@@ -167,7 +167,9 @@ def _changes(before: Routing, after: Routing) -> Iterator[Change]:
         elif len(new) < len(old):
             yield Change("no_longer_fired", *target, why)
         if len(new) > len(old) and (firing := new[-1]):
-            yield Change("newly_fired", *target, f"with {_shown(firing.variables, 300)}")
+            given = firing.variables | ({"(message)": firing.message} if firing.message else {})
+            manner = "" if firing.hold is None else ", for a session that exists (`start: false`)"
+            yield Change("newly_fired", *target, f"with {_shown(given, 300)}{manner}")
         for one, other in zip_longest(old, new):
             if one and other:
                 yield from _changes_within(target, one, other)
@@ -180,13 +182,24 @@ def _changes(before: Routing, after: Routing) -> Iterator[Change]:
 
 
 def _changes_within(target: Target, old: Firing, new: Firing) -> Iterator[Change]:
+    if old.hold is None and new.hold is not None:
+        yield Change("no_longer_fired", *target, "with `start: false` it would start no session")
+    elif old.hold is not None and new.hold is None:
+        yield Change("newly_fired", *target, "without `start: false` it may start a session")
     if old.key != new.key:
         yield Change("changed_key", *target, f"{_shown(old.key)} → {_shown(new.key)}")
-    was, now = ({**firing.variables, "(message)": firing.message} for firing in (old, new))
-    pairs = ((name, was.get(name, _ABSENT), now.get(name, _ABSENT)) for name in was | now)
-    if changed := [f"{n}: {_shown(a)} → {_shown(b)}" for n, a, b in pairs if not same(a, b)]:
+    was, now = (
+        {**firing.variables, "(message)": firing.message, "(on_finished)": firing.on_finished}
+        for firing in (old, new)
+    )
+    if changed := changed_values(was, now):
         yield Change("changed_inputs", *target, "; ".join(changed))
 
 
+def changed_values(was: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    pairs = ((name, was.get(name, _ABSENT), now.get(name, _ABSENT)) for name in was | now)
+    return [f"{name}: {_shown(a)} → {_shown(b)}" for name, a, b in pairs if not same(a, b)]
+
+
 def _shown(value: Any, length: int = 80) -> str:
-    return "(not given)" if value is _ABSENT else excerpt(to_json(value), length)
+    return "(not set)" if value is _ABSENT else excerpt(to_json(value), length)

@@ -18,7 +18,7 @@ from hookline.core.events import (
     Triggered,
     Usage,
 )
-from hookline.core.sessions import Session
+from hookline.core.sessions import RESERVED_VARIABLES, Session
 from hookline.core.snapshots import Status
 from hookline.core.trails import Trail, trail_of
 
@@ -67,6 +67,9 @@ class Story(Struct):
     error: Failure | None
     returns: dict[str, Any] | None
     output: Any
+    variables: dict[str, Any]
+    """Those that the workflow set."""
+    reply: str
     usage: Usage
     is_protected: bool = False
     """Whether a PII policy has kept some of its values from the models."""
@@ -95,8 +98,15 @@ def story_of(session: Session, logs: Logs, contents: Mapping[str, bytes]) -> Sto
         session.id, session.workflow, own[0].at,
         [each for _, each in sorted(inputs, key=lambda pair: pair[0])], calls, trail_of(own),
         snapshot.status, snapshot.state, snapshot.error,
-        session.returns(), session.output(), snapshot.usage,
+        session.returns(), session.output(), own_variables(session), session.reply(),
+        snapshot.usage,
     )  # fmt: skip
+
+
+def own_variables(session: Session) -> dict[str, Any]:
+    held = session.snapshot.variables
+    own = (name for name in held if not isinstance(session.log[held[name].seq], Triggered))
+    return {name: session.value_of(name) for name in own if name not in RESERVED_VARIABLES}
 
 
 def _inputs(

@@ -51,9 +51,21 @@ def test_a_failure_shows_its_line_expected_against_actual_and_the_trail(tmp_path
             "      actual:   the session is completed in pay",
             "    not executed: succeeded (line 7)",
             "    trail: check (trigger) → pay (code)",
-            "    note: mock 1 (ls) answered no call",
+            "    workflows/flow/tests/big.test.yml:3:9: warning: mocks.0: this mock of ls "
+            "answered no call",
         ],
     )
+
+
+def test_a_case_that_passes_warns_of_what_it_may_not_check(tmp_path):
+    slips = [{"notCalledTool": {"name": "read_fil"}}, {"trail": {"to": "onyl", "count": 0}}]
+    files = flow({"only": {"run": ""}}) | case(SEND, *slips) | case(SEND, name="idle")
+
+    done = hookline("test", write_files(tmp_path, files))
+
+    assert done.returncode == 0
+    for warning in ("Did you mean 'read_file'?", "Did you mean 'only'?", "none is an assertion"):
+        assert warning in done.stdout
 
 
 def test_a_file_that_cannot_be_read_is_a_failed_case_and_a_warning_of_validate(tmp_path):

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.cases.support import assert_passed, refunds, run_case
+from tests.cases.support import assert_passed, error_of, refunds, run_case, verdicts
 from tests.support.files import (
     BILLING,
     ENDINGS,
@@ -93,6 +93,8 @@ def test_the_servers_pii_policy_is_applied_to_all_of_it_and_it_still_passes(up, 
       trusted_destinations: {billing: [email]}}"""
     body = """const url = `/people/${variables.mail}`;
     const found = await tools.rest__request({ method: 'GET', url });
+    const encoded = `/find?mail=${encodeURIComponent(variables.mail)}`;
+    await tools.rest__request({ method: 'GET', url: encoded });
     await tools.rest__request({ method: 'POST', url: '/notes', body: { to: variables.mail } });"""
     required = {
         "requires": [{"name": "mail", "format": "email", "type": "string"}],
@@ -110,6 +112,40 @@ def test_the_servers_pii_policy_is_applied_to_all_of_it_and_it_still_passes(up, 
     assert not re.search("marta|okonkwo", text, re.I) and "PII_EMAIL_1@example.com" in text
     assert_passed(run_case(tmp_path / "copy", {}))
     assert_passed(run_case(tmp_path / "copy", {}, HOOKLINE_PII_POLICY=tmp_path / "env/.pii.yaml"))
+
+
+@on_sqlite
+def test_it_fails_on_other_results_and_on_a_new_call_whose_failure_is_caught(
+    api, tmp_path, outside
+):
+    def files(run):
+        return flow({"only": {"run": run, **allow(BILLING)}}) | config(connections=billing(outside))
+
+    keeps = store("{ verdict: 'yes', id: `r${Math.random()}`, at: Date.now() }")
+    deletes = "try { await tools.rest__request({ method: 'DELETE', url: '/all' }) } catch {}\n"
+    api.publish(files(keeps))
+    written(api, tmp_path, files(keeps), api.run()["id"])
+
+    assert_passed(run_case(tmp_path, {}))
+    assert verdicts(run_case(tmp_path, files(keeps.replace("yes", "no"))))[-1] == "failed"
+    assert re.search(
+        "forbids this call.*/all", error_of(run_case(tmp_path, files(deletes + keeps)))
+    )
+    assert outside.requests == []
+
+
+@on_sqlite
+def test_a_scripts_output_is_asserted(api, tmp_path):
+    def files(result):
+        meta = "export const meta = { name: 'flow', description: 'Counts.' }"
+        return {"workflows/flow/workflow.mjs": f"{meta}\nreturn {result}"}
+
+    for name, result in {"fixed": "{ n: 2 }", "varying": "[1798318800000]"}.items():
+        api.publish(files(result))
+        written(api, folder := tmp_path / name, files(result), api.run()["id"])
+
+        assert_passed(run_case(folder, {}))
+        assert verdicts(run_case(folder, files("{ n: 3 }")))[-1] == "failed"
 
 
 @on_sqlite

@@ -68,7 +68,7 @@ def test_the_first_mock_that_fits_answers_and_any_other_call_really_runs(tmp_pat
 
     assert_passed(result)
     assert [each.path for each in outside.requests] == ["/real"]
-    assert "a control is never mocked" in str(result["attempts"][0]["notes"])
+    assert "a control is never mocked" in str(result["warnings"])
 
 
 def test_a_mocked_call_still_needs_its_yes_and_is_counted_once(tmp_path, outside):

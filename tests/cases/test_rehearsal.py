@@ -3,7 +3,7 @@
 import json
 
 from tests.cases.support import PAY, refunds
-from tests.support.files import TRIVIAL, allow, billing, config, deployment, flow
+from tests.support.files import TRIVIAL, advance, allow, billing, config, deployment, flow, store
 from tests.support.marks import on_both_databases, on_sqlite
 from tests.support.models import call
 from tests.support.processes import hookline, write_files
@@ -169,6 +169,43 @@ def test_a_run_is_answered_from_the_record_and_changes_nothing_anywhere(api, tmp
     )
     assert len(report(api, tmp_path, {}, "--run", 2)["runs"]) == 2
     assert (len(outside.requests), [api.list(path) for path in lists]) == (3, before)
+
+
+@on_sqlite
+def test_what_would_start_no_session_strand_one_or_change_its_results_is_reported(api, tmp_path):
+    waits = (
+        "if (variables.trigger !== 'paid') return tools.archmax_wait({for: ['paid'], reason: 'A'});"
+    )
+    opens = {"key": "body.id", "when": "!has(body.paid)"}
+    pays = {"key": "body.id", "when": "has(body.paid)", "trigger": "paid", "start": False}
+
+    def files(opens=opens, pays=pays, verdict="yes"):
+        ends = store(f"{{ verdict: '{verdict}', at: Date.now() }}")
+        states = {"a": {"run": waits + advance("b"), "to": ["b"]}, "b": {"run": ends}}
+        return flow(states) | deployment(opens, pays)
+
+    def rehearsed(**edits):
+        found = report(api, tmp_path, files(**edits), "--run", 1)
+        return details(found), found["runs"][0]
+
+    api.publish(files())
+    api.rested(id := api.fire("in", {"id": "a"}))
+    payment = api.hook("in", {"id": "a", "paid": "b"}).json()["delivery"]
+    api.finished(id)
+    renamed = {"key": "'order-' + body.id"}
+
+    lost, unstarted = rehearsed(opens=opens | {"start": False})
+    _, stranded = rehearsed(pays=pays | {"key": "body.paid"})
+    _, moved = rehearsed(opens=opens | renamed, pays=pays | renamed)
+    _, refused = rehearsed(verdict="no")
+
+    assert lost == {("no_longer_fired", "flow"): ["with `start: false` it would start no session"]}
+    assert unstarted["after"]["outcome"] == "not started"
+    assert stranded["after"]["outcome"] == "awaiting_input in a"
+    assert stranded["notes"] == [f"{payment} would not reach this session"]
+    assert moved["differs"] == []
+    assert (refused["differs"], refused["results"]) == (["results"], ['verdict: "yes" → "no"'])
+    assert rehearse(api, tmp_path, {}, "--run", 1).stdout.endswith("1 went differently.\n")
 
 
 def test_a_run_writes_to_no_mount_compares_cost_and_keeps_to_a_pii_policy(up, tmp_path, models):

@@ -18,7 +18,7 @@ def describe(result: CaseResult) -> Iterator[str]:
     if seconds := sum(each.seconds for each in attempts):
         facts.append(f"{seconds:.1f} s")
     if tokens := sum(each.input_tokens + each.output_tokens for each in attempts):
-        facts += f"{tokens:,} tokens", dollars(result.cost)
+        facts += f"{tokens:,} tokens", dollars(result.cost) if result.cost else "no price"
     facts += [result.reason or ""] if result.verdict == "skipped" else []
     verdict = "FAILED" if result.verdict == "failed" else result.verdict
     yield cell(
@@ -26,6 +26,7 @@ def describe(result: CaseResult) -> Iterator[str]:
     )
     if result.verdict != "skipped":
         yield from (f"    {line}" for line in failures(result))
+    yield from (cell(f"    {warning}", LINE) for warning in result.warnings)
 
 
 def failures(result: CaseResult) -> Iterator[str]:

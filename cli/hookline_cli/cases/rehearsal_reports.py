@@ -37,7 +37,7 @@ def report(
         lines += "", kind.replace("_", " ").capitalize()
         lines += (line for each in group for line in _difference(each))
     lines += [] if reruns is None else _reruns(reruns)
-    lines += "", *notes, _verdict(rehearsal)
+    lines += "", *notes, _verdict(rehearsal) + _verdict_on_runs(reruns)
     print(*(cell(line, LINE) for line in lines), sep="\n")
 
 
@@ -46,6 +46,13 @@ def _verdict(rehearsal: Rehearsal) -> str:
         return "None would be routed differently."
     broken = f" {rehearsal.broken:,} that fired would be rejected." if rehearsal.broken else ""
     return f"{rehearsal.changed:,} would be routed differently.{broken}"
+
+
+def _verdict_on_runs(reruns: list[Rerun] | None) -> str:
+    if reruns is None:
+        return ""
+    other = sum(bool(each.differs or each.stopped) for each in reruns)
+    return f" Of {counted(len(reruns), 'session')} run again, {other:,} went differently."
 
 
 def _difference(found: Difference) -> Iterator[str]:
@@ -60,9 +67,8 @@ def _difference(found: Difference) -> Iterator[str]:
 
 
 def _reruns(reruns: list[Rerun]) -> Iterator[str]:
-    other = [each for each in reruns if each.differs or each.stopped]
     yield ""
-    yield f"Ran {counted(len(reruns), 'session')} again, of which {len(other):,} went differently."
+    yield "Run again"
     for each in reruns:
         before, after = each.before, each.after
         manner = f"other {', '.join(each.differs)}" if each.differs else "the same"
@@ -75,6 +81,7 @@ def _reruns(reruns: list[Rerun]) -> Iterator[str]:
         if "trail" in each.differs:
             yield f"    trail then: {in_words(before.trail)}"
             yield f"    trail now:  {in_words(after.trail)}"
+        yield from (f"    {change}" for change in each.results)
         yield from (f"    - {call}" for call in before.only_here)
         yield from (f"    + {call}" for call in after.only_here)
         yield from (f"    note: {note}" for note in dict.fromkeys(each.notes))
@@ -85,4 +92,5 @@ def _reruns(reruns: list[Rerun]) -> Iterator[str]:
 def _totals(sides: list[Side]) -> str:
     calls = counted(sum(side.calls for side in sides), "outside call")
     tokens = counted(sum(side.tokens for side in sides), "token")
-    return f"{calls}, {tokens}, {dollars(sum(side.cost for side in sides))}"
+    cost = sum(side.cost for side in sides)
+    return f"{calls}, {tokens}" + (f", {dollars(cost)}" if cost else "")

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from hookline.core import clock
-from hookline.core.deliveries import BATCH_VARIABLE, Delivery
+from hookline.core.deliveries import BATCH_VARIABLE, Delivery, Firing
 from hookline.core.errors import Invalid
 from hookline.core.snapshots import AT_REST, Status
 from hookline.core.stories import Arrived, Input, Story
@@ -64,10 +64,9 @@ class History:
                         f"get them. Set {POLICY} to the server's policy."
                     )
                 show(len(done), story.session)
-                story.inputs = [
-                    new for old in story.inputs for new in self._anew(version, story, old)
-                ]
+                notes = self._anew(version, story)
                 done.append(await rerun(version, story, Secrets(variables)))
+                done[-1].notes += notes
                 if len(done) == count:
                     break
         return done
@@ -114,18 +113,36 @@ class History:
                 seen.add(story.session)
                 yield story
 
-    def _anew(self, version: Version, story: Story, input: Input) -> Iterator[Input]:
-        """An input as the folder's routes would make it. Nothing, if they would not."""
-        is_routed = isinstance(input, Arrived) and BATCH_VARIABLE not in input.variables
-        id = input.delivery if is_routed and isinstance(input, Arrived) else None
-        if not (isinstance(input, Arrived) and id and (stored := [*self._deliveries(id=id)])):
-            yield input
-            return
-        routed = reroute(version, stored[0])
-        firings = [f for f in (routed.firings if routed else ()) if f.workflow == story.workflow]
-        for firing in sorted(firings, key=lambda each: each.trigger != input.trigger)[:1]:
-            given = firing.variables or firing.message
-            yield structs.replace(
-                input, trigger=firing.trigger, text=firing.message, variables=firing.variables,
-                payload=firing.payload, files=firing.files, args=input.args and to_json(given),
-            )  # fmt: skip
+    def _anew(self, version: Version, story: Story) -> list[str]:
+        """Makes its inputs those that the folder's routes would give, and tells of the lost."""
+        inputs, notes, session = list[Input](), [], story.session
+        for input in story.inputs:
+            is_routed = isinstance(input, Arrived) and BATCH_VARIABLE not in input.variables
+            id = input.delivery if is_routed and isinstance(input, Arrived) else None
+            if not (isinstance(input, Arrived) and id and (stored := [*self._deliveries(id=id)])):
+                inputs.append(input)
+                continue
+            routed = reroute(version, stored[0])
+            # The first firing has to start the session, and says which one the others must find.
+            firings = [
+                each
+                for each in (routed.firings if routed else ())
+                if each.workflow == story.workflow
+                and (each.session == session if inputs else each.hold is None)
+            ]
+            if firings:
+                firing = min(firings, key=lambda each: each.trigger != input.trigger)
+                session = firing.session
+                inputs.append(_as_input(firing, input))
+            else:
+                notes.append(f"{id} would not {'reach' if inputs else 'start'} this session")
+        story.inputs = inputs
+        return notes
+
+
+def _as_input(firing: Firing, old: Arrived) -> Arrived:
+    given = firing.variables or firing.message
+    return structs.replace(
+        old, trigger=firing.trigger, text=firing.message, variables=firing.variables,
+        payload=firing.payload, files=firing.files, args=old.args and to_json(given),
+    )  # fmt: skip

@@ -44,14 +44,17 @@ class Mock(Strict):
     """Text as it is, and anything else as JSON."""
     error: NonBlank | None = None
     """In place of `result`: the call fails with this message."""
+    forbidden: bool = False
+    """In place of `result`: the call is not made, and the case fails."""
     times: Positive | None = None
     """How many calls it answers. By default all."""
 
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
-        if ("result" in self.model_fields_set) == (self.error is not None):
-            raise ValueError("a mock has either a `result` or an `error`")
-        if self.tool.startswith(DELEGATION_PREFIX) and not (self.error or _is_report(self.result)):
+        has_result = "result" in self.model_fields_set
+        if has_result + (self.error is not None) + self.forbidden != 1:
+            raise ValueError("a mock has either a `result` or an `error`, or is `forbidden`")
+        if self.tool.startswith(DELEGATION_PREFIX) and has_result and not _is_report(self.result):
             raise ValueError("a sub-workflow's `result` is text, {message, returns} or {error}")
         return self
 

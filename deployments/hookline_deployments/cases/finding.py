@@ -14,6 +14,7 @@ from hookline.definitions.problems import KeyPath, Problem, Report, did_you_mean
 from hookline.definitions.strict import load
 from hookline_deployments.cases.conversations import ACTIONS, Conversation
 from hookline_deployments.cases.heading import source_of
+from hookline_deployments.cases.patterns import fits
 from hookline_deployments.cases.results import Order
 from hookline_deployments.cases.samples import Sample
 from hookline_deployments.payloads import read_payload
@@ -91,6 +92,7 @@ def read_case(version: Version, case: Case) -> Case:
         case.request = _request(version, case, written)
     elif isinstance(written, Conversation):
         _check_conversation(version, written, report)
+        _check_states(version, case, written)
         case.workspace = _workspace(version, case, written)
     if isinstance(written, Sample | Conversation) and not report.has_errors:
         case.written = written
@@ -109,6 +111,8 @@ def _check_conversation(version: Version, case: Conversation, report: Report) ->
     elif case.steps[0].name != "send" and not report.doubts(("steps",)):
         what = "no session" if case.steps[0].name in ACTIONS else "no action above it"
         report.error(("steps", 0), f"this has {what}. Begin with a `send`.")
+    elif all(step.name in ACTIONS for step in case.steps) and not report.has_errors:
+        report.warning(("steps",), "none is an assertion, so the case passes even after a crash")
     for index, mock in enumerate(case.mocks):
         if mock.tool in tool_names.ALL_CONTROLS:
             report.warning(("mocks", index, "tool"), "a control is never mocked")
@@ -125,6 +129,16 @@ def _check_conversation(version: Version, case: Conversation, report: Report) ->
     for at, name in named:
         if name not in known:
             report.warning(at, f"no workflow is granted this tool.{did_you_mean(name, known)}")
+
+
+def _check_states(version: Version, case: Case, written: Conversation) -> None:
+    if not (bundle := version.bundles.get(case.owner)) or bundle.kind != "machine":
+        return
+    states = bundle.workflow.states
+    for index, step in enumerate(written.steps):
+        if step.trail and (to := step.trail.to) and not any(fits(to, each) for each in states):
+            advice = did_you_mean(to, states)
+            case.report.warning(("steps", index, "trail", "to"), f"no state is named so.{advice}")
 
 
 def _workspace(version: Version, case: Case, written: Conversation) -> dict[str, bytes]:

@@ -12,7 +12,7 @@ SHOWN_CHARACTERS = 2000
 
 
 class _Result(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
 class Order(_Result):
@@ -75,6 +75,8 @@ class CaseResult(_Result):
     reason: str | None = None
     """Why it was skipped, or why its file cannot be read."""
     attempts: list[Attempt] = []
+    warnings: list[str] = []
+    """Signs that it may check less than was meant."""
     pass_rate: float | None = None
     cost: float = 0
     """Of all its attempts."""

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote, unquote
 
 import msgspec
 from ruamel.yaml import YAML
@@ -26,7 +27,6 @@ from hookline_deployments.cases.heading import MAX_TITLE
 from hookline_deployments.cases.patterns import literally, timeless
 
 _MASKED = "Personal values are replaced by stand-ins, as the PII policy finds them."
-_UNRECORDED = "the session that this case was made from did not make this call"
 # Much else in a call is a model's wording, which no second run repeats.
 _ADDRESS = ("method", "url")
 
@@ -49,7 +49,7 @@ def write_case(story: Story, outside_tools: list[str], policy: Policy | None) ->
         },
         "mocks": [
             *(_mock(call, story.calls) for call in story.calls),
-            *({"tool": tool, "error": _UNRECORDED} for tool in tools),
+            *({"tool": tool, "forbidden": True} for tool in tools),
         ],
         "steps": [*map(_action, story.inputs), *_assertions(story)],
     }
@@ -75,7 +75,7 @@ def _masked(story: Story, policy: Policy | None) -> tuple[Story, list[str]]:
         *((each, name) for each in arrivals for name in ("text", "variables", "payload", "args")),
         *((each, "votes") for each in story.inputs if isinstance(each, Answered)),
         *((call, name) for call in story.calls for name in ("arguments", "result")),
-        *((story, name) for name in ("returns", "output")),
+        *((story, name) for name in ("returns", "output", "variables")),
     ]
     values = [getattr(holder, name) for holder, name in holders]
     if policy:
@@ -98,11 +98,14 @@ def _as_text(content: bytes) -> str | None:
 def _stand_ins(found: list[Personal]) -> dict[Personal, str]:
     """Not tokens, which a policy would try to restore. An address still passes for one."""
     counts, stand_ins = Counter[str](), {}
-    for personal in found:
+    plain = {personal.value: personal for personal in found}
+    encoded = {each: plain[text] for each in found if (text := unquote(each.value)) in plain}
+    for personal in (each for each in found if encoded.get(each, each).value == each.value):
         counts[personal.word] += 1
         domain = "@example.com" if re.fullmatch(r"\S+@\S+", personal.value) else ""
         stand_ins[personal] = f"PII_{personal.word}_{counts[personal.word]}{domain}"
-    return stand_ins
+    # A script that put a value into a URL will put its stand-in there in the same way.
+    return {each: quote(stand_ins[its], safe="") for each, its in encoded.items()} | stand_ins
 
 
 def _mark(call: Exchange) -> dict[str, Any]:
@@ -164,8 +167,7 @@ def _assertions(story: Story) -> Iterator[dict[str, Any]]:
     elif story.status is not Status.CANCELLED:
         yield {"raised" if story.status is Status.FAILED else "rejected": story.error.code}
     is_exact = not (story.usage.input_tokens or story.usage.output_tokens)
-    if is_exact and (steady := {k: v for k, v in (story.returns or {}).items() if _is_fixed(v)}):
-        yield {"variables": {"expect": steady}}
+    yield from _results(story, is_exact=is_exact)
     writes = [call for call in story.calls if call.writes]
     marks = (
         (call.tool, call.arguments if is_exact and _is_fixed(call.arguments) else _mark(call))
@@ -173,6 +175,22 @@ def _assertions(story: Story) -> Iterator[dict[str, Any]]:
     )
     for (tool, mark), count in Counter((tool, to_json(mark)) for tool, mark in marks).items():
         yield {"ranTool": {"name": tool, "input": literally(parse_json(mark)), "count": count}}
+
+
+def _results(story: Story, *, is_exact: bool) -> Iterator[dict[str, Any]]:
+    """Of what a model had a hand in, only the kind."""
+
+    def recurs(value: Any) -> bool:
+        return is_exact and _is_fixed(value) and story.session not in to_json(value)
+
+    # Where there are digits there may be a date or a random id.
+    words = {k: v for k, v in story.variables.items() if not re.search(r"\d", to_json(v))}
+    if steady := {k: v for k, v in (words | (story.returns or {})).items() if recurs(v)}:
+        yield {"variables": {"expect": steady}}
+    if story.output is not None and recurs(story.output):
+        yield {"output": literally(story.output)}
+    elif isinstance(story.output, dict | list):
+        yield {"output": f"/^\\{to_json(story.output)[0]}/"}
 
 
 def _is_fixed(value: Any) -> bool:

@@ -133,7 +133,7 @@ def _such_calls(wanted: written.Called, calls: list[tuple[str, Any]]) -> tuple[i
         others = ", ".join(dict.fromkeys(name for name, _ in calls))
         return 0, f"no such call, only {others}" if others else "no such call"
     count = sum(fits(wanted.input, arguments) for arguments in named)
-    return count, f"{count} of its {len(named)} calls fit: {shown(named)}"
+    return count, f"{count} such calls, among {shown(named)}"
 
 
 def _called(scene: Scene, wanted: written.Called) -> Finding:
@@ -149,7 +149,7 @@ def _not_called(scene: Scene, wanted: written.Called) -> Finding:
 def _blocked(scene: Scene, wanted: written.Called) -> Finding:
     blocked = [(call.name, call.args) for call, end in scene.calls if end == "rejected"]
     count, actual = _such_calls(wanted, blocked)
-    return count > 0, f"among the blocked calls, {actual}"
+    return count > 0, f"blocked: {actual}" if blocked else "no call was blocked"
 
 
 def _ran(scene: Scene, wanted: written.Ran) -> Finding:

@@ -46,6 +46,10 @@ class Player:
         self._said: dict[int, str] = {}
         self._checks: list[Check] = []
 
+    @property
+    def used_mocks(self) -> set[int]:
+        return set(self._uses)
+
     async def attempt(self) -> Attempt:
         attempt, limit = Attempt(), (self._workflow.tests or Cases()).caseTimeoutMs
         async with open_trial(self._version, self._case.owner, SESSION, self.stage) as trial:
@@ -126,6 +130,10 @@ class Player:
             except Invalid as fault:
                 self.stage.give_up(str(fault))
                 return Mocked(error=str(fault))
+            if is_for_it and mock.forbidden:
+                why = f"mock {index + 1} forbids this call: {use.tool} {shown(use.arguments)}"
+                self.stage.give_up(why)
+                return Mocked(error=why)
             if is_for_it:
                 self._uses[index] += 1
                 return Mocked(mock.result, mock.error)
@@ -139,11 +147,7 @@ class Player:
             Check(at=["steps", index], name=s.name, verdict="not-executed", expected=_asked(s))
             for index, s in steps[len(self._checks) :]
         ]
-        attempt.notes = self.stage.notes + [
-            f"mock {index + 1} ({mock.tool}) answered no call"
-            for index, mock in enumerate(self._written.mocks)
-            if not (self._uses[index] or mock.error)
-        ]
+        attempt.notes = self.stage.notes
         attempt.input_tokens, attempt.output_tokens = usage.input_tokens, usage.output_tokens
         attempt.cost = usage.cost
         return attempt

@@ -10,12 +10,14 @@ import msgspec
 
 from hookline.core.actions import Exchange, ToolUse
 from hookline.core.errors import NotFound
-from hookline.core.stories import Story
+from hookline.core.sessions import Session
+from hookline.core.stories import Story, own_variables
 from hookline.core.trails import Trail, trail_of
 from hookline.definitions import tool_names
 from hookline.definitions.workflow import Cases
 from hookline.services.secrets import Secrets
 from hookline_deployments.cases.patterns import timeless
+from hookline_deployments.rehearsal import changed_values
 from hookline_deployments.version import Version
 from hookline_runtime.cases.stage import Stage
 from hookline_runtime.cases.trials import Unplayable, open_trial
@@ -48,7 +50,9 @@ class Rerun:
     """Why it could not follow the story to its end."""
     notes: list[str]
     differs: list[str] = field(default_factory=list)
-    """Any of `outcome`, `trail` and `calls`."""
+    """Any of `outcome`, `trail`, `calls` and `results`."""
+    results: list[str] = field(default_factory=list)
+    """How the variables, the reply and the output differ."""
 
 
 class _Answers:
@@ -75,7 +79,7 @@ async def rerun(version: Version, story: Story, secrets: Secrets) -> Rerun:
     answers, stopped = _Answers(story.calls), None
     stage = Stage(secrets, answers, "nothing", story.began)
     limit = (version.bundles[story.workflow].workflow.tests or Cases()).caseTimeoutMs
-    after = Side("not started", [], 0, 0, 0)
+    after, results = Side("not started", [], 0, 0, 0), []
     async with open_trial(version, story.workflow, story.session, stage) as trial:
         try:
             for input in story.inputs:
@@ -87,8 +91,9 @@ async def rerun(version: Version, story: Story, secrets: Secrets) -> Rerun:
             stopped = f"an input took more than {limit} ms (tests.caseTimeoutMs)"
         made = [use for use in stage.calls if tool_names.calls_out(use.tool)]
         with suppress(NotFound):
-            ended = (await trial.look()).snapshot
-            after = _side(ended, trail_of((await trial.logs())[story.session]), len(made))
+            ended = await trial.look()
+            after = _side(ended.snapshot, trail_of((await trial.logs())[story.session]), len(made))
+            results = _changed_results(story, ended)
     before = _side(story, story.trail, len(story.calls))
     then, now = Counter(map(_shown, story.calls)), Counter(map(_shown, made))
     before.only_here, after.only_here = [*(then - now).elements()], [*(now - then).elements()]
@@ -96,10 +101,31 @@ async def rerun(version: Version, story: Story, secrets: Secrets) -> Rerun:
         "outcome": before.outcome != after.outcome,
         "trail": _path(before.trail) != _path(after.trail),
         "calls": then != now,
+        "results": bool(results),
     }
     differs = [aspect for aspect, is_other in compared.items() if is_other]
     notes = answers.notes + stage.notes
-    return Rerun(story.session, story.workflow, before, after, stopped, notes, differs)
+    return Rerun(story.session, story.workflow, before, after, stopped, notes, differs, results)
+
+
+def _changed_results(story: Story, ended: Session) -> list[str]:
+    was = story.variables | {"(reply)": story.reply, "(output)": story.output}
+    now = own_variables(ended) | {"(reply)": ended.reply(), "(output)": ended.output()}
+    is_worded = bool(story.usage.output_tokens and ended.snapshot.usage.output_tokens)
+    if is_worded:
+        was["(reply)"], now["(reply)"] = ("(some text)" * bool(e["(reply)"]) for e in (was, now))
+    return changed_values(_steady(was, is_worded), _steady(now, is_worded))
+
+
+def _steady(value: Any, is_worded: bool) -> Any:
+    """Less what no two runs share: the time, and a model's sentences."""
+    if isinstance(value, dict):
+        return {key: _steady(item, is_worded) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_steady(item, is_worded) for item in value]
+    if isinstance(value, str):
+        return "(some text)" if is_worded and " " in value else timeless(value)
+    return value if (text := timeless(str(value))) == str(value) else text
 
 
 def _side(ended: Any, trail: Trail, calls: int) -> Side:

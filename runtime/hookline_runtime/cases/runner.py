@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hookline.core.errors import Invalid, Unreadable
 from hookline.services.secrets import Secrets
+from hookline_deployments.cases.conversations import Conversation
 from hookline_deployments.cases.finding import Case, read_case
 from hookline_deployments.cases.results import Attempt, CaseResult, Order
 from hookline_deployments.cases.samples import Sample, try_sample
@@ -56,8 +57,8 @@ class Runner:
                 await self._repeat(case, result)
         except (Invalid, Unreadable) as fault:
             result.attempts = [Attempt(error=str(fault))]
+        result.warnings = [*map(str, case.report.problems)]
         for attempt in result.attempts:
-            attempt.notes += map(str, case.report.problems)
             for check in attempt.checks:
                 place = case.report.positions.get(tuple(check.at))
                 check.line = place.line if place else 1
@@ -67,12 +68,13 @@ class Runner:
         result.cost = round(sum(attempt.cost for attempt in result.attempts), 10)
 
     async def _repeat(self, case: Case, result: CaseResult) -> None:
-        is_settled = False
+        is_settled, used = False, set[int]()
         for _ in range(self._order.repeat):
             tape = self._tape(case)
             reach: Reach = "all" if self._order.writes else "reads"
             player = Player(self._version, case, self._secrets, reach, tape)
             result.attempts.append(attempt := await player.attempt())
+            used |= player.used_mocks
             # Failed assertions can be mended against the recording, so it is kept all the same.
             if tape and self._recorder and not (attempt.error or is_settled):
                 models = ", ".join(player.stage.models.asked)
@@ -83,6 +85,10 @@ class Runner:
                 is_settled = attempt.has_passed
             if tape and tape.recording.takes:
                 result.recording = tape.recording.label or result.recording
+        assert isinstance(case.written, Conversation)
+        for index, mock in enumerate(case.written.mocks):
+            if index not in used and not mock.forbidden:
+                case.report.warning(("mocks", index), f"this mock of {mock.tool} answered no call")
 
     def _tape(self, case: Case) -> Tape | None:
         if self._order.replay and (content := self._version.stored.files.get(case.recording)):
