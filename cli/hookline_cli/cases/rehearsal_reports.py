@@ -81,7 +81,7 @@ def _reruns(reruns: list[Rerun]) -> Iterator[str]:
         if "trail" in each.differs:
             yield f"    trail then: {in_words(before.trail)}"
             yield f"    trail now:  {in_words(after.trail)}"
-        yield from (f"    {change}" for change in each.results)
+        yield from (f"    result {change}" for change in each.results)
         yield from (f"    - {call}" for call in before.only_here)
         yield from (f"    + {call}" for call in after.only_here)
         yield from (f"    note: {note}" for note in dict.fromkeys(each.notes))
