@@ -10,11 +10,13 @@ from hookline_deployments.schemas import json_schema
 
 _SOURCE = Path(__file__).with_name("example")
 _YAML_FILES = {
-    "hookline": "hookline.yaml",
-    "deployment": "deployments/stripe.yaml",
-    "workflow": "workflows/dispute/workflow.yaml",
-    "case": "workflows/dispute/tests/large.test.yaml",
-    "deployment-case": "deployments/stripe/tests/dispute.test.yaml",
+    "hookline": ["hookline.yaml"],
+    "deployment": ["deployments/stripe.yaml"],
+    "workflow": ["workflows/dispute/workflow.yaml"],
+    "case": [f"workflows/dispute/tests/{name}.test.yaml" for name in ("large", "small")],
+    "deployment-case": [
+        f"deployments/stripe/tests/{name}.test.yaml" for name in ("dispute", "other-event")
+    ],
 }
 PAYLOAD = "samples/dispute.json"
 DEPLOYMENT = "stripe"
@@ -40,11 +42,12 @@ def write_starter(directory: Path) -> None:
 def _add_schemas(directory: Path) -> None:
     """Points each YAML file at its schema, which editors with a YAML language server pick up."""
     (directory / ".schemas").mkdir(exist_ok=True)
-    for kind, path in _YAML_FILES.items():
+    for kind, paths in _YAML_FILES.items():
         schema = f".schemas/{kind}.schema.json"
         (directory / schema).write_text(json.dumps(json_schema(kind), indent=2) + "\n")
-        line = f"# yaml-language-server: $schema={'../' * path.count('/')}{schema}\n"
-        (directory / path).write_bytes(line.encode() + (directory / path).read_bytes())
+        for path in paths:
+            line = f"# yaml-language-server: $schema={'../' * path.count('/')}{schema}\n"
+            (directory / path).write_bytes(line.encode() + (directory / path).read_bytes())
 
 
 def _append(file: Path, lines: str) -> None:

@@ -62,7 +62,9 @@ def test_init_points_each_yaml_file_at_its_schema(tmp_path):
     schemas = [file.parent / file.read_text().split("$schema=")[1].split()[0] for file in files]
     assert sorted(json.loads(path.read_text())["title"] for path in schemas) == [
         "Config",
+        *["Conversation"] * 2,
         "Deployment",
+        *["Sample"] * 2,
         "Workflow",
     ]
 

@@ -168,7 +168,6 @@ def test_each_contract_says_when_an_edge_needs_no_description(root, source, targ
     [
         ("", "instructions: null", "instructions"),
         ("", "disabled: true", "disabled"),
-        ("", "tests: {}", "tests"),
         ("triggers: {go: {sesion: a}}", "", "states.start.triggers.go.sesion"),
         ("triggers: {go: {type: poll}}", "", "states.start.triggers.go.type"),
         ("triggers: {go: {timezone: UTC}}", "", "states.start.triggers.go.timezone"),

@@ -30,9 +30,10 @@ def test_old_records_go_while_live_ones_stay_and_repeats_still_start_nothing(up,
     )
     files = flow({"ask": review(), **ENDINGS}) | flow({"only": {"run": ""}}, "quick")
     api = up(files | deployment(*routes), HOOKLINE_RETENTION="2s", **backend)
-    bodies = [{"to": "ask", "key": "a"}, {"to": "ask", "key": "b"}, {"to": "early"}]
-    parked, held, early = (api.hook("in", body).json() for body in bodies)
+    parked = api.hook("in", {"to": "ask", "key": "a"}).json()
+    # Through Kafka, another session's firing could overtake it and get the slot.
     api.rested(parked["sessions"][0])
+    held, early = (api.hook("in", b).json() for b in ({"to": "ask", "key": "b"}, {"to": "early"}))
     first = api.hook("in", {"to": "quick"}, key="k").json()
     [quick] = first["sessions"]
     api.finished(quick)
