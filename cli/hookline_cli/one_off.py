@@ -2,11 +2,9 @@
 
 import tempfile
 from pathlib import Path
-from secrets import token_urlsafe
 from typing import Any
 
 from hookline.core.snapshots import AT_REST
-from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
@@ -20,7 +18,7 @@ from hookline_deployments.secret_checks import check_model_keys
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.api.views import Session
 from hookline_runtime.outside import Outside
-from hookline_runtime.privacy.shield import read_privacy
+from hookline_runtime.privacy.shield import scratch_privacy
 from hookline_runtime.runtime import Runtime
 
 
@@ -30,7 +28,7 @@ async def run_session(
     configure_logs(LogSettings())
     files, secrets = read_directory(directory), Secrets(Variables(directory))
     toolbox = Toolbox(secrets)
-    privacy = read_privacy({**secrets.variables, PII_KEY: token_urlsafe(32)})
+    privacy = scratch_privacy(secrets.variables)
     with tempfile.TemporaryDirectory(prefix="hookline-run-") as scratch:
         async with open_store({}, Path(scratch), migrate=True) as store:
             catalog = Catalog(store.versions, secrets)

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any, Literal, NamedTuple, get_args
 
 from hookline.core import clock
@@ -170,7 +169,7 @@ def _changes(before: Routing, after: Routing) -> Iterator[Change]:
             given = firing.variables | ({"(message)": firing.message} if firing.message else {})
             manner = "" if firing.hold is None else ", for a session that exists (`start: false`)"
             yield Change("newly_fired", *target, f"with {_shown(given, 300)}{manner}")
-        for one, other in zip_longest(old, new):
+        for one, other in zip(old, new, strict=False):
             if one and other:
                 yield from _changes_within(target, one, other)
     if after.is_rejected and not (before.is_rejected or targets):

@@ -57,13 +57,14 @@ def parse_json(text: str, wrapping: int = 0) -> Any:
         raise Unreadable("the JSON holds a number with too many digits") from None
     if _has_unsafe(text):
         return clean(value, -wrapping)
-    _check_depth(value, MAX_DEPTH + wrapping)
+    if _may_be_deep(text):
+        _check_depth(value, MAX_DEPTH + wrapping)
     return value
 
 
 def may_be_unsafe(text: str) -> bool:
     """False for most JSON texts, and walking their values would cost more than parsing them."""
-    return _has_unsafe(text) or text.count("[") + text.count("{") > MAX_DEPTH
+    return _has_unsafe(text) or _may_be_deep(text)
 
 
 def to_json(value: object) -> str:
@@ -102,6 +103,10 @@ def excerpt(text: str, length: int = 80) -> str:
 
 def _has_unsafe(text: str) -> bool:
     return bool(_ESCAPED_UNSAFE.search(text) or (not text.isascii() and _UNSAFE.search(text)))
+
+
+def _may_be_deep(text: str) -> bool:
+    return text.count("[") + text.count("{") > MAX_DEPTH
 
 
 def _check_depth(value: Any, limit: int) -> None:

@@ -113,16 +113,20 @@ class History:
                 seen.add(story.session)
                 yield story
 
+    def _delivery_of(self, arrived: Arrived) -> Delivery | None:
+        """None for a batch, which no one delivery makes up."""
+        if not arrived.delivery or BATCH_VARIABLE in arrived.variables:
+            return None
+        return next(self._deliveries(id=arrived.delivery), None)
+
     def _anew(self, version: Version, story: Story) -> list[str]:
         """Makes its inputs those that the folder's routes would give, and tells of the lost."""
         inputs, notes, session = list[Input](), [], story.session
         for input in story.inputs:
-            is_routed = isinstance(input, Arrived) and BATCH_VARIABLE not in input.variables
-            id = input.delivery if is_routed and isinstance(input, Arrived) else None
-            if not (isinstance(input, Arrived) and id and (stored := [*self._deliveries(id=id)])):
+            if not (isinstance(input, Arrived) and (stored := self._delivery_of(input))):
                 inputs.append(input)
                 continue
-            routed = reroute(version, stored[0])
+            routed = reroute(version, stored)
             # The first firing has to start the session, and says which one the others must find.
             firings = [
                 each
@@ -135,7 +139,7 @@ class History:
                 session = firing.session
                 inputs.append(_as_input(firing, input))
             else:
-                notes.append(f"{id} would not {'reach' if inputs else 'start'} this session")
+                notes.append(f"{stored.id} would not {'reach' if inputs else 'start'} this session")
         story.inputs = inputs
         return notes
 

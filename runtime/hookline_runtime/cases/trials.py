@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from secrets import token_urlsafe
 from typing import Any
 
 from hookline.core import clock
@@ -17,7 +16,6 @@ from hookline.core.sessions import Session
 from hookline.core.snapshots import AT_REST, FINISHED
 from hookline.core.stories import Answered, Arrived, Input, Logs
 from hookline.definitions.problems import suggest
-from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.store.scratch import ScratchStore
 from hookline.store.tasks import in_background
 from hookline_deployments.calls import Call
@@ -29,7 +27,7 @@ from hookline_runtime.cases.stage import Stage, StagedOutside
 from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelRequest
 from hookline_runtime.models.client import load_libraries
 from hookline_runtime.models.spend import Meter
-from hookline_runtime.privacy.shield import PolicyShield, Privacy, Shield, read_privacy
+from hookline_runtime.privacy.shield import PolicyShield, Shield, scratch_privacy
 from hookline_runtime.runtime import Runtime
 
 _PLAYER = Actor("case", "command_line")
@@ -168,10 +166,6 @@ class Trial:
             raise Unplayable(f"no timer is set: {self.standing}")
 
 
-def scratch_privacy(stage: Stage) -> Privacy | None:
-    return read_privacy({**stage.secrets.variables, PII_KEY: token_urlsafe(32)})
-
-
 @asynccontextmanager
 async def open_trial(version: Version, slug: str, id: str, stage: Stage) -> AsyncIterator[Trial]:
     workflows = {name: bundle.workflow for name, bundle in version.runnables.items()}
@@ -179,7 +173,7 @@ async def open_trial(version: Version, slug: str, id: str, stage: Stage) -> Asyn
     if may_ask and version.config.models and not stage.is_replay:
         # Here it does not count against the case's time.
         await load_libraries()
-    toolbox, privacy = Toolbox(stage.secrets), scratch_privacy(stage)
+    toolbox, privacy = Toolbox(stage.secrets), scratch_privacy(stage.secrets.variables)
     with tempfile.TemporaryDirectory(prefix="hookline-case-") as scratch:
         store = ScratchStore(Path(scratch))
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from collections.abc import Mapping
+from secrets import token_urlsafe
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -48,6 +49,11 @@ def read_privacy(variables: Mapping[str, str]) -> Privacy | None:
     if len(key := variables.get(KEY, "")) < SHORTEST_KEY:
         raise Invalid(f"{POLICY} needs {KEY}, a random text of {SHORTEST_KEY} characters or more")
     return Privacy(policy, key)
+
+
+def scratch_privacy(variables: Mapping[str, str]) -> Privacy | None:
+    """For storage that is thrown away, and so needs no lasting key."""
+    return read_privacy({**variables, KEY: token_urlsafe(32)})
 
 
 class Shield:
