@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from hookline_deployments.cases.finding import problems_in_cases
-from hookline_deployments.version import draft, read_version
+from hookline_deployments.version import read_version, version_of
 from tests.support.processes import hookline, write_files
 
 ROOT = Path(__file__).parent.parent
@@ -20,7 +20,7 @@ def shown_files():
 
 
 def test_the_files_that_the_manual_shows_make_an_environment_with_no_problem():
-    version = read_version(draft("default", shown_files(), {}))
+    version = read_version(version_of("default", shown_files(), {}))
 
     assert [str(problem) for problem in (*version.problems, *problems_in_cases(version))] == []
     assert (sorted(version.bundles), sorted(version.deployments)) == (

@@ -14,6 +14,7 @@ from hookline_cli import local, starter
 from hookline_cli.server import Server
 from hookline_cli.signing import signed, signing_key
 from hookline_deployments.senders.base import Sender
+from hookline_gateway.console import sign_in_link
 from hookline_gateway.gateway import Gateway
 
 
@@ -26,6 +27,7 @@ async def run_demo(port: int) -> None:
         server = Server(directory, directory / local.DATA, port, variables)
         async with server.running() as node:
             print(f"Hookline is serving its example at {node.url}. Ctrl-C ends it.")
+            print(f"The console: {sign_in_link(node.gateway, node.url)}")
             async with in_background(_play(directory, node.gateway)):
                 await node.stopped()
 

@@ -22,6 +22,7 @@ from hookline_cli.commands import (
     memory,
     notices,
     package,
+    pull,
     run,
     schedules,
     send,
@@ -48,7 +49,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         run.scripts,
         folders.schema,
     ],
-    "With a server": [send.send, evaluations.rehearse, folders.publish],
+    "With a server": [send.send, evaluations.rehearse, folders.publish, pull.pull],
     "For a cluster": [cluster.serve, cluster.migrate, cluster.readmit, drill.drill],
 }
 for panel, commands in _PANELS.items():

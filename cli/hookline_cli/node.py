@@ -31,6 +31,8 @@ from hookline.telemetry.traces import configure_traces
 from hookline_cli.http import Http, listen
 from hookline_cli.probes import probe_routes
 from hookline_deployments.catalog import Catalog
+from hookline_deployments.drafts.drafts import Drafts
+from hookline_deployments.drafts.shelves import FolderShelf
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.app import create_app
 from hookline_gateway.courier import Courier
@@ -65,6 +67,7 @@ class Node:
         port: int,
         *,
         terminal_only: bool = False,
+        folder: FolderShelf | None = None,
     ) -> None:
         # A gateway needs no key for the policy, since it restores no token.
         self.privacy = read_privacy(variables) if role != "gateway" else None
@@ -99,9 +102,11 @@ class Node:
         )
         public_url = (self._settings.public_url or self.url).rstrip("/")
         key, provider = self._settings.api_key, Provider(sign_in, public_url) if sign_in else None
+        drafts = Drafts(self.catalog, store, folder)
         self.gateway = Gateway(
-            store, self.catalog, stream, public_url, key, toolbox, own_tools, provider, policy
-        )
+            store, self.catalog, drafts, stream, public_url, key, toolbox, own_tools, provider,
+            policy,
+        )  # fmt: skip
         # A runtime's own address serves no files.
         is_known = self._is_gateway or self._settings.public_url
         self._outside = Outside(

@@ -19,6 +19,7 @@ from hookline_cli.node import Node
 from hookline_cli.wiring import open_store
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.directories import is_published, read_directory
+from hookline_deployments.drafts.shelves import FolderShelf
 
 READY_SECONDS = 15
 
@@ -31,6 +32,7 @@ class Server:
     variables: local.Variables
     values: dict[str, str] = field(default_factory=dict)
     terminal_only: bool = False
+    is_watching: bool = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Node]:
@@ -42,9 +44,13 @@ class Server:
         if POLICY in self.variables and PII_KEY not in self.variables:
             defaults[PII_KEY] = local.kept_key(self.data, "pii-key")
         variables = ChainMap(self.variables, defaults)  # type: ignore[arg-type]
-        node = Node(
-            "both", variables, self.data, "127.0.0.1", self.port, terminal_only=self.terminal_only
+        folder = FolderShelf(
+            self.directory, self.data, variables, self.variables.reload, self.is_watching
         )
+        node = Node(
+            "both", variables, self.data, "127.0.0.1", self.port,
+            terminal_only=self.terminal_only, folder=folder,
+        )  # fmt: skip
         async with node.opened():
             async with open_store(variables, self.data, migrate=True):
                 await self._publish(node.catalog, files)

@@ -11,6 +11,7 @@ from hookline.core.ids import derived_id, random_id
 from hookline.core.launches import Launch
 from hookline.core.letters import Addressee
 from hookline.definitions.problems import suggest
+from hookline.store.versions import is_snapshot
 from hookline_deployments.firings import (
     Proposal,
     address,
@@ -67,6 +68,9 @@ class Call:
         )
         proposal.on_finished, proposal.wants_reply = "continue", True
         proposal.key_scope = (self.caller,) if self.is_confined else ()
+        if is_snapshot(version.id):
+            # No key leads into a trial, nor from one into a session that serves traffic.
+            proposal.key_scope = ("trial", self.caller, self.idempotency_key or random_id("try"))
         return proposal
 
     def _delivery(self, version: Version, proposal: Proposal) -> Delivery:

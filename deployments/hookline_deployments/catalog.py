@@ -13,7 +13,7 @@ from hookline.services.secrets import Secrets
 from hookline.store.versions import Versions
 from hookline_deployments.previews import Preview, preview
 from hookline_deployments.secret_checks import check_secrets
-from hookline_deployments.version import Version, draft, read_version
+from hookline_deployments.version import Version, read_version, version_of
 
 REFRESH_SECONDS = 0.5
 KEPT_VERSIONS = 32
@@ -61,23 +61,31 @@ class Catalog:
     ) -> Version:
         if not SLUG.fullmatch(environment) or len(environment) > 100:
             raise Invalid(f"the environment's name {SLUG_ADVICE}")
-        return await asyncio.to_thread(read_version, draft(environment, files, values))
+        return await asyncio.to_thread(read_version, version_of(environment, files, values))
 
-    async def publish(self, version: Version, by: Actor) -> None:
+    async def publish(self, version: Version, by: Actor, replacing: str | None = None) -> None:
         """Makes `version` current, or raises and changes nothing."""
         if not version.is_publishable:
             raise NotPublishable(version.problems)
         async with self._switching:
             plans = {name: schedule.plan for name, schedule in version.schedules.items()}
-            await self._versions.publish(version.stored, plans, by)
+            await self._versions.publish(version.stored, plans, by, replacing)
             self._current[version.environment] = self._keep(version)
 
     async def publish_checked(
-        self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str], by: Actor
+        self,
+        environment: str,
+        files: Mapping[str, bytes],
+        values: Mapping[str, str],
+        by: Actor,
+        replacing: str | None = None,
     ) -> Version:
-        """Publishes files whose secrets this process can all read."""
+        """Publishes files whose secrets this process can all read.
+
+        With `replacing`, only while that version is the current one.
+        """
         version = await self._checked(environment, files, values)
-        await self.publish(version, by)
+        await self.publish(version, by, replacing)
         return version
 
     async def preview(

@@ -44,12 +44,17 @@ def unpriced(model: str) -> str:
     return f"{cause} Give models.{model}.price."
 
 
-def models_within(slug: str, workflows: Workflows) -> set[str]:
-    """Those that a session of the workflow, or a descendant of it, may ask."""
+def reached_from(slug: str, workflows: Workflows) -> list[str]:
+    """The workflow, and those that a session of it, or a descendant of one, may call."""
     reached = [slug]
     for each in reached:
         if workflow := workflows.get(each):
             reached += {target for _, target in delegations(workflow)}.difference(reached)
+    return reached
+
+
+def models_within(slug: str, workflows: Workflows) -> set[str]:
+    reached = reached_from(slug, workflows)
     return {name for each in reached if (w := workflows.get(each)) for name, _ in _models_of(w)}
 
 

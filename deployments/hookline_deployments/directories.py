@@ -1,24 +1,28 @@
 """An environment's folder on disk."""
 
 import os
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from hookline.core.errors import Invalid, NotFound, TooLarge
-from hookline.core.values import clean_text
+from hookline.core.values import clean_text, excerpt
+from hookline.definitions import paths
+from hookline_deployments.packages.disk import explained, write_whole
 
 MAX_FILES = 2000
 MAX_BYTES = 15_000_000
 WORK = ".hookline-install"
 """Where an install keeps what it needs to undo itself."""
 
-_TEMPLATES = ".archmax-templates"
+TEMPLATES = ".archmax-templates"
+
 _TOOLING = ("node_modules", "__pycache__")
 
 
 def is_published(name: str) -> bool:
     """Whether a file or folder of this name belongs to the environment."""
-    return name == _TEMPLATES or not (name.startswith(".") or name in _TOOLING)
+    return name == TEMPLATES or not (name.startswith(".") or name in _TOOLING)
 
 
 def is_being_installed(directory: Path) -> bool:
@@ -43,6 +47,39 @@ def read_directory(directory: Path, skip: Path | None = None) -> dict[str, bytes
         return {name: (root / name).read_bytes() for name in sizes}
     except OSError as error:
         raise Invalid(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def write_into(directory: Path, writes: Mapping[str, bytes | None]) -> None:
+    """Each file whole or not at all. None removes one, and the folders that it leaves empty."""
+    root = directory.resolve()
+    real = {path: Path(os.path.realpath(root / path)) for path in writes}
+    for path, file in real.items():
+        if root not in file.parents or not all(map(is_published, file.relative_to(root).parts)):
+            raise Invalid(f"{path} leads to something that is not the environment's")
+    with explained():
+        for path in (path for path, content in writes.items() if content is None):
+            (root / path).unlink(missing_ok=True)
+            with suppress(OSError):
+                for folder in PurePosixPath(path).parents[:-1]:
+                    (root / folder).rmdir()
+        for path, content in writes.items():
+            if content is not None:
+                write_whole(real[path], content)
+
+
+def check_path(path: str) -> str:
+    parts = path.split("/")
+    is_plain = paths.normalise(path) == path and 0 < len(path.encode()) <= paths.MAX_PATH
+    if not is_plain or not all(is_published(part) and len(part.encode()) < 256 for part in parts):
+        raise Invalid(f"{excerpt(path)!r} is not the path of a file that can be published")
+    return path
+
+
+def check_nesting(files: Collection[str]) -> None:
+    for path in files:
+        for folder in map(str, PurePosixPath(path).parents):
+            if folder in files:
+                raise Invalid(f"{folder} is a file, so it cannot hold {path}")
 
 
 def check_sizes(sizes: Mapping[str, int]) -> None:

@@ -52,6 +52,7 @@ class Version:
     """By `agents/<name>`, which is what their sessions have for a workflow."""
     agent_ids: dict[str, str | None] = field(default_factory=dict)
     """By name. None for one that has errors."""
+    skills: dict[str, Skill] = field(default_factory=dict)
     deployments: dict[str, Deployment] = field(default_factory=dict)
     apis: dict[str, Api] = field(default_factory=dict)
     """The operations of each `openapi` connection."""
@@ -71,6 +72,10 @@ class Version:
     @property
     def is_publishable(self) -> bool:
         return all(problem.severity == "warning" for problem in self.problems)
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return _digests(self.stored.files)
 
     @cached_property
     def runnables(self) -> dict[str, Bundle]:
@@ -111,18 +116,25 @@ class Version:
         return self.folder.report(self.folder.find_yaml(CONFIG) or f"{CONFIG}.yaml")
 
 
-def draft(environment: str, files: Mapping[str, bytes], values: Mapping[str, str]) -> StoredVersion:
+def version_of(
+    environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
+) -> StoredVersion:
     """The same files and values always make the same version."""
-    digests = {path: hashlib.sha256(files[path]).hexdigest() for path in sorted(files)}
-    id = derived_id("ver", environment, to_json(digests), to_json(sorted(values.items())))
+    id = derived_id("ver", environment, to_json(_digests(files)), to_json(sorted(values.items())))
     return StoredVersion(id, environment, files, values)
+
+
+def _digests(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: hashlib.sha256(files[path]).hexdigest() for path in sorted(files)}
 
 
 def read_version(stored: StoredVersion) -> Version:
     version = Version(stored, Folder(stored.files))
     folder, config_report = version.folder, version.config_report
     values = _read_config(version)
-    skills = {slug: read_skill(folder, slug) for slug in folder.subfolders("skills")}
+    version.skills = skills = {
+        slug: read_skill(folder, slug) for slug in folder.subfolders("skills")
+    }
     for skill in skills:
         checks.check_name(skill, folder.report(f"skills/{skill}/SKILL.md"))
     reports = _read_agents(version, skills) | _read_workflows(version, skills)

@@ -9,12 +9,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from hookline.core import clock
-from hookline.core.access import Role
+from hookline.core.access import SERVER_OWNER, Role
 from hookline.core.errors import HooklineError, Unauthorized
 from hookline_gateway import pages, sign_in
+from hookline_gateway.api.credentials import bearer_of, is_servers
 from hookline_gateway.bodies import read_limited
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.problems import headers_of, status_of
+from hookline_gateway.problems import headers_of, problem, status_of
 
 MAX_FORM = 1000
 
@@ -58,15 +59,30 @@ async def _sign_out(gateway: Gateway, request: Request) -> Response:
 
 
 async def _me(gateway: Gateway, request: Request) -> Response:
-    if not (person := await sign_in.visitor(gateway, request)):
-        raise Unauthorized("nobody is signed in")
-    answer = {
-        "address": person.address,
-        "roles": _roles(gateway, person),
-        "csrf_token": person.csrf_token,
-        "expires_at": clock.rfc3339(person.expires_at),
-    }
+    if (token := bearer_of(request)) is not None:
+        answer = await _holder(gateway, request, token)
+    elif person := await sign_in.visitor(gateway, request):
+        answer = {
+            "address": person.address,
+            "roles": _roles(gateway, person),
+            "csrf_token": person.csrf_token,
+            "expires_at": clock.rfc3339(person.expires_at),
+        }
+    else:
+        answer = None
+    if answer is None:
+        return problem(401, "nobody is signed in", has_provider=gateway.provider is not None)
     return JSONResponse(answer, headers=pages.HEADERS)
+
+
+async def _holder(gateway: Gateway, request: Request, token: str) -> dict[str, object] | None:
+    if is_servers(gateway, token):
+        names = sorted(version.environment for version in gateway.catalog.served())
+        return {"address": SERVER_OWNER, "roles": dict.fromkeys(names, "admin")}
+    if key := await gateway.store.keys.use(token):
+        return {"address": key.owner, "roles": {key.environment: key.role}}
+    gateway.failures.note(request)
+    return None
 
 
 def _roles(gateway: Gateway, person: sign_in.Visitor) -> dict[str, Role]:

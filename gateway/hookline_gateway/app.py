@@ -5,7 +5,7 @@ from functools import partial
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 
-from hookline_gateway import account, buttons, decide, hooks, problems, shares
+from hookline_gateway import account, buttons, console, decide, hooks, problems, shares
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.mcp.route import McpRoute
@@ -23,6 +23,7 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
         Route("/channels/{env}/{name}", partial(buttons.press, gateway), methods=["POST"]),
         Route("/files/{token}", partial(shares.download, gateway)),
         *account.routes(gateway),
+        *console.routes(),
         *probes,
         Route("/mcp", McpRoute(gateway, api)),
         Mount("", api),

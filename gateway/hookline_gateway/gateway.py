@@ -16,6 +16,7 @@ from hookline.services.pii.policy import Policy
 from hookline.store.store import Store
 from hookline.store.stream import Stream
 from hookline_deployments.catalog import Catalog
+from hookline_deployments.drafts.drafts import Drafts
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.failures import Failures
 from hookline_gateway.provider import Provider
@@ -45,6 +46,7 @@ class GatewaySettings(BaseModel):
 class Gateway:
     store: Store
     catalog: Catalog
+    drafts: Drafts
     stream: Stream
     public_url: str
     api_key: SecretStr | None

@@ -11,6 +11,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 Via = Literal["api", "sign_in", "link", "slack", "telegram", "command_line"]
 Action = Literal[
     "published",
+    "discarded",
+    "tried",
     "evaluated",
     "decided",
     "resent",

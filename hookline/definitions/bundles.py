@@ -43,6 +43,13 @@ class Bundle:
     script: ScriptFile | None = None
     kind: Literal["machine", "pipeline", "script"] = "machine"
 
+    @property
+    def title(self) -> str | None:
+        """For a pipeline or a script, its description."""
+        if self.pipeline:
+            return self.pipeline.description
+        return self.script.meta["description"] if self.script else self.workflow.title
+
 
 def script_bundle(slug: str, script: ScriptFile | None) -> Bundle:
     """With no script, each start brings its own."""

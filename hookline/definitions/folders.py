@@ -1,6 +1,7 @@
 """An environment's files, held in memory while they are read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from hookline.core.values import clean_text
 from hookline.definitions import javascript
@@ -19,6 +20,12 @@ class Folder:
     def problems(self) -> list[Problem]:
         found = {problem for report in self._reports.values() for problem in report.problems}
         return sorted(found, key=lambda problem: (problem.file, problem.position, str(problem)))
+
+    def copy(self) -> "Folder":
+        """One to which further problems can be added."""
+        other = Folder(self.files)
+        other._reports = {p: replace(r, problems=[*r.problems]) for p, r in self._reports.items()}
+        return other
 
     def report(self, path: str) -> Report:
         return self._reports.setdefault(path, Report(path))

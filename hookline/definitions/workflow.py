@@ -293,6 +293,13 @@ class Workflow(Strict):
         lists = (self.tools.allow_always, *(state.tools.allow for state in self.states.values()))
         return [entry for entries in lists for entry in entries or ()]
 
+    @property
+    def input_schemas(self) -> dict[str, dict[str, Any]]:
+        """By trigger, the JSON Schema of the variables that it requires."""
+        return {
+            id: self.states[slug].triggers[id].json_schema() for id, slug in self.starts.items()
+        }
+
     def trigger(self, id: str) -> Trigger | None:
         return self.states[self.starts[id]].triggers[id] if id in self.starts else None
 

@@ -14,6 +14,8 @@ from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.tables import budgets, reservations, sessions
 
+PER_DOLLAR = 1_000_000_000
+
 # Whoever reads or writes a budget's reservations holds this lock.
 _LOCK = select(budgets).where(among(budgets.c.id, "ids")).order_by(budgets.c.id).with_for_update()
 # After a takeover or a cancel, nobody knows what the call cost.

@@ -9,6 +9,7 @@ from hookline.core.access import Actor
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.ids import random_id
 from hookline.store import audit
+from hookline.store.budgets import PER_DOLLAR
 from hookline.store.database import Database
 from hookline.store.evaluation_tables import evaluated_cases, evaluations
 from hookline.store.pages import Page, Window, newest_first
@@ -19,7 +20,6 @@ MAX_UNFINISHED = 20
 
 Status = Literal["queued", "running", "passed", "failed", "cancelled", "interrupted"]
 
-_PER_DOLLAR = 1_000_000_000
 _DUE = select(evaluations).where(evaluations.c.due_at <= bindparam("now")).order_by("due_at")
 # Its calls may have acted outside, so a run whose runtime has died is not begun again.
 _LOST = "the runtime that ran it has stopped"
@@ -102,7 +102,7 @@ class Evaluations:
     async def add(self, id: str, verdict: str, cost: float, result: str) -> None:
         columns = evaluations.c
         counted = _while_running(id).values(
-            {verdict: columns[verdict] + 1, "cost": columns.cost + round(cost * _PER_DOLLAR)}
+            {verdict: columns[verdict] + 1, "cost": columns.cost + round(cost * PER_DOLLAR)}
         )
         done = columns.passed + columns.failed + columns.skipped
         async with self._database.transaction() as connection:
@@ -130,4 +130,4 @@ def _ending(status: Status, error: str | None) -> dict[str, Any]:
 
 def _evaluation(row: Row[Any]) -> Evaluation:
     found = Evaluation(*(getattr(row, name) for name in Evaluation._fields))
-    return found._replace(cost=row.cost / _PER_DOLLAR)
+    return found._replace(cost=row.cost / PER_DOLLAR)

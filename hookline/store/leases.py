@@ -13,6 +13,7 @@ from hookline.core.inbox import Input, moves, next_due, plan
 from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import Status
 from hookline.store import inboxes
+from hookline.store.budgets import PER_DOLLAR
 from hookline.store.bulk import insert_rows, update_rows
 from hookline.store.database import Database
 from hookline.store.dialects import among
@@ -33,6 +34,8 @@ _DUE = (
 )
 # A stalled runtime may wake after its sessions were claimed by another, or cancelled. One that
 # was purged and started afresh counts its epochs from 0 again, hence the incarnation.
+# A provider may report any usage, and a sum of these must still fit its column.
+_MAX_COST = 10**6 * PER_DOLLAR
 _FENCES = (
     select(sessions.c.id, sessions.c.incarnation, sessions.c.epoch, sessions.c.steps)
     .where(among(sessions.c.id, "ids"))
@@ -209,6 +212,7 @@ def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
         "id": step.claim.session.id,
         "snapshot": step.encoded.snapshot,
         "version": snapshot.version,
+        "cost": min(round(snapshot.usage.cost * PER_DOLLAR), _MAX_COST),
         "status": None if status is Status.QUEUED else status.value,
         "steps": step.claim.steps + 1,
         "owner": step.lessee.name,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, SecretStr
 
 from hookline.core import clock
 from hookline.store import dialects
+from hookline.store.activity import Activity
 from hookline.store.admission import Admission
 from hookline.store.admission_states import AdmissionStates
 from hookline.store.announcements import Announcements
@@ -15,6 +16,7 @@ from hookline.store.budgets import Budgets
 from hookline.store.database import Database
 from hookline.store.decisions import Decisions
 from hookline.store.deliveries import Deliveries
+from hookline.store.draft_files import DraftFiles
 from hookline.store.evaluations import Evaluations
 from hookline.store.keys import Keys
 from hookline.store.lanes import Lanes
@@ -76,6 +78,8 @@ class Store:
         self.shares = Shares(database)
         self.tokens = Tokens(database)
         self.versions = Versions(database)
+        self.draft_files = DraftFiles(database)
+        self.activity = Activity(database)
         self.evaluations = Evaluations(database, signals, settings.lease)
         self.keys = Keys(database)
         self.sign_ins = SignIns(database)

@@ -11,6 +11,7 @@ metadata = MetaData()
 SENDER_MARK = 200
 # As text, since a partial index only serves a query that spells its condition out.
 IS_WHOLE = text("purged_at IS NULL")
+IS_TRIAL = text("substr(version, 1, 4) = 'drf_'")
 IS_ENDED_ROOT = text(
     "parent IS NULL AND due_at IS NULL"
     " AND coalesce(status, '') IN ('', 'completed', 'failed', 'rejected', 'cancelled')"
@@ -231,6 +232,9 @@ sessions = Table(
     Column("updated_at", BigInteger, nullable=False),
     # That of its latest turn. It has no index: `sessions_by_status` finds the unfinished ones.
     Column("version", Text),
+    # In billionths of a dollar, with its children's.
+    Column("cost", BigInteger),
+    Index("sessions_on_trial", "version", sqlite_where=IS_TRIAL, postgresql_where=IS_TRIAL),
     _partial("sessions_due", "due_at", present="due_at"),
     Index("sessions_newest", "environment", "created_at", "id"),
     Index("sessions_by_workflow", "environment", "workflow", "created_at", "id"),

@@ -5,24 +5,32 @@ from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Text, bindparam, func, select
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
 from hookline.core.access import Actor
-from hookline.core.errors import NotFound
+from hookline.core.errors import Conflict, NotFound
 from hookline.core.snapshots import FINISHED, Status
 from hookline.core.values import excerpt, to_json
-from hookline.store import audit, dialects, schedules
+from hookline.store import audit, dialects, draft_files, schedules
 from hookline.store.bulk import insert_rows
 from hookline.store.database import Database
 from hookline.store.dialects import json_text
 from hookline.store.pages import Page, Window, newest_first
 from hookline.store.tables import environments, sessions, version_files, versions
 
+_SNAPSHOT = "drf_"
+IS_SNAPSHOT = versions.c.id.startswith(_SNAPSHOT, autoescape=True)
+
 _CURRENT = select(environments.c.name, environments.c.version)
-_PUBLICATIONS = select(
-    *versions.c["id", "created_at", "published_at", "published_by"],
-    (versions.c.id == environments.c.version).label("current"),
-).join_from(versions, environments, environments.c.name == versions.c.environment)
+_PUBLICATIONS = (
+    select(
+        *versions.c["id", "created_at", "published_at", "published_by"],
+        (versions.c.id == environments.c.version).label("current"),
+    )
+    .join_from(versions, environments, environments.c.name == versions.c.environment)
+    .where(~IS_SNAPSHOT)
+)
 _PUBLICATION = _PUBLICATIONS.where(
     versions.c.id == bindparam("id"), versions.c.environment == bindparam("env")
 )
@@ -53,6 +61,15 @@ class StoredVersion(NamedTuple):
     vars: Mapping[str, Any]
 
 
+def as_snapshot(version: StoredVersion) -> StoredVersion:
+    """The same files, under an id that is never made current."""
+    return version._replace(id=_SNAPSHOT + version.id.partition("_")[2])
+
+
+def is_snapshot(version: str) -> bool:
+    return version.startswith(_SNAPSHOT)
+
+
 class Publication(NamedTuple):
     id: str
     created_at: int
@@ -74,24 +91,23 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def publish(self, version: StoredVersion, plans: Mapping[str, str], by: Actor) -> None:
+    async def publish(
+        self,
+        version: StoredVersion,
+        plans: Mapping[str, str],
+        by: Actor,
+        replacing: str | None = None,
+    ) -> None:
         """Stores the version and makes it current, with its schedules, in one transaction."""
         now = clock.now()
-        published = {"published_at": now, "published_by": by.name.lower()}
         async with self._database.transaction() as connection:
-            row = {"id": version.id, "environment": version.environment, "created_at": now}
-            store = dialects.insert(connection, versions).values(
-                **row, **published, vars=to_json(version.vars)
-            )
-            if await connection.scalar(store.on_conflict_do_nothing().returning(versions.c.id)):
-                files = [
-                    {"version": version.id, "path": path, "content": content}
-                    for path, content in version.files.items()
-                ]
-                await insert_rows(connection, version_files, files)
-            else:
-                again = versions.update().where(versions.c.id == version.id)
-                await connection.execute(again.values(published))
+            before = await connection.scalar(draft_files.LOCK_CURRENT, {"env": version.environment})
+            if replacing not in (None, before):
+                raise Conflict(
+                    "another version was published meanwhile. Look at the changes again."
+                )
+            await _store(connection, version, now, by.name.lower())
+            await draft_files.settle(connection, version.environment, version.files)
             current = {"version": version.id, "published_at": now}
             await connection.execute(
                 dialects.insert(connection, environments)
@@ -103,12 +119,19 @@ class Versions:
             entry = audit.Entry(version.environment, by, "published", version.id, details)
             await audit.note(connection, entry)
 
+    async def keep(self, snapshot: StoredVersion) -> None:
+        """Stores a snapshot of a draft. Retention removes it once nothing runs on it."""
+        async with self._database.transaction() as connection:
+            await _store(connection, snapshot, clock.now(), None)
+
     async def current(self) -> dict[str, str]:
         """Each environment's version."""
         return {row.name: row.version for row in await self._database.fetch(_CURRENT)}
 
     async def get(self, id: str) -> StoredVersion:
-        [row] = await self._database.fetch(select(versions).where(versions.c.id == id))
+        if not (found := await self._database.fetch(select(versions).filter_by(id=id))):
+            raise NotFound(f"there is no version {excerpt(id)}")
+        [row] = found
         rows = await self._database.fetch(
             select(version_files).where(version_files.c.version == id)
         )
@@ -141,3 +164,23 @@ class Versions:
             for version, workflow, state, status, count in rows
         )
         return sorted(counts, key=lambda c: (c.version, c.workflow, c.state or "", c.status))
+
+
+async def _store(
+    connection: AsyncConnection, version: StoredVersion, now: int, by: str | None
+) -> None:
+    published = {"published_at": now, "published_by": by}
+    row = {"id": version.id, "environment": version.environment, "created_at": now}
+    store = dialects.insert(connection, versions).values(
+        **row, **published, vars=to_json(version.vars)
+    )
+    if await connection.scalar(store.on_conflict_do_nothing().returning(versions.c.id)):
+        files = [
+            {"version": version.id, "path": path, "content": content}
+            for path, content in version.files.items()
+        ]
+        # Retention removes a snapshot's files a moment after the snapshot.
+        await connection.execute(version_files.delete().filter_by(version=version.id))
+        await insert_rows(connection, version_files, files)
+    else:
+        await connection.execute(versions.update().filter_by(id=version.id).values(published))

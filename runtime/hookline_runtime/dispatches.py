@@ -9,6 +9,7 @@ from hookline.core.events import Finished
 from hookline.core.letters import Ending, Memo
 from hookline.core.sessions import Session
 from hookline.core.values import as_text
+from hookline.store.versions import is_snapshot
 from hookline_deployments.version import Version
 
 
@@ -17,7 +18,8 @@ def order_endings(session: Session, versions: Iterable[Version | None]) -> None:
     snapshot, letters = session.snapshot, session.changes.letters
     if not any(isinstance(session.log[seq], Finished) for seq in session.changes.events):
         return
-    if any(each and each.watchers(session.workflow, snapshot.status) for each in versions):
+    is_watched = any(each and each.watchers(session.workflow, snapshot.status) for each in versions)
+    if is_watched and not is_snapshot(snapshot.version):
         id = f"{session.incarnation}.{snapshot.turn}"
         origin = {"id": id, "depth": snapshot.depth, "starters": snapshot.starters}
         letters.append(Ending(session.environment, origin | _result(session)))

@@ -13,10 +13,11 @@ from hookline.core.sessions import Session
 from hookline.core.snapshots import Holdup, Status
 from hookline.core.values import excerpt, parse_json, to_json
 from hookline.definitions.tool_names import REST
+from hookline.store.budgets import PER_DOLLAR
 from hookline.store.store import Store
 from hookline_deployments.version import Version
 from hookline_runtime.journal import Acted, Consulted, Delegated, Journal
-from hookline_runtime.models.spend import PER_DOLLAR, CapReached, describe_budget
+from hookline_runtime.models.spend import CapReached, describe_budget
 
 KEPT_FORGOTTEN = 20
 

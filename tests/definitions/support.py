@@ -7,7 +7,7 @@ from textwrap import dedent
 from hypothesis import HealthCheck, settings
 from ruamel.yaml import YAML
 
-from hookline_deployments.version import draft, read_version
+from hookline_deployments.version import read_version, version_of
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "cli/hookline_cli/example"
@@ -58,7 +58,7 @@ def read(files, **values):
         **files,
     }
     encoded = {path: encode(content) for path, content in files.items() if content is not None}
-    return read_version(draft("default", encoded, values))
+    return read_version(version_of("default", encoded, values))
 
 
 def found(files, *severities, **values):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hookline.core.errors import Invalid, TooLarge
 from hookline_deployments.directories import MAX_BYTES, read_directory
-from hookline_deployments.version import draft, read_version
+from hookline_deployments.version import read_version, version_of
 from tests.definitions.samples import EVERYTHING
 from tests.definitions.support import EXAMPLE, SEEDED, WORKFLOW, encode, errors, parse, read, said
 
@@ -115,7 +115,7 @@ SAVED = {
 
 
 def meaning(files):
-    version = read_version(draft("default", files, {}))
+    version = read_version(version_of("default", files, {}))
     [route] = version.deployments["stripe"].routes
     return version.problems, version.config, version.bundles, route.when.source
 

@@ -21,7 +21,7 @@ from hookline_deployments.packages.install import install
 from hookline_deployments.packages.manifest import Need
 from hookline_deployments.packages.registry import Catalog
 from hookline_deployments.packages.signing import public_of
-from hookline_deployments.version import draft, read_version
+from hookline_deployments.version import read_version, version_of
 from tests.scripts.support import META
 from tests.support.packages import agent, files_of, markdown, ok, pipeline, refused, skill, tree
 from tests.support.processes import hookline, write_files
@@ -65,7 +65,7 @@ def test_the_command_publishes_to_a_folder_and_installs_the_cascade_from_a_site(
         "tone": id_of("skill", "tone"),
     }
     assert "127.0.0.1" not in (shelf.env / "packages.lock").read_text()
-    version = read_version(draft("default", read_directory(shelf.env), {}))
+    version = read_version(version_of("default", read_directory(shelf.env), {}))
     assert [str(each) for each in version.problems if each.severity == "error"] == []
     assert version.bundles["tickets"].cast == {0: "sorter", 1: "writer"}
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookline.definitions.script_files import BadScript, read_script
-from hookline_deployments.version import draft, read_version
+from hookline_deployments.version import read_version, version_of
 from hookline_runtime.script.schemas import read_reply
 from tests.scripts.support import META
 from tests.support.files import TRIVIAL, config
@@ -30,7 +30,7 @@ quick = settings(max_examples=150, derandomize=True, deadline=None, database=Non
 
 
 def problems(files):
-    version = read_version(draft("default", {p: as_bytes(t) for p, t in files.items()}, {}))
+    version = read_version(version_of("default", {p: as_bytes(t) for p, t in files.items()}, {}))
     return [str(problem) for problem in version.problems]
 
 

@@ -16,13 +16,13 @@ from hookline_cli.output import cell, print_json
 from hookline_deployments.cases.finding import chosen_cases
 from hookline_deployments.cases.results import Order
 from hookline_deployments.directories import read_directory
-from hookline_deployments.version import Version, draft, read_version
+from hookline_deployments.version import Version, read_version, version_of
 from hookline_runtime.cases.runner import Recorder, Runner
 
 
 def read_folder(directory: Path, environment: str, values: dict[str, str]) -> Version:
     configure_logs(LogSettings())
-    version = read_version(draft(environment, read_directory(directory), values))
+    version = read_version(version_of(environment, read_directory(directory), values))
     if faults := [
         p._replace(severity="error") for p in version.problems if p.severity != "warning"
     ]:

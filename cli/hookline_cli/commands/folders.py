@@ -38,13 +38,13 @@ def validate(
     from hookline_deployments.cases.finding import problems_in_cases
     from hookline_deployments.directories import read_directory
     from hookline_deployments.script_paths import problems_in
-    from hookline_deployments.version import draft, read_version
+    from hookline_deployments.version import read_version, version_of
 
     overrides = options.pairs(values, "=", "--var")
     if directory.suffix in SUFFIXES and not directory.is_dir():
         problems, found = problems_in(directory), ["1 script"]
     else:
-        version = read_version(draft(options.DEFAULT, read_directory(directory), overrides))
+        version = read_version(version_of(options.DEFAULT, read_directory(directory), overrides))
         problems = version.problems + problems_in_cases(version)
         found = [
             counted(len(version.bundles), "workflow"),

@@ -30,10 +30,10 @@ def preview(
     """Print the next planned instants of a folder's schedule, in UTC. This needs no server."""
     from hookline.definitions.problems import suggest
     from hookline_deployments.directories import read_directory
-    from hookline_deployments.version import draft, read_version
+    from hookline_deployments.version import read_version, version_of
 
     overrides = options.pairs(values, "=", "--var")
-    version = read_version(draft(options.DEFAULT, read_directory(directory), overrides))
+    version = read_version(version_of(options.DEFAULT, read_directory(directory), overrides))
     errors = [each for each in version.problems if each.severity == "error"]
     if own := [str(e) for e in errors if e.file.startswith(f"deployments/{name}.")]:
         raise NotFound("\n".join(["the schedule has errors:", *own]))

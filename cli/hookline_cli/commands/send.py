@@ -93,12 +93,12 @@ def _source(client: Client, directory: Path, name: str) -> tuple["Sender", str]:
     from hookline_deployments.deployment import Deployment
     from hookline_deployments.directories import read_directory
     from hookline_deployments.senders.base import Sender
-    from hookline_deployments.version import draft, read_version
+    from hookline_deployments.version import read_version, version_of
 
     base = client.variables.get("HOOKLINE_PUBLIC_URL", client.url).rstrip("/")
     deployment, url = None, f"{base}/hooks/{client.environment}/{name}"
     if (directory / "deployments").is_dir():
-        version = read_version(draft(client.environment, read_directory(directory), {}))
+        version = read_version(version_of(client.environment, read_directory(directory), {}))
         deployment = version.deployments.get(name)
     if deployment is None and (served := client.get("deployments", name))["url"]:
         url = served["url"]

@@ -38,14 +38,15 @@ def up(
     overrides = options.pairs(values, "=", "--var")
     variables = local.Variables(directory)
     server = Server(
-        directory, data or directory / local.DATA, port, variables, overrides, bool(notify)
+        directory, data or directory / local.DATA, port, variables, overrides, bool(notify), watch
     )
-    loop.run(_serve(server, watch))
+    loop.run(_serve(server))
 
 
-async def _serve(server: "Server", watch: bool) -> None:
+async def _serve(server: "Server") -> None:
     from hookline.store.tasks import in_background
     from hookline_cli.local import KEY_FILE
+    from hookline_gateway.console import sign_in_link
 
     async with server.running() as node:
         gateway = node.gateway
@@ -58,6 +59,7 @@ async def _serve(server: "Server", watch: bool) -> None:
             lines.append(f"The API key is in {shlex.quote(str(server.data / KEY_FILE))}.")
         if node.privacy:
             lines.append("A PII policy is in force.")
-        async with in_background(*([server.watch(gateway.catalog)] if watch else [])):
+        lines.append(f"The console, signed in for a day: {sign_in_link(gateway, node.url)}")
+        async with in_background(*([server.watch(gateway.catalog)] if server.is_watching else [])):
             print("\n".join(lines), flush=True)
             await node.stopped()

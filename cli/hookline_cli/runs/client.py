@@ -26,6 +26,7 @@ from hookline_cli.local import local_user
 from hookline_cli.runs import folder, worker
 from hookline_cli.runs.setting import files_for, variables_for
 from hookline_deployments.catalog import Catalog
+from hookline_deployments.drafts.drafts import Drafts
 from hookline_deployments.toolbox import Toolbox
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
@@ -132,8 +133,9 @@ class LocalClient(Client):
         if not catalog.served():
             await self._publish({}, {})
         key, stream = SecretStr(self._key or ""), DirectStream(store.admission)
+        drafts = Drafts(catalog, store)
         gateway = Gateway(
-            store, catalog, stream, self.url, key, Toolbox(secrets), own_tools, None, None
+            store, catalog, drafts, stream, self.url, key, Toolbox(secrets), own_tools, None, None
         )
         transport = httpx2.ASGITransport(create_api(gateway))
         self._http = httpx2.AsyncClient(transport=transport, trust_env=False)

@@ -108,6 +108,8 @@ class Schemas:
         for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
             if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
                 schema[flag] = schema.pop(bound)
+        if "example" in node:
+            schema.setdefault("examples", [node["example"]])
         required, properties = schema.get("required"), node.get("properties")
         if isinstance(required, list) and isinstance(properties, dict):
             # Only answers must have what is read-only.

@@ -3,8 +3,9 @@
 import fcntl
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,6 +48,8 @@ def write_whole(file: Path, content: bytes) -> None:
         with draft.open("xb") as stream:
             stream.write(content)
             stream.flush()
+            with suppress(FileNotFoundError):
+                shutil.copymode(file, draft)
             os.fsync(stream.fileno())
         draft.replace(file)
     finally:

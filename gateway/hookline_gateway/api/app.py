@@ -9,14 +9,19 @@ from fastapi.security import HTTPBearer
 from hookline.core.values import excerpt
 from hookline_gateway import problems
 from hookline_gateway.api import (
+    activity,
     agents,
     audit,
     decisions,
     deliveries,
+    deployments,
+    drafts,
     evaluations,
+    files,
     history,
     keys,
     notices,
+    outlines,
     progress,
     replays,
     replies,
@@ -24,6 +29,7 @@ from hookline_gateway.api import (
     scripts,
     sessions,
     tools,
+    trials,
     versions,
     workflows,
 )
@@ -33,6 +39,8 @@ from hookline_gateway.gateway import Gateway
 _MODULES = (
     sessions,
     progress,
+    files,
+    activity,
     scripts,
     replies,
     decisions,
@@ -41,8 +49,12 @@ _MODULES = (
     replays,
     schedules,
     workflows,
+    outlines,
     agents,
     versions,
+    deployments,
+    drafts,
+    trials,
     evaluations,
     history,
     tools,
@@ -52,6 +64,13 @@ _MODULES = (
 
 
 def create_api(gateway: Gateway) -> FastAPI:
+    api = describe_api()
+    api.state.gateway = gateway
+    return api
+
+
+def describe_api() -> FastAPI:
+    """Enough for the document, from which the console's types are made."""
     refusal = {
         "description": "A problem document",
         "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
@@ -67,7 +86,6 @@ def create_api(gateway: Gateway) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={**problems.HANDLERS, RequestValidationError: _answer_invalid},
     )
-    api.state.gateway = gateway
     for module in _MODULES:
         api.include_router(module.router)
     return api

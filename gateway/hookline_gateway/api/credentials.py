@@ -7,13 +7,26 @@ from starlette.requests import Request
 
 from hookline.core.access import SERVER_OWNER, Principal
 from hookline.core.errors import Forbidden, Unauthorized
-from hookline_gateway import sign_in
+from hookline_gateway import passes, sign_in
 from hookline_gateway.gateway import Gateway
 
 CONFIRM_SECONDS = 1
 READS = ("GET", "HEAD")
 
 _NO_KEY = "send a valid API key, as `Authorization: Bearer <key>`"
+
+
+def bearer_of(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def is_servers(gateway: Gateway, token: str) -> bool:
+    """Whether it is the server's own key, or a pass for it."""
+    own = gateway.api_key.get_secret_value().strip() if gateway.api_key else ""
+    return bool(own) and (
+        hmac.compare_digest(token.encode(), own.encode()) or passes.is_valid(own, token)
+    )
 
 
 class Credential:
@@ -27,10 +40,9 @@ class Credential:
 
     async def check(self) -> Principal:
         self._checked_at = time.monotonic()
-        scheme, _, token = self._request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if (token := bearer_of(self._request)) is None:
             return await self._by_cookie()
-        if principal := await self._by_key(token.strip()):
+        if principal := await self._by_key(token):
             return principal
         self._gateway.failures.note(self._request)
         raise Unauthorized(_NO_KEY)
@@ -41,9 +53,8 @@ class Credential:
             await self.check()
 
     async def _by_key(self, token: str) -> Principal | None:
-        environment, own = self._environment, self._gateway.api_key
-        wanted = own.get_secret_value().strip() if own else ""
-        if wanted and hmac.compare_digest(token.encode(), wanted.encode()):
+        environment = self._environment
+        if is_servers(self._gateway, token):
             return Principal(
                 SERVER_OWNER, "api", environment=environment, role="admin", is_server=True
             )

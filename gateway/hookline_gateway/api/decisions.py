@@ -44,7 +44,7 @@ async def list_decisions(
 @router.get("/decisions/{id}")
 @needs("viewer", "caller")
 async def get_decision(id: str, gateway: TheGateway, _: Current, who: Who) -> views.Decision:
-    return (await _views(gateway, [await _find(gateway, who, id)]))[0]
+    return (await _views(gateway, [await find_decision(gateway, who, id)]))[0]
 
 
 @router.post("/decisions/{id}")
@@ -53,7 +53,7 @@ async def decide(
     id: str, body: Answer, gateway: TheGateway, _: Current, who: Who
 ) -> views.Decision:
     """Votes as the key's owner, who must be an approver, or an operator if none is named."""
-    asked, is_admin = await _find(gateway, who, id), who.role == "admin"
+    asked, is_admin = await find_decision(gateway, who, id), who.role == "admin"
     if not (asked.approvers or covers(who.role, "operator")):
         raise Forbidden("where no approver is named, this needs the role operator")
     if body.override and not is_admin:
@@ -66,7 +66,7 @@ async def decide(
     return (await _views(gateway, [await gateway.store.decisions.vote(asked, vote, who)]))[0]
 
 
-async def _find(gateway: Gateway, who: Principal, id: str) -> Decision:
+async def find_decision(gateway: Gateway, who: Principal, id: str) -> Decision:
     decision = await gateway.store.decisions.get(id, who.environment)
     if is_among(who.name, decision.approvers) or await may_see(gateway, who, decision.session):
         return decision

@@ -26,6 +26,7 @@ from hookline.core.letters import Addressee
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
 from hookline.store.sessions import unknown_session
+from hookline.store.versions import is_snapshot
 from hookline.telemetry import traces
 from hookline_deployments.calls import Call
 from hookline_deployments.config import Config
@@ -119,9 +120,10 @@ async def send_message(
         raise Invalid("give a `message`, `variables` or a `trigger`")
     if finished and record.parent:
         raise Conflict(f"{id} has finished, and a sub-workflow has one turn. Write to its parent.")
-    if slug not in version.bundles and not finished:
-        # A parked session outlives its workflow's removal.
-        version = await gateway.catalog.pinned(record.session.snapshot.version)
+    # A parked session outlives its workflow's removal, and a trial stays on its snapshot.
+    own = record.session.snapshot.version
+    if is_snapshot(own) or (slug not in version.bundles and not finished):
+        version = await gateway.catalog.pinned(own)
     return await fire(
         gateway,
         body.call(version, who, idempotency_key).to_session(version, slug, id, opens_turn=finished),

@@ -1,15 +1,11 @@
 """Publishing, and what is published."""
 
 import base64
-from typing import Any
 
 from hookline.core.access import Principal
 from hookline.core.errors import Forbidden, Invalid
-from hookline.core.values import excerpt
-from hookline.definitions import paths
 from hookline_deployments import directories
 from hookline_deployments.previews import Changes, Preview
-from hookline_deployments.senders.base import Sender
 from hookline_deployments.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
@@ -21,7 +17,6 @@ from hookline_gateway.api.access import (
     needs,
 )
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.intake import find_deployment
 
 router = api_router("environments")
 
@@ -51,20 +46,12 @@ class WholeVersion(Publication):
     """What restoring it would change in the current version."""
 
 
-class Deployment(views.View):
-    name: str
-    url: str | None
-    """Null for a source that takes no requests."""
-    source: dict[str, Any]
-    """Its keys as written. Secrets appear by name only."""
-
-
 @router.post("/versions", status_code=201)
 @needs("author")
 async def publish(env: str, body: Folder, gateway: TheGateway, who: Who) -> views.Published:
     """Makes the folder the environment's current version, or changes nothing."""
     _check_may_publish(env, gateway, who)
-    return _published(await gateway.catalog.publish_checked(env, _files(body), body.vars, who))
+    return published(await gateway.catalog.publish_checked(env, _files(body), body.vars, who))
 
 
 @router.post("/versions/preview")
@@ -106,19 +93,7 @@ async def get_version(env: str, id: str, gateway: TheGateway) -> WholeVersion:
 @needs("author")
 async def restore_version(env: str, id: str, gateway: TheGateway, who: Who) -> views.Published:
     """Makes an earlier version current again, if it passes the checks of a publish today."""
-    return _published(await gateway.catalog.restore(env, id, who))
-
-
-@router.get("/deployments/{name}")
-@needs("viewer")
-async def get_deployment(name: str, gateway: TheGateway, version: Current) -> Deployment:
-    source = find_deployment(version, name).source
-    url = f"{gateway.public_url}/hooks/{version.environment}/{name}"
-    return Deployment(
-        name=name,
-        url=url if isinstance(source, Sender) else None,
-        source=source.model_dump(exclude={"id"}),
-    )
+    return published(await gateway.catalog.restore(env, id, who))
 
 
 def _check_may_publish(environment: str, gateway: Gateway, who: Principal) -> None:
@@ -126,25 +101,21 @@ def _check_may_publish(environment: str, gateway: Gateway, who: Principal) -> No
         raise Forbidden("only the server's own key can create an environment")
 
 
-def _published(version: Version) -> views.Published:
+def published(version: Version) -> views.Published:
     warnings = [*map(str, version.problems)]
     return views.Published(environment=version.environment, version=version.id, warnings=warnings)
 
 
 def _files(folder: Folder) -> dict[str, bytes]:
-    files = {_checked(path): _decoded(path, content) for path, content in folder.files.items()}
+    files = {
+        directories.check_path(path): decoded(path, content)
+        for path, content in folder.files.items()
+    }
     directories.check_sizes({path: len(content) for path, content in files.items()})
     return files
 
 
-def _checked(path: str) -> str:
-    is_plain = paths.normalise(path) == path and 0 < len(path.encode()) <= paths.MAX_PATH
-    if not is_plain or not all(map(directories.is_published, path.split("/"))):
-        raise Invalid(f"{excerpt(path)!r} is not the path of a file that can be published")
-    return path
-
-
-def _decoded(path: str, content: str) -> bytes:
+def decoded(path: str, content: str) -> bytes:
     try:
         return base64.b64decode(content, validate=True)
     except ValueError:

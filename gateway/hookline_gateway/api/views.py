@@ -16,6 +16,7 @@ from hookline.core.snapshots import Status
 from hookline.store.fates import Fate
 from hookline.store.outbox import Letter, OutboxStatus
 from hookline.store.sessions import SessionRecord
+from hookline_gateway.rendering import label
 
 Item = TypeVar("Item")
 Instant = Annotated[
@@ -24,7 +25,11 @@ Instant = Annotated[
 
 
 class View(BaseModel):
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        from_attributes=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
 
 
 class Body(BaseModel):
@@ -122,6 +127,8 @@ class SessionEvent(View):
 class Choice(View):
     id: str
     type: str
+    label: str
+    """For its button."""
     description: str
 
 
@@ -175,6 +182,7 @@ class Decision(View):
     id: str
     session: str
     kind: DecisionKind
+    workflow: str
     state: str
     status: DecisionStatus
     title: str
@@ -209,6 +217,7 @@ class Decision(View):
             | {"evidence": [file.path for file in question.evidence], "notices": notices}
             | {"approvers": decision.approvers, "expires_at": decision.expires_at}
             | {"barred": [person for person in question.starters if decision.bars(person)]}
+            | {"choices": [asdict(each) | {"label": label(each)} for each in question.choices]}
             | {"choice": outcome and outcome.id}
         )
 

@@ -70,17 +70,14 @@ def _find(version: Version, slug: str) -> str:
 async def _view(gateway: Gateway, version: Version, slug: str) -> Workflow:
     bundle, states = version.bundles[slug], gateway.store.admission_states
     workflow, meta = bundle.workflow, bundle.script.meta if bundle.script else {}
-    title = (
-        bundle.pipeline.description if bundle.pipeline else meta.get("description", workflow.title)
-    )
     return Workflow(
         name=slug,
         id=agents.id_of("workflow", slug),
         kind=bundle.kind,
-        title=title,
+        title=bundle.title,
         when_to_use=meta.get("whenToUse"),
         triggers=list(workflow.starts),
-        inputs={id: t.json_schema() for id in workflow.starts if (t := workflow.trigger(id))},
+        inputs=workflow.input_schemas,
         agents=list(dict.fromkeys(bundle.cast.values())),
         admission=states.recently(version.environment, slug),
         unfinished=await states.unfinished(version.environment, slug),

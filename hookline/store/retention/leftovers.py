@@ -7,7 +7,18 @@ from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select, tu
 from hookline.core import clock
 from hookline.store.database import Database
 from hookline.store.evaluation_tables import evaluated_cases, evaluations
-from hookline.store.tables import budgets, deliveries, refusals, repeats, shares
+from hookline.store.tables import (
+    IS_TRIAL,
+    budgets,
+    deliveries,
+    refusals,
+    repeats,
+    sessions,
+    shares,
+    version_files,
+    versions,
+)
+from hookline.store.versions import IS_SNAPSHOT
 
 _IS_OLD: dict[Table, ColumnElement[bool]] = {
     deliveries: deliveries.c.forget_at <= bindparam("now"),
@@ -16,6 +27,12 @@ _IS_OLD: dict[Table, ColumnElement[bool]] = {
     refusals: refusals.c.last_at <= bindparam("cutoff"),
     evaluations: evaluations.c.finished_at <= bindparam("cutoff"),
     evaluated_cases: ~exists().where(evaluations.c.id == evaluated_cases.c.evaluation),
+    # A day at least, since the firing that starts a trial may still be on the stream.
+    versions: IS_SNAPSHOT
+    & (versions.c.published_at <= bindparam("yesterday"))
+    & ~exists().where(IS_TRIAL, sessions.c.version == versions.c.id)
+    & ~exists().where(evaluations.c.version == versions.c.id),
+    version_files: ~exists().where(versions.c.id == version_files.c.version),
     shares: shares.c.expires_at <= bindparam("now"),
     # A day's budget is named `day <environment> <workflow> <date>`.
     budgets: budgets.c.id.between("day", "daz")
@@ -25,8 +42,9 @@ _IS_OLD: dict[Table, ColumnElement[bool]] = {
 
 async def purge(database: Database, cutoff: int, now: int, batch: int) -> AsyncIterator[int]:
     # However short the retention, a cap must remember what has been spent on its day.
-    day = clock.to_datetime(min(cutoff, now - clock.DAY)).date().isoformat()
-    times = {"cutoff": cutoff, "now": now, "day": day}
+    yesterday = min(cutoff, now - clock.DAY)
+    day = clock.to_datetime(yesterday).date().isoformat()
+    times = {"cutoff": cutoff, "now": now, "day": day, "yesterday": yesterday}
     for table, is_old in _IS_OLD.items():
         old = select(*table.primary_key).where(is_old).limit(batch)
         unclaimed = old.with_for_update(skip_locked=True).correlate(None)

@@ -9,13 +9,12 @@ import msgspec
 from hookline.core import clock
 from hookline.core.family import line_of
 from hookline.core.sessions import Session
-from hookline.store.budgets import Budgets, Exhausted, Reservation
+from hookline.store.budgets import PER_DOLLAR, Budgets, Exhausted, Reservation
 from hookline.store.leases import Claim
 from hookline_deployments.config import Config, Model
 from hookline_deployments.prices import has_price, highest_cost
 from hookline_runtime.effects import ModelFailed, ModelRequest
 
-PER_DOLLAR = 1_000_000_000
 # Anthropic requires a limit, and its client insists on streaming above about 21,000.
 DEFAULT_OUTPUT_TOKENS = 8192
 LEAST_OUTPUT_TOKENS = 256

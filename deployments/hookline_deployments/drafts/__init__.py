@@ -1,0 +1,1 @@
+"""An environment's draft: the changes that wait to be published."""

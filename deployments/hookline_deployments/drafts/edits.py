@@ -1,0 +1,85 @@
+"""What a save does to a draft's files, worked out without I/O."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from hookline.core.errors import Conflict, Invalid
+from hookline.definitions.documents import read_document, read_json_document, read_text
+from hookline.definitions.problems import Report
+from hookline_deployments import directories
+
+Files = Mapping[str, bytes]
+Writes = dict[str, bytes | None]
+"""By path, a file's new content, or None to remove it."""
+
+_DEFINITION = re.compile(
+    r"(hookline|deployments/[^/]+|workflows/[^/]+/workflow|.+\.test)\.ya?ml"
+    r"|workflows/[^/]+/workflow\.json"
+)
+
+
+class Edit(NamedTuple):
+    path: str
+    base: str | None
+    """The digest of the file as its editor last saw it. None if there was no such file."""
+    content: str | bytes | None
+
+
+class Overtaken(Conflict):
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+        super().__init__(f"nothing was saved: someone else has changed {', '.join(paths)}")
+
+
+def digest(content: bytes | None) -> str | None:
+    return None if content is None else hashlib.sha256(content).hexdigest()
+
+
+def as_text(content: bytes) -> str | None:
+    """None for a file that is not text."""
+    text = read_text(content, Report(""))
+    return None if text is None or "\x00" in text else text
+
+
+def writes_for(files: Files, edits: Iterable[Edit]) -> Writes:
+    """Raises unless every edit can be made."""
+    writes: Writes = {}
+    overtaken = []
+    for path, base, content in edits:
+        directories.check_path(path)
+        old = files.get(path)
+        new = _encoded(content, like=old) if isinstance(content, str) else content
+        # A save whose answer was lost may be sent again.
+        if new != old:
+            writes[path] = new
+            overtaken += [path] if digest(old) != base else []
+    if overtaken:
+        raise Overtaken(overtaken)
+    result = applied(files, writes)
+    directories.check_sizes({path: len(content) for path, content in result.items()})
+    directories.check_nesting(result)
+    for path in writes.keys() & result.keys():
+        _check_readable(path, result[path])
+    return writes
+
+
+def applied(files: Files, writes: Mapping[str, bytes | None]) -> dict[str, bytes]:
+    return {path: content for path, content in {**files, **writes}.items() if content is not None}
+
+
+def _encoded(text: str, like: bytes | None) -> bytes:
+    """With the encoding and the line ends that the file had."""
+    if like is None or as_text(like) is None:
+        return text.encode()
+    encoding = json.detect_encoding(like)
+    has_crlf = "\r\n" in like.decode(encoding)
+    return (re.sub(r"\r?\n", "\r\n", text) if has_crlf else text).encode(encoding)
+
+
+def _check_readable(path: str, content: bytes) -> None:
+    read, report = read_json_document if path.endswith(".json") else read_document, Report(path)
+    if _DEFINITION.fullmatch(path) and read(content, report) is None:
+        raise Invalid(f"nothing was saved: {report.problems[-1]}")
