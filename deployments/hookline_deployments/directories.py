@@ -56,8 +56,13 @@ def write_into(directory: Path, writes: Mapping[str, bytes | None]) -> None:
     for path, file in real.items():
         if root not in file.parents or not all(map(is_published, file.relative_to(root).parts)):
             raise Invalid(f"{path} leads to something that is not the environment's")
+    removed = [path for path, content in writes.items() if content is None]
+    for path in (path for path in writes.keys() - removed if real[path].is_dir()):
+        held = {each for each in real[path].rglob("*") if not each.is_dir()}
+        if not held or held - {real[each] for each in removed}:
+            raise Invalid(f"{path} is a folder, so it cannot be a file")
     with explained():
-        for path in (path for path, content in writes.items() if content is None):
+        for path in removed:
             (root / path).unlink(missing_ok=True)
             with suppress(OSError):
                 for folder in PurePosixPath(path).parents[:-1]:

@@ -16,7 +16,10 @@ from tests.support.waiting import until
 
 API_KEY = "test-api-key"
 HOOKLINE = str(Path(sys.executable).with_name("hookline"))
-SLOW_TO_START = ("up", "serve", "run", "migrate", "publish", "send", "validate", "test", "rehearse")
+SLOW_TO_START = (
+    *("up", "serve", "run", "migrate", "publish", "pull"),
+    *("send", "validate", "test", "rehearse"),
+)
 
 _forks = Counter()
 

@@ -40,7 +40,9 @@ def pull(
             f"nothing was written: {', '.join(at_risk)} differs here from the draft and from "
             "what was published. Commit or move it, and pass --force."
         )
-    changes = Difference.between(here, draft | {p: here[p] for p in unpublished - draft.keys()})
+    result = draft | {path: here[path] for path in unpublished - draft.keys()}
+    directories.check_nesting(result)
+    changes = Difference.between(here, result)
     paths = *changes.added, *changes.changed, *changes.removed
     directories.write_into(directory, {path: draft.get(path) for path in paths})
 

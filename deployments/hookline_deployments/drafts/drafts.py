@@ -12,6 +12,7 @@ from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline.store.audit import Entry
 from hookline.store.store import Store
 from hookline.store.versions import StoredVersion, as_snapshot
+from hookline_deployments import directories
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.checks import reached_from
 from hookline_deployments.drafts import edits
@@ -74,6 +75,7 @@ class Drafts:
             chosen = {*files, *current.files} if paths is None else paths
             undone.clear()
             undone.update({p: old for p in chosen if (old := current.files.get(p)) != files.get(p)})
+            directories.check_nesting(edits.applied(files, undone))
             return undone
 
         await self._change(environment, undo)
@@ -89,6 +91,8 @@ class Drafts:
                 "began. Discard the draft's, or overwrite the other."
             )
         stored = draft.version.stored
+        # Each save was checked, but not together with what has been published since.
+        edits.check_whole(stored.files)
         return await self._catalog.publish_checked(
             environment, stored.files, stored.vars, by, replacing=draft.current.id
         )
@@ -96,8 +100,7 @@ class Drafts:
     async def snapshot(self, environment: str, workflows: Collection[str] | None) -> Version:
         """The draft as a version that serves no traffic. Faults elsewhere do not hinder it."""
         draft = await self.get(environment)
-        outlines = {slug: bundle.workflow for slug, bundle in draft.version.bundles.items()}
-        needed = {each for slug in workflows or () for each in reached_from(slug, outlines)}
+        needed = _reached(draft.version, workflows or ())
 
         def matters(problem: Problem) -> bool:
             folder, _, rest = problem.file.partition("/")
@@ -138,6 +141,16 @@ class Drafts:
                 stored = version_of(environment, files, current.vars)
                 self._last_read[environment] = last = await asyncio.to_thread(read_version, stored)
         return last
+
+
+def _reached(version: Version, workflows: Collection[str]) -> set[str]:
+    outlines = {slug: bundle.workflow for slug, bundle in version.runnables.items()}
+    starts = [version.slug_for(each) for each in workflows]
+    found = {each for slug in starts for each in reached_from(slug, outlines)}
+    # A script names its agents only as it runs.
+    if any(bundle.script for slug, bundle in version.bundles.items() if slug in found):
+        found.update(each for agent in version.agents for each in reached_from(agent, outlines))
+    return found
 
 
 def _check_same(actual: str, expected: str) -> None:

@@ -1,9 +1,10 @@
 """What a save does to a draft's files, worked out without I/O."""
 
+import codecs
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hookline.core.errors import Conflict, Invalid
@@ -44,8 +45,10 @@ def as_text(content: bytes) -> str | None:
     return None if text is None or "\x00" in text else text
 
 
-def writes_for(files: Files, edits: Iterable[Edit]) -> Writes:
+def writes_for(files: Files, edits: Sequence[Edit]) -> Writes:
     """Raises unless every edit can be made."""
+    if len({edit.path for edit in edits}) < len(edits):
+        raise Invalid("a save has at most one edit for each file")
     writes: Writes = {}
     overtaken = []
     for path, base, content in edits:
@@ -58,12 +61,16 @@ def writes_for(files: Files, edits: Iterable[Edit]) -> Writes:
             overtaken += [path] if digest(old) != base else []
     if overtaken:
         raise Overtaken(overtaken)
-    result = applied(files, writes)
-    directories.check_sizes({path: len(content) for path, content in result.items()})
-    directories.check_nesting(result)
+    check_whole(result := applied(files, writes))
     for path in writes.keys() & result.keys():
         _check_readable(path, result[path])
     return writes
+
+
+def check_whole(files: Files) -> None:
+    """Raises unless they could be an environment's folder."""
+    directories.check_sizes({path: len(content) for path, content in files.items()})
+    directories.check_nesting(files)
 
 
 def applied(files: Files, writes: Mapping[str, bytes | None]) -> dict[str, bytes]:
@@ -72,9 +79,14 @@ def applied(files: Files, writes: Mapping[str, bytes | None]) -> dict[str, bytes
 
 def _encoded(text: str, like: bytes | None) -> bytes:
     """With the encoding and the line ends that the file had."""
-    if like is None or as_text(like) is None:
+    if like is None or (before := as_text(like)) is None:
         return text.encode()
+    if text == before or text.encode() == like:
+        return like
+    # Python's own `utf-16` writes the machine's byte order, whatever the file's was.
     encoding = json.detect_encoding(like)
+    if like.startswith(codecs.BOM_UTF16_BE):
+        encoding, text = "utf-16-be", f"\ufeff{text}"
     has_crlf = "\r\n" in like.decode(encoding)
     return (re.sub(r"\r?\n", "\r\n", text) if has_crlf else text).encode(encoding)
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
@@ -12,6 +13,9 @@ from hookline.store.draft_files import DraftFiles, Pending
 from hookline.store.versions import StoredVersion
 from hookline_deployments.directories import read_directory, write_into
 from hookline_deployments.drafts.edits import Files, Writes, applied, digest
+
+_NAMES_A_PATH = re.compile(r"HOOKLINE_(?!SECRET_).*_(DIR|FILE|POLICY)")
+"""Such a path is the operator's even before it exists."""
 
 
 class Contents(NamedTuple):
@@ -77,10 +81,9 @@ class FolderShelf:
             return await asyncio.to_thread(self._write, seen, writes)
 
     def _write(self, seen: Contents, writes: Writes) -> bool:
-        named = (value for name, value in self.variables.items() if name.startswith("HOOKLINE_"))
         root = self.directory.resolve()
-        reserved = [Path(os.path.realpath(each)) for each in (str(self.data), *named)]
-        inside = [each for each in reserved if root in each.parents and os.path.lexists(each)]
+        reserved = (Path(os.path.realpath(each)) for each in self._operators_paths())
+        inside = [each for each in reserved if root in each.parents]
         for path in writes:
             if any(map(Path(os.path.realpath(root / path)).is_relative_to, inside)):
                 raise Forbidden(f"{path} belongs to the server's own settings or data")
@@ -88,3 +91,12 @@ class FolderShelf:
             return False
         write_into(self.directory, writes)
         return True
+
+    def _operators_paths(self) -> Iterator[str | Path]:
+        yield self.data
+        for name, value in self.variables.items():
+            if _NAMES_A_PATH.fullmatch(name):
+                yield value
+            elif name.startswith("HOOKLINE_"):
+                # Also within a list or a harness's command, which runs on the host.
+                yield from filter(os.path.lexists, (value, *re.findall(r"[^\s,='\"]+", value)))
