@@ -162,6 +162,7 @@ class Versions:
         counts = (
             SessionCount(version, workflow, state, Status(status), count)
             for version, workflow, state, status, count in rows
+            if not is_snapshot(version)
         )
         return sorted(counts, key=lambda c: (c.version, c.workflow, c.state or "", c.status))
 
@@ -170,6 +171,10 @@ async def _store(
     connection: AsyncConnection, version: StoredVersion, now: int, by: str | None
 ) -> None:
     published = {"published_at": now, "published_by": by}
+    # The update comes first, since its lock keeps retention from removing an old snapshot.
+    again = versions.update().filter_by(id=version.id).values(published)
+    if (await connection.execute(again)).rowcount:
+        return
     row = {"id": version.id, "environment": version.environment, "created_at": now}
     store = dialects.insert(connection, versions).values(
         **row, **published, vars=to_json(version.vars)
@@ -182,5 +187,3 @@ async def _store(
         # Retention removes a snapshot's files a moment after the snapshot.
         await connection.execute(version_files.delete().filter_by(version=version.id))
         await insert_rows(connection, version_files, files)
-    else:
-        await connection.execute(versions.update().filter_by(id=version.id).values(published))

@@ -29,6 +29,7 @@ from hookline.definitions.workflow import MANUAL
 from hookline.services.harnesses import read_harnesses
 from hookline.store import audit
 from hookline.store.sessions import SessionRecord
+from hookline.store.versions import is_snapshot
 from hookline_deployments.calls import Call
 from hookline_deployments.version import Version
 from hookline_gateway.api import views
@@ -164,6 +165,9 @@ async def resume_script(
         await sessions.steer(who.environment, id, Control("resume", who.name), who)
         return views.Session.of(record)
 
+    # Or a draft's script would go on as a real session, whose end fires deployments.
+    if is_snapshot(own := record.session.snapshot.version):
+        version = await gateway.catalog.pinned(own)
     slug, launch = await _as_before(gateway, version, record, launched.asked)
     if body.name is not None or body.source is not None:
         slug, launch.source = body.script(version, slug)

@@ -30,6 +30,7 @@ async def start_trial(
 ) -> views.Session:
     """A real session, on a snapshot of the draft. No deployment reaches it or hears of it."""
     version = await gateway.drafts.snapshot(env, [slug])
+    slug = version.slug_for(slug)
     delivery = body.call(version, who, idempotency_key).start(version, slug)
     details = {"workflow": slug, "version": version.id}
     await gateway.store.audit.note_ahead(
@@ -59,9 +60,10 @@ async def list_draft_tools(env: str, gateway: TheGateway) -> tools.Tools:
 @needs("author")
 async def suggest_guards(env: str, slug: str, tool: str, gateway: TheGateway) -> views.Page[Hints]:
     """For each of a tool's arguments, from its schema and the workflow's recent sessions."""
-    known = (await list_draft_tools(env, gateway)).items
+    version = (await gateway.drafts.get(env)).version
+    known = (await tools.list_tools(gateway, version)).items
     schema = next((each.parameters for each in known if each.name == tool), {})
-    uses = await _recent_uses(gateway, env, slug, tool)
+    uses = await _recent_uses(gateway, env, version.slug_for(slug), tool)
     return views.Page(items=hints_for(tool, schema, uses), next=None)
 
 
@@ -76,7 +78,7 @@ async def _recent_uses(gateway: Gateway, environment: str, slug: str, tool: str)
                 arguments = [msgspec.json.decode(kept, type=Exchange).arguments]
             else:
                 calls = event.calls if isinstance(event, Said) else ()
-                arguments = [call.args for call in calls if call.name == tool]
+                arguments = [call.args for call in reversed(calls) if call.name == tool]
             uses += (Use(each, session.variables()) for each in arguments)
             if len(uses) >= RECENT_CALLS:
                 return uses

@@ -11,6 +11,7 @@ from hookline.core.family import line_of
 from hookline.core.sessions import Session
 from hookline.store.budgets import PER_DOLLAR, Budgets, Exhausted, Reservation
 from hookline.store.leases import Claim
+from hookline.store.versions import is_snapshot
 from hookline_deployments.config import Config, Model
 from hookline_deployments.prices import has_price, highest_cost
 from hookline_runtime.effects import ModelFailed, ModelRequest
@@ -21,6 +22,8 @@ LEAST_OUTPUT_TOKENS = 256
 """Near a cap an answer's limit is lowered to what is left, but no further than this."""
 PROVIDER_TOKENS = 600
 """For what a provider adds to a request, such as its own words on using tools."""
+
+_TRIALS = "/trials"
 
 
 class CapReached(Exception):
@@ -75,8 +78,9 @@ class Meter:
 
 
 def describe_budget(budget: str) -> str:
-    kind, _, workflow, which = budget.split(" ")
-    return f"{workflow} on {which} (UTC)" if kind == "day" else f"this session of {workflow}"
+    kind, pool, workflow, which = budget.split(" ")
+    whose = f"trials of {workflow}" if pool.endswith(_TRIALS) else workflow
+    return f"{whose} on {which} (UTC)" if kind == "day" else f"this session of {workflow}"
 
 
 def _caps(session: Session, config: Config) -> dict[str, int]:
@@ -85,11 +89,13 @@ def _caps(session: Session, config: Config) -> dict[str, int]:
         return {}
     lineage, today = session.snapshot.lineage, clock.to_datetime(clock.now()).date()
     workflows = [*(above.workflow for above in lineage.ancestors)] if lineage else []
+    # Trials must neither use up nor raise the cap of sessions that serve traffic.
+    pool = session.environment + (_TRIALS if is_snapshot(session.snapshot.version) else "")
     found = {}
     for id, workflow in zip(line_of(session.id), [*workflows, session.workflow], strict=True):
         if caps := config.spend.get(workflow):
             found[f"session {session.environment} {workflow} {id}"] = caps.session
-            found[f"day {session.environment} {workflow} {today}"] = caps.day
+            found[f"day {pool} {workflow} {today}"] = caps.day
     return {budget: _amount(cap) for budget, cap in found.items() if cap}
 
 
