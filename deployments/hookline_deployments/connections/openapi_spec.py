@@ -211,6 +211,8 @@ class _Reader:
         self, holder: dict[str, Any], at: KeyPath, declared: dict[str, Any], used: list[KeyPath]
     ) -> Any:
         schema = self._schemas.convert(holder.get("schema", {}), (*at, "schema"), used)
+        if isinstance(schema, dict) and isinstance(holder.get("example"), str | int | float):
+            schema = schema | {"examples": [holder["example"]]}
         if isinstance(schema, dict) and isinstance(declared.get("description"), str):
             return schema | {"description": declared["description"]}
         return schema

@@ -48,10 +48,7 @@ def hints_for(tool: str, schema: Mapping[str, Any], uses: Sequence[Use]) -> list
 
 def _hints(tool: str, name: str, forms: list[Mapping[str, Any]], uses: Sequence[Use]) -> Hints:
     given = [(use.arguments[name], use) for use in uses if _is_plain(use.arguments.get(name))]
-    holders = [
-        {key for key, held in use.variables.items() if as_text(held) == as_text(value)}
-        for value, use in given
-    ]
+    holders = [_holders(value, use.variables) for value, use in given]
     constant = set.intersection(*holders) if holders else set()
     examples = [each for form in forms for each in (*form.get("examples", ()), form.get("default"))]
     folders = [f"{paths.SCRATCHPAD}/**"] if name in tool_names.PATH_ARGUMENTS.get(tool, ()) else []
@@ -63,6 +60,11 @@ def _hints(tool: str, name: str, forms: list[Mapping[str, Any]], uses: Sequence[
         variables=[f"${{{{{key}}}}}" for key in sorted(constant, key=_own_first)],
         values=_guards([value for value, _ in given])[:MAX_VALUES],
     )
+
+
+def _holders(value: Any, variables: Mapping[str, Any]) -> set[str]:
+    text = as_text(value)
+    return {key for key, held in variables.items() if _is_plain(held) and as_text(held) == text}
 
 
 def _forms(schema: Any, root: Mapping[str, Any], depth: int = 0) -> Iterator[Mapping[str, Any]]:
