@@ -32,10 +32,10 @@ _DUE = (
     .limit(bindparam("room"))
     .with_for_update(skip_locked=True)
 )
-# A stalled runtime may wake after its sessions were claimed by another, or cancelled. One that
-# was purged and started afresh counts its epochs from 0 again, hence the incarnation.
 # A provider may report any usage, and a sum of these must still fit its column.
 _MAX_COST = 10**6 * PER_DOLLAR
+# A stalled runtime may wake after its sessions were claimed by another, or cancelled. One that
+# was purged and started afresh counts its epochs from 0 again, hence the incarnation.
 _FENCES = (
     select(sessions.c.id, sessions.c.incarnation, sessions.c.epoch, sessions.c.steps)
     .where(among(sessions.c.id, "ids"))

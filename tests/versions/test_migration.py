@@ -1,4 +1,4 @@
-"""A database from before sessions had a version column, upgraded with its rows."""
+"""A database from before sessions had a version or a cost column, upgraded with its rows."""
 
 import asyncio
 
@@ -8,7 +8,7 @@ from alembic.config import Config
 from sqlalchemy import select
 
 import hookline_migrations
-from hookline.core.snapshots import Snapshot
+from hookline.core.snapshots import Snapshot, Usage
 from hookline.core.values import to_json
 from hookline.store.bulk import insert_rows
 from hookline.store.pages import Window
@@ -64,6 +64,19 @@ def test_each_session_gets_the_version_in_its_snapshot(upgraded):
     found = upgraded({sessions: rows}, lambda store: store.database.fetch(query))
 
     assert dict(found) == {"ses_1": "ver_a", "ses_2": "ver_b"}
+
+
+def test_each_session_gets_the_cost_in_its_snapshot_however_absurd(upgraded):
+    rows = [
+        old_session("ses_1", "ver_a"),
+        old_session("ses_2", "ver_a", usage=Usage(cost=0.0000125), program=AWKWARD),
+        old_session("ses_3", "ver_a", usage=Usage(cost=1e30)) | {"workflow": "wild"},
+        old_session("ses_4", "ver_a", usage=Usage(cost=1e30)) | {"workflow": "wild"},
+    ]
+
+    found = upgraded({sessions: rows}, lambda store: store.activity.sessions("env", 0, 1))
+
+    assert {each.of: each.cost for each in found} == {"flow": 0.0000125, "wild": 2_000_000}
 
 
 def test_a_session_that_the_last_release_creates_after_the_upgrade_is_counted(upgraded):

@@ -53,6 +53,6 @@ async def list_states(
     shown = await gateway.catalog.pinned(version) if version else current
     if shown.environment != current.environment:
         raise NotFound(f"there is no version {version}")
-    workflow = find_workflow(shown, slug)
+    workflow = find_workflow(shown, slug := shown.slug_for(slug))
     states = workflow.states if shown.bundles[slug].kind == "machine" else {}
     return views.Page(items=[StateOutline.of(*each) for each in states.items()], next=None)

@@ -23,7 +23,9 @@ def upgrade() -> None:
     )
     op.add_column("sessions", sa.Column("cost", sa.BigInteger()))
     cost = _COST_IN_SNAPSHOT[op.get_bind().dialect.name]
-    op.execute(f"UPDATE sessions SET cost = round({cost} * 1e9) WHERE {cost} > 0")
+    # A provider may have reported any usage, and a sum of these must still fit the column.
+    held = f"CASE WHEN {cost} < 1e6 THEN {cost} ELSE 1e6 END"
+    op.execute(f"UPDATE sessions SET cost = round({held} * 1e9) WHERE {cost} > 0")
     is_trial = sa.text("substr(version, 1, 4) = 'drf_'")
     op.create_index(
         "sessions_on_trial",
