@@ -1,28 +1,46 @@
 PYTHON ?= python3
 BIN := .venv/bin
+HAS_NODE := $(shell command -v npm)
+BUNDLE := gateway/hookline_gateway/static/index.html
+NPM := npm --prefix console --loglevel error
+OPENAPI := import json, hookline_gateway.api.app as app; print(json.dumps(app.describe_api().openapi()))
 
-.PHONY: run test lint format bench
+.PHONY: run test lint format bench console
 
-run: .venv/.has-product
+# Without Node, all but the console works.
+run: .venv/.has-product $(if $(HAS_NODE),console)
 	$(BIN)/hookline demo $(ARGS)
 
 # Four workers even on two cores, since many tests wait. By default the files with the fewest
 # tests would come last, and those are the longest.
-test: .venv/.has-test
+test: .venv/.has-test $(if $(HAS_NODE),console)
+	$(if $(HAS_NODE),$(NPM) test)
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: .venv/.has-lint
+lint: .venv/.has-lint console/node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -c '$(OPENAPI)' | $(NPM) run types
+	$(NPM) run lint
 
-format: .venv/.has-lint
+format: .venv/.has-lint console/node_modules/.package-lock.json
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(NPM) run format
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
+
+console: $(BUNDLE)
+
+$(BUNDLE): console/node_modules/.package-lock.json $(shell find console/src -type f ! -name '*.d.ts') \
+		console/index.html console/vite.config.ts
+	$(NPM) run build
+
+console/node_modules/.package-lock.json: console/package-lock.json
+	$(NPM) ci --ignore-scripts --no-audit
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Hookline needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

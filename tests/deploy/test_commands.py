@@ -196,6 +196,8 @@ def test_the_image_is_built_from_all_that_the_package_needs_and_nothing_else():
     assert first == "*"
     assert {rule[1:] for rule in rules if rule.startswith("!")} == {
         "pyproject.toml",
+        "hatch_build.py",
+        "console",
         settings["project"]["readme"],
         *(package.partition("/")[0] for package in packages),
     }

@@ -1,0 +1,241 @@
+import { ArrowRight, CircleAlert } from "lucide-react";
+import { useState } from "react";
+import { here, select } from "../app/route";
+import type { Outline } from "../graph/geometry";
+import { COLORS, ICONS, KINDS } from "../graph/looks";
+import { Field, type Remark, Remarks, Segments, SettledInput } from "../ui/fields";
+import { words } from "../ui/format";
+import { toast } from "../ui/toasts";
+import { set, textAt } from "../yaml/paths";
+import { ChoiceAt, ScriptAt, Section, TagsAt, TextAt } from "./bound";
+import { unnamed, useEditor } from "./context";
+import { GrantLists } from "./GrantLists";
+import { Hooks } from "./Hooks";
+import { contractOf, type Kind, SLUG, SLUG_ADVICE, slugOf, unused } from "./model";
+import { renameState } from "./rename";
+import { connect, setKind } from "./states";
+import { Triggers } from "./Triggers";
+
+const GRANTS = ["tools", "skills", "mounts"];
+const FIELDS: Record<Kind, string[]> = {
+  agent: ["instructions", "model", "before", "after", ...GRANTS],
+  grader: ["instructions", "model", ...GRANTS],
+  human: ["instructions", "approvers", "evidence"],
+  code: ["script", ...GRANTS],
+};
+const SHARED_FIELDS = ["title", "triggers", "transitions", "on_error"];
+const BRIEFS = {
+  agent: "What the agent is to do here.",
+  grader: "What to judge, in order to choose a transition.",
+  human: "What approvers read. It may name variables.",
+};
+
+export function StateInspector({ state }: { state: Outline }) {
+  const { workflow, draft, faults, apply } = useEditor();
+  const { id, type } = state;
+  const keys = ["states", id];
+  const has = (field: unknown) => [...SHARED_FIELDS, ...FIELDS[type]].includes(String(field));
+
+  function changeKind(kind: Kind) {
+    if (contractOf(workflow) === 2 && (kind === "code" || kind === "grader")) {
+      toast(`${kind} states need contract 3, which has no hooks. This workflow has 2`, "bad");
+      return;
+    }
+    const removed = apply((change) => setKind(change, id, kind));
+    if (removed?.length) toast(`Removed what ${kind} states cannot have: ${removed.join(", ")}`);
+  }
+
+  return (
+    <>
+      <section className="stack">
+        <Remarks remarks={faults(keys).filter((fault) => !has(fault.keys[2]))} />
+        <Names id={id} />
+        <Segments
+          label="Kind"
+          value={type}
+          options={{ agent: "Agent", human: "Human", code: "Code", grader: "Grader" }}
+          onChange={changeKind}
+        />
+        {type === "code" ? (
+          <ScriptAt label="Script" keys={[...keys, "script"]} />
+        ) : (
+          <TextAt
+            label="Instructions"
+            keys={[...keys, "instructions"]}
+            rows={4}
+            placeholder={BRIEFS[type]}
+          />
+        )}
+        {has("model") &&
+          (draft.inventory.models.length > 1 || faults([...keys, "model"]).length > 0) && (
+            <ChoiceAt
+              label="Model"
+              keys={[...keys, "model"]}
+              options={[
+                ["", "The workflow's"],
+                ...draft.inventory.models.map((m): [string, string] => [m, m]),
+              ]}
+            />
+          )}
+        {type === "human" && (
+          <>
+            <TagsAt
+              label="Approvers"
+              keys={[...keys, "approvers"]}
+              placeholder="Add an address"
+              hint="Each gets a link. With none, any operator decides."
+            />
+            <TagsAt
+              label="Evidence"
+              keys={[...keys, "evidence"]}
+              placeholder="Add a file, such as scratchpad/claim.txt"
+            />
+          </>
+        )}
+      </section>
+      <Transitions state={state} />
+      <Triggers state={id} />
+      {has("before") && <Hooks state={id} />}
+      {has("tools") && <GrantLists state={id} />}
+      <Appearance state={state} />
+    </>
+  );
+}
+
+function Names({ id }: { id: string }) {
+  const { slug, workflow, states, faults, apply } = useEditor();
+  const [refusal, setRefusal] = useState<{ of: string; remark: Remark }>();
+  const keys = ["states", id, "title"];
+  const isTaken = (name: string) => name !== id && states.some((state) => state.id === name);
+
+  function setTitle(title: string) {
+    const follows = unnamed.has(`${slug}/${id}`);
+    const next = follows ? unused(slugOf(title) || "state", isTaken) : id;
+    const isDone = apply((change) => {
+      change.edit(change.file, (root) => set(root, keys, title));
+      if (next !== id) renameState(change, id, next);
+      return true;
+    }, "title");
+    if (!isDone || next === id) return;
+    unnamed.delete(`${slug}/${id}`);
+    unnamed.add(`${slug}/${next}`);
+    select({ state: next, section: null });
+  }
+
+  function setId(next: string) {
+    const message = !SLUG.test(next) ? SLUG_ADVICE : isTaken(next) && `Another state is ${next}.`;
+    setRefusal(message ? { of: id, remark: { severity: "error", message } } : undefined);
+    const unsure = !message && apply((change) => renameState(change, id, next));
+    if (!unsure) return;
+    unnamed.delete(`${slug}/${id}`);
+    select({ state: next, section: null });
+    if (unsure.length) toast(`Look at ${unsure.join(", ")}: "${id}" is still there as text`, "bad");
+  }
+
+  return (
+    <>
+      <Field label="Title" remarks={faults(keys)}>
+        <input
+          name="title"
+          value={textAt(workflow, keys)}
+          onChange={(e) => setTitle(e.target.value)}
+        />
+      </Field>
+      <Field label="Identifier" remarks={refusal?.of === id ? [refusal.remark] : []}>
+        <SettledInput className="mono" value={id} onSettle={setId} />
+      </Field>
+    </>
+  );
+}
+
+function Transitions({ state }: { state: Outline }) {
+  const { states, faults, apply } = useEditor();
+  const keys = ["states", state.id, "transitions"];
+  const named = new Map(states.map(({ id, title }) => [id, title ?? id]));
+  const free = [...named].filter(([id]) => !state.transitions.some(({ to }) => to === id));
+
+  function add(to: string) {
+    const index = apply((change) => connect(change, state.id, to));
+    if (index !== undefined) select({ transition: String(index), section: null });
+  }
+
+  return (
+    <Section id="transitions" title="Transitions">
+      <Remarks remarks={faults(keys).filter((fault) => fault.keys.length === keys.length)} />
+      {state.transitions.length > 0 && (
+        <ul className="boxes links">
+          {state.transitions.map(({ to, type, description }, index) => (
+            <li key={index}>
+              <a className="line" href={here({ transition: String(index), section: null })}>
+                <ArrowRight />
+                <b>{named.get(to) ?? to}</b>
+                <span className="faint ellipsis grow">{description}</span>
+                {type !== "none" && <span className="tag">{words(type)}</span>}
+                {faults([...keys, index]).length > 0 && (
+                  <CircleAlert data-tone="bad" aria-label="It has a problem" />
+                )}
+              </a>
+            </li>
+          ))}
+        </ul>
+      )}
+      <div className="pair">
+        <Field label="Add a transition">
+          <select value="" onChange={(event) => add(event.target.value)}>
+            <option value="">To…</option>
+            {free.map(([id, name]) => (
+              <option key={id} value={id}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </Field>
+        <ChoiceAt
+          label="On error"
+          keys={["states", state.id, "on_error"]}
+          options={[["", "Fail the session"], ...named]}
+        />
+      </div>
+    </Section>
+  );
+}
+
+function Appearance({ state }: { state: Outline }) {
+  const { apply } = useEditor();
+  const choice = (key: "color" | "icon", name: string) => {
+    const usual = KINDS[state.type][key];
+    const keys = ["states", state.id, "metadata", key];
+    return (
+      <input
+        type="radio"
+        name={key}
+        aria-label={name}
+        checked={name === (state.metadata[key] ?? usual)}
+        onChange={() =>
+          apply((change) =>
+            change.edit(change.file, (root) => set(root, keys, name === usual ? "" : name, 2)),
+          )
+        }
+      />
+    );
+  };
+  return (
+    <Section id="appearance" title="Appearance">
+      <div className="swatches" role="radiogroup" aria-label="Colour">
+        {COLORS.map((color) => (
+          <span key={color} data-color={color} title={color}>
+            {choice("color", color)}
+          </span>
+        ))}
+      </div>
+      <div className="swatches" role="radiogroup" aria-label="Icon">
+        {[...ICONS].map(([name, Icon]) => (
+          <span key={name} title={name}>
+            {choice("icon", name)}
+            <Icon />
+          </span>
+        ))}
+      </div>
+    </Section>
+  );
+}

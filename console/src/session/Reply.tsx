@@ -1,0 +1,63 @@
+import { SendHorizontal } from "lucide-react";
+import { useState } from "react";
+import { newKey, useAction } from "../api/hooks";
+import { Button } from "../ui/Button";
+
+/** `triggers` are those that the session waits for, if it has named some. */
+export function Reply(props: { id: string; isFinished: boolean; triggers: string[] }) {
+  const { id, triggers } = props;
+  const [draft, setDraft] = useState(() => ({ message: "", key: newKey() }));
+  const [chosen, setChosen] = useState("");
+  const trigger = triggers.includes(chosen) ? chosen : undefined;
+  const isEmpty = !draft.message.trim() && !trigger;
+  const send = useAction(
+    (api) =>
+      api.POST("/sessions/{id}/messages", {
+        params: { path: { id }, header: { "idempotency-key": draft.key } },
+        body: { message: draft.message, trigger },
+      }),
+    { done: () => setDraft({ message: "", key: newKey() }) },
+  );
+  return (
+    <form
+      className="reply"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!isEmpty) send.mutate();
+      }}
+    >
+      {triggers.length > 0 && (
+        <select
+          aria-label="Send as"
+          value={trigger ?? ""}
+          onChange={(e) => setChosen(e.target.value)}
+        >
+          <option value="">Message</option>
+          {triggers.map((each) => (
+            <option key={each}>{each}</option>
+          ))}
+        </select>
+      )}
+      <textarea
+        rows={1}
+        aria-label="Reply"
+        placeholder={props.isFinished ? "Write to open another turn" : "Write to the session"}
+        value={draft.message}
+        onChange={(event) => setDraft({ message: event.target.value, key: newKey() })}
+        onKeyDown={(event) => {
+          if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+          event.preventDefault();
+          event.currentTarget.form?.requestSubmit();
+        }}
+      />
+      <Button
+        type="submit"
+        icon={SendHorizontal}
+        label="Send"
+        tone="primary"
+        busy={send.isPending}
+        disabled={isEmpty}
+      />
+    </form>
+  );
+}

@@ -1,0 +1,44 @@
+import { CircleAlert, CircleCheck, X } from "lucide-react";
+import { useSyncExternalStore } from "react";
+import { sentence } from "./format";
+
+interface Toast {
+  text: string;
+  tone: "good" | "bad";
+}
+
+let shown: Toast[] = [];
+let notify = () => {};
+
+function dismiss(gone: Toast): void {
+  shown = shown.filter((each) => each !== gone);
+  notify();
+}
+
+export function toast(text: string, tone: Toast["tone"] = "good"): void {
+  const added = { text, tone };
+  shown = [...shown.filter((each) => each.text !== text).slice(-2), added];
+  notify();
+  setTimeout(() => dismiss(added), tone === "bad" ? 12_000 : 5000);
+}
+
+function subscribe(listener: () => void) {
+  notify = listener;
+  return () => {};
+}
+
+export function Toasts() {
+  return (
+    <div className="toasts" aria-live="polite">
+      {useSyncExternalStore(subscribe, () => shown).map((each) => (
+        <div key={each.text} className="toast" data-tone={each.tone}>
+          {each.tone === "bad" ? <CircleAlert /> : <CircleCheck />}
+          <p>{sentence(each.text)}</p>
+          <button type="button" aria-label="Dismiss" onClick={() => dismiss(each)}>
+            <X />
+          </button>
+        </div>
+      ))}
+    </div>
+  );
+}
