@@ -7,8 +7,6 @@ export default defineConfig({
   build: {
     outDir: "../gateway/hookline_gateway/static",
     emptyOutDir: true,
-    // The page's policy allows no `data:` URL.
-    assetsInlineLimit: 0,
     // The first that have `light-dark()`.
     cssTarget: ["chrome123", "firefox120", "safari17.5"],
     license: { fileName: "assets/licenses.md" },

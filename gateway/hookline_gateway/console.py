@@ -14,9 +14,10 @@ from hookline_gateway.gateway import Gateway
 
 BUNDLE = Path(__file__).with_name("static")
 
-# The graph and the source editor set styles from script.
+# The source editor writes its own styles, which have its marks as `data:` images.
 _HEADERS = pages.HEADERS | {
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; "
     "object-src 'none'; form-action 'none'; frame-ancestors 'none'; base-uri 'none'"
 }
 # Their names hold a hash of their content.

@@ -14,10 +14,11 @@ from hookline.services import oidc
 from hookline.store.settings import read_settings
 from hookline_gateway import failures
 from tests.support.api import Api
+from tests.support.browsers import chromium
 from tests.support.cluster import ready
 from tests.support.files import TRIVIAL
 from tests.support.marks import on_sqlite
-from tests.support.oidc import chromium, new_client
+from tests.support.oidc import new_client
 from tests.support.processes import Process
 from tests.support.waiting import until
 

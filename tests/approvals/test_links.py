@@ -1,9 +1,10 @@
 """Links expire, and with `sign_in` they work for their approver alone."""
 
 from tests.approvals.support import ANN, BOB, asking, form_of, vote
+from tests.support.browsers import chromium
 from tests.support.files import ENDINGS, advance, config, flow, review
 from tests.support.marks import on_both_databases, on_sqlite
-from tests.support.oidc import chromium, new_client
+from tests.support.oidc import new_client
 from tests.support.waiting import until
 
 HOSTILE = "<img src=x onerror=alert(1)><script>document.title='run'</script>"

@@ -1,28 +1,15 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
+from tests.support.browsers import chromium
 from tests.support.files import ENDINGS, advance, config, flow, review
-from tests.support.waiting import require
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 
 
 @pytest.fixture
 def phone():
-    chromium = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with chromium() as browser:
         yield browser.new_page(
             viewport={"width": 360, "height": 740}, is_mobile=True, java_script_enabled=False
         )
-        browser.close()
 
 
 def test_a_person_decides_on_a_phone_without_javascript(api, mailbox, phone):

@@ -1,27 +1,14 @@
 """A real OpenID provider on loopback, and people who sign in at it."""
 
 import logging
-import shutil
 import threading
 import warnings
-from contextlib import contextmanager
 from operator import attrgetter
 from typing import NamedTuple
 
 import httpx2
 
-from tests.support.waiting import require
-
 ROLES = ("caller", "viewer", "operator", "author", "admin")
-# The provider's page names a style sheet on the internet, which must not be fetched.
-LOOPBACK_ONLY = [
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
-    "--no-proxy-server",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 
 
 class Seen(NamedTuple):
@@ -118,15 +105,3 @@ def _adapt_to_authlib(token_claims):
 def new_client():
     """A browser's cookies, without the browser."""
     return httpx2.Client(timeout=30, trust_env=False, verify=False)
-
-
-@contextmanager
-def chromium():
-    """A browser that can reach nothing but loopback."""
-    from playwright.sync_api import sync_playwright
-
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=LOOPBACK_ONLY)
-        yield browser
-        browser.close()

@@ -80,7 +80,6 @@ function OpenFile({ draft, path }: { draft: Draft; path: string }) {
           onClick={() => setDeleting(true)}
         />
       </header>
-      <Problems faults={draft.problems.filter((fault) => fault.file === path)} />
       {store.isBinary(path) ? (
         <Empty icon={FileQuestion} title="This file is not text" />
       ) : (
@@ -91,6 +90,7 @@ function OpenFile({ draft, path }: { draft: Draft; path: string }) {
           line={Math.trunc(Number(line))}
         />
       )}
+      <Problems faults={draft.problems.filter((fault) => fault.file === path)} />
       {isDeleting && (
         <Dialog
           title={`Delete ${path}?`}

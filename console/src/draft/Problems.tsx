@@ -1,6 +1,7 @@
 import { CircleAlert, TriangleAlert } from "lucide-react";
 import { href } from "../app/route";
-import { count, sentence } from "../ui/format";
+import { count } from "../ui/format";
+import { Message } from "../ui/Message";
 import type { Fault } from "./hooks";
 
 export function sourceLink({ file, line }: Fault): string {
@@ -23,7 +24,9 @@ export function Problems(props: { faults: Fault[]; link?(fault: Fault): string; 
       <summary>
         {errors.length ? <CircleAlert /> : <TriangleAlert />}
         <b>{counts.filter(Boolean).join(", ")}</b>
-        <span className="ellipsis">{sentence(first.message)}</span>
+        <span className="ellipsis">
+          <Message text={first.message} />
+        </span>
       </summary>
       <ul aria-label="Problems">
         {[...errors, ...warnings].map((fault, index) => (
@@ -32,7 +35,7 @@ export function Problems(props: { faults: Fault[]; link?(fault: Fault): string; 
               <code>
                 {fault.file}:{fault.line} {fault.keys.join(".")}
               </code>
-              {sentence(fault.message)}
+              <Message text={fault.message} />
               {fault.severity === "warning" && fault.blocks && " Publishing waits for this."}
             </a>
           </li>

@@ -3,7 +3,7 @@ import { useEffect } from "react";
 import { useAction } from "../api/hooks";
 import { href } from "../app/route";
 import { Button } from "../ui/Button";
-import { sentence } from "../ui/format";
+import { Message } from "../ui/Message";
 import { Notice } from "../ui/notices";
 import { changedPaths, type Draft, useStore } from "./hooks";
 
@@ -59,7 +59,9 @@ export function SaveTrouble({ draft }: { draft: Draft }) {
   if (!store.failure || !store.isDirty) return null;
   return (
     <Notice tone="bad">
-      <p className="grow">{sentence(store.failure.message)}</p>
+      <p className="grow">
+        <Message text={store.failure.message} />
+      </p>
       {store.failure.problem.paths ? (
         <>
           <Button onClick={() => resolve.mutate("theirs")}>Take theirs</Button>

@@ -14,13 +14,6 @@ import { StartTrial } from "./StartTrial";
 import { choose, useSelection } from "./selection";
 import { addState, connect, move } from "./states";
 
-/** After the inspector has drawn what was just made. */
-function focus(selector: string): void {
-  requestAnimationFrame(() =>
-    document.querySelector<HTMLElement>(`.inspector ${selector}`)?.focus(),
-  );
-}
-
 export function Canvas() {
   const editor = useEditor();
   const store = useStore();
@@ -36,8 +29,7 @@ export function Canvas() {
     });
     if (!id) return;
     unnamed.add(`${slug}/${id}`);
-    choose({ state: id });
-    focus("[name=title]");
+    choose({ state: id }, { focus: "[name=title]" });
   }
 
   function addBeside() {
@@ -52,8 +44,8 @@ export function Canvas() {
     branch: (from, place) => add(place, from),
     remove,
     connect(from, to) {
-      choose({ state: from, transition: apply((change) => connect(change, from, to)) });
-      focus("textarea");
+      const transition = apply((change) => connect(change, from, to));
+      choose({ state: from, transition }, { focus: "textarea" });
     },
   };
 
@@ -89,7 +81,7 @@ export function Canvas() {
         editing={draft.read_only ? undefined : editing}
         severity={severity}
         isUnresolved={unresolved}
-        open={(state, section) => choose({ state }, section)}
+        open={(state, section) => choose({ state }, { section, focus: `#${section} button` })}
         play={setStarting}
       >
         {!draft.read_only && (

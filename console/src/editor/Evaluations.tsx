@@ -9,7 +9,8 @@ import { SessionGraph } from "../session/SessionGraph";
 import { Button } from "../ui/Button";
 import { Badge } from "../ui/display";
 import { Checkbox } from "../ui/fields";
-import { dollars, MOMENT, sentence } from "../ui/format";
+import { dollars, MOMENT } from "../ui/format";
+import { Message } from "../ui/Message";
 import { Empty, Failure, Notice } from "../ui/notices";
 import { textAt } from "../yaml/paths";
 import { useEditor } from "./context";
@@ -138,7 +139,11 @@ function Runner({ run, runs }: { run?: Evaluation; runs: Schemas["Evaluation"][]
             </span>
             {run.cost > 0 && <small>{dollars(run.cost)}</small>}
           </output>
-          {run.error && <Notice tone="bad">{sentence(run.error)}</Notice>}
+          {run.error && (
+            <Notice tone="bad">
+              <Message text={run.error} />
+            </Notice>
+          )}
         </>
       )}
       <Failure error={start.error} />
@@ -197,7 +202,7 @@ function Outcome({ run, result }: { run?: Evaluation; result?: Result }) {
           <section className="stack">
             {remarks.map((text) => (
               <Notice key={text} tone={verdict === "failed" ? "bad" : "info"}>
-                {sentence(text)}
+                <Message text={text} />
               </Notice>
             ))}
             <ol className="boxes">

@@ -3,7 +3,7 @@ import type { Schemas } from "../api/client";
 import { useRead } from "../api/hooks";
 import { Dialog } from "../ui/Dialog";
 import { Checkbox, Field, Remarks, SettledInput, Tags } from "../ui/fields";
-import { Failure, Loading } from "../ui/notices";
+import { Failure } from "../ui/notices";
 import { at, type Keys, mappingAt, put, set, textsAt } from "../yaml/paths";
 import { isMapping, type Json } from "../yaml/render";
 import { useEditor } from "./context";
@@ -48,6 +48,8 @@ export function Guards({ keys, side, onClose }: { keys: Keys; side: Side; onClos
     />
   );
 
+  // It opens once its first field is there to take the focus.
+  if (query.isPending) return null;
   return (
     <Dialog title={`Guard ${tool}`} onClose={onClose}>
       <p className="faint">
@@ -56,7 +58,7 @@ export function Guards({ keys, side, onClose }: { keys: Keys; side: Side; onClos
       </p>
       <Remarks remarks={editor.faults(keys)} />
       <Failure error={query.error} />
-      {query.isPending ? <Loading /> : [...names].map((name) => guard(name, ["args", name]))}
+      {[...names].map((name) => guard(name, ["args", name]))}
       {at(entry, ["paths"]) !== undefined && guard("Every path", ["paths"])}
       <Field
         label="Another argument"

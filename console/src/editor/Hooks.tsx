@@ -1,14 +1,21 @@
-import { X } from "lucide-react";
+import { Plus, X } from "lucide-react";
+import { useState } from "react";
 import { Button } from "../ui/Button";
 import { Remarks } from "../ui/fields";
 import { words } from "../ui/format";
 import { at, drop, type Keys, listAt, mappingAt, put, textsAt } from "../yaml/paths";
 import type { Json } from "../yaml/render";
 import { NumberAt, ScriptAt, Section, TextAt } from "./bound";
+import type { Change } from "./change";
 import { useEditor } from "./context";
 import { contractOf } from "./model";
+import { Picker } from "./Picker";
 import { addScript } from "./states";
 
+const KINDS = [
+  { name: "rubric", description: "A model judges by your instructions." },
+  { name: "script", description: "JavaScript gives the verdict." },
+];
 const STARTER = `// Return ok(), veto(reason) or correct(reason).
 export default async ({ variables, tools }) => {
   return ok();
@@ -27,56 +34,59 @@ export function Hooks({ state }: { state: string }) {
     }));
   });
 
-  function add(side: string, kind: string) {
-    apply((change) => {
-      let hook: Json = { [kind]: kind === "rubric" ? { instructions: "" } : "" };
-      if (kind === "script")
-        hook = { script: addScript(change, `hooks/${state}-${side}`, STARTER) };
-      change.edit(change.file, (root) => {
-        const [keys, declared] = [
-          ["states", state, side],
-          ["extensions", "hooks"],
-        ];
-        put(root, keys, [...listAt(root, keys), hook]);
-        if (!["script", "rubric", ...textsAt(root, declared)].includes(kind)) {
-          put(root, declared, [...listAt(root, declared), kind]);
-        }
-      });
-    });
-  }
+  const [isPicking, setPicking] = useState(false);
+  const kinds = [...KINDS, ...(tools?.hooks ?? [])];
+  const isPossible = contractOf(workflow) !== 3;
 
+  const add = isPossible && (
+    <Button icon={Plus} label="Add hooks" tone="quiet" onClick={() => setPicking(true)} />
+  );
   return (
-    <Section id="hooks" title="Hooks">
+    <Section id="hooks" title="Hooks" action={add}>
       {hooks.map(({ side, keys }) => (
         <Hook key={keys.join()} side={side} keys={keys} />
       ))}
-      {contractOf(workflow) === 3 ? (
+      {!isPossible && (
         <small>
           This workflow has contract 3, which checks with code and grader states instead.
         </small>
-      ) : (
-        <div className="pair">
-          {sides.map((side) => (
-            <select
-              key={side}
-              aria-label={`Add a hook ${side}`}
-              value=""
-              onChange={(e) => add(side, e.target.value)}
-            >
-              <option value="">Add {side}…</option>
-              {["rubric", "script", ...(tools?.hooks.map((kind) => kind.name) ?? [])].map(
-                (kind) => (
-                  <option key={kind} value={kind}>
-                    {words(kind)}
-                  </option>
-                ),
-              )}
-            </select>
-          ))}
-        </div>
+      )}
+      {isPicking && (
+        <Picker
+          title="Add hooks"
+          collections={sides.map((side) => ({
+            name: `${words(side)} the state`,
+            items: kinds.map(({ name, description }) => ({
+              id: `${side} ${name}`,
+              name: words(name),
+              description,
+            })),
+          }))}
+          chosen={[]}
+          onClose={() => setPicking(false)}
+          onPick={(added) =>
+            apply((change) => {
+              for (const id of added)
+                addHook(change, state, ...(id.split(" ") as [string, string]));
+            })
+          }
+        />
       )}
     </Section>
   );
+}
+
+function addHook(change: Change, state: string, side: string, kind: string): void {
+  let hook: Json = { [kind]: kind === "rubric" ? { instructions: "" } : "" };
+  if (kind === "script") hook = { script: addScript(change, `hooks/${state}-${side}`, STARTER) };
+  const keys = ["states", state, side];
+  const declared = ["extensions", "hooks"];
+  change.edit(change.file, (root) => {
+    put(root, keys, [...listAt(root, keys), hook]);
+    if (!["script", "rubric", ...textsAt(root, declared)].includes(kind)) {
+      put(root, declared, [...listAt(root, declared), kind]);
+    }
+  });
 }
 
 function Hook({ side, keys }: { side: string; keys: Keys }) {

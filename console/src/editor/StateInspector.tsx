@@ -1,8 +1,9 @@
-import { ArrowRight, CircleAlert } from "lucide-react";
+import { ArrowRight, CircleAlert, Plus } from "lucide-react";
 import { useState } from "react";
 import { here, select } from "../app/route";
 import type { Outline } from "../graph/geometry";
 import { COLORS, ICONS, KINDS } from "../graph/looks";
+import { Button } from "../ui/Button";
 import { Field, type Remark, Remarks, Segments, SettledInput } from "../ui/fields";
 import { words } from "../ui/format";
 import { toast } from "../ui/toasts";
@@ -12,8 +13,10 @@ import { unnamed, useEditor } from "./context";
 import { GrantLists } from "./GrantLists";
 import { Hooks } from "./Hooks";
 import { contractOf, type Kind, SLUG, SLUG_ADVICE, slugOf, unused } from "./model";
+import { Picker } from "./Picker";
 import { renameState } from "./rename";
-import { connect, setKind } from "./states";
+import { choose } from "./selection";
+import { connect, removeTransition, setKind } from "./states";
 import { Triggers } from "./Triggers";
 
 const GRANTS = ["tools", "skills", "mounts"];
@@ -152,15 +155,24 @@ function Transitions({ state }: { state: Outline }) {
   const { states, faults, apply } = useEditor();
   const keys = ["states", state.id, "transitions"];
   const named = new Map(states.map(({ id, title }) => [id, title ?? id]));
-  const free = [...named].filter(([id]) => !state.transitions.some(({ to }) => to === id));
+  const [isPicking, setPicking] = useState(false);
 
-  function add(to: string) {
-    const index = apply((change) => connect(change, state.id, to));
-    if (index !== undefined) select({ transition: String(index), section: null });
+  function pick(added: string[], removed: string[]) {
+    const [first] =
+      apply((change) => {
+        for (const [index, { to }] of [...state.transitions.entries()].reverse()) {
+          if (removed.includes(to)) removeTransition(change, state.id, index);
+        }
+        return added.map((to) => connect(change, state.id, to));
+      }) ?? [];
+    if (first !== undefined) choose({ state: state.id, transition: first }, { focus: "textarea" });
   }
 
+  const add = (
+    <Button icon={Plus} label="Choose transitions" tone="quiet" onClick={() => setPicking(true)} />
+  );
   return (
-    <Section id="transitions" title="Transitions">
+    <Section id="transitions" title="Transitions" action={add}>
       <Remarks remarks={faults(keys).filter((fault) => fault.keys.length === keys.length)} />
       {state.transitions.length > 0 && (
         <ul className="boxes links">
@@ -179,23 +191,21 @@ function Transitions({ state }: { state: Outline }) {
           ))}
         </ul>
       )}
-      <div className="pair">
-        <Field label="Add a transition">
-          <select value="" onChange={(event) => add(event.target.value)}>
-            <option value="">To…</option>
-            {free.map(([id, name]) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
-          </select>
-        </Field>
-        <ChoiceAt
-          label="On error"
-          keys={["states", state.id, "on_error"]}
-          options={[["", "Fail the session"], ...named]}
+      {state.transitions.length === 0 && <small>With none, the turn ends here.</small>}
+      <ChoiceAt
+        label="On error"
+        keys={["states", state.id, "on_error"]}
+        options={[["", "Fail the session"], ...named]}
+      />
+      {isPicking && (
+        <Picker
+          title="Choose transitions"
+          collections={[{ name: "States", items: [...named].map(([id, name]) => ({ id, name })) }]}
+          chosen={state.transitions.map(({ to }) => to)}
+          onPick={pick}
+          onClose={() => setPicking(false)}
         />
-      </div>
+      )}
     </Section>
   );
 }

@@ -1,10 +1,9 @@
 import { Activity } from "lucide-react";
 import { useEffect } from "react";
 import { here, select, useRoute } from "../app/route";
-import { Trial, useSessions } from "../session/lists";
+import { sessionName, Trial, useSessions } from "../session/lists";
 import { SessionView } from "../session/SessionView";
 import { Badge, When } from "../ui/display";
-import { shortId } from "../ui/format";
 import { LongList } from "../ui/LongList";
 import { Empty } from "../ui/notices";
 
@@ -36,7 +35,7 @@ export function WorkflowSessions({ slug }: { slug: string }) {
           empty={null}
           row={(each) => (
             <>
-              <b>{each.title ?? each.key ?? shortId(each.id)}</b>
+              <b>{sessionName(each)}</b>
               <span>{each.is_trial && <Trial />}</span>
               <span>
                 <Badge status={each.status} />

@@ -54,7 +54,7 @@ function Opened({ draft, listed }: { draft: Draft; listed: Listed }) {
   );
   const states = useMemo(() => outlineOf(workflow ?? {}), [workflow]);
   const tools = useRead(["draft tools"], (api) => api.GET("/draft/tools"), { every: 15_000 }).data;
-  const title = textAt(workflow, ["title"]) || slug;
+  const title = (workflow ? textAt(workflow, ["title"]) : listed.title) || slug;
   useTitle(title);
   useUndoKeys(!view && !source && !draft.read_only);
   useEffect(() => store.forget(), [store]);

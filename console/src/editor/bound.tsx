@@ -124,7 +124,13 @@ export function Section(props: {
     if (target) element.current?.scrollIntoView({ block: "start" });
   }, [target]);
   return (
-    <section ref={element} className="stack" aria-label={props.title} data-target={Boolean(target)}>
+    <section
+      ref={element}
+      id={props.id}
+      className="stack"
+      aria-label={props.title}
+      data-target={Boolean(target)}
+    >
       <header className="line">
         <h3 className="grow">{props.title}</h3>
         {props.action}

@@ -3,7 +3,15 @@ import type { Selection } from "../graph/Graph";
 import { useEditor } from "./context";
 import { removeState, removeTransition } from "./states";
 
-export function choose({ state, transition }: Selection, section?: string): void {
+/** `focus` is a selector for a field of the inspector, once that shows the selection. */
+export function choose(
+  { state, transition }: Selection,
+  { section, focus }: { section?: string; focus?: string } = {},
+): void {
+  if (focus)
+    requestAnimationFrame(() =>
+      document.querySelector<HTMLElement>(`.inspector ${focus}`)?.focus(),
+    );
   select({ state, transition: transition?.toString(), section, source: null });
 }
 

@@ -39,7 +39,7 @@ interface Props extends Extras {
 
 const NODE_TYPES = { state: StateCard };
 const EDGE_TYPES = { transition: TransitionEdge };
-const FIT = { padding: 0.12, maxZoom: 1 };
+const FIT = { padding: { x: "28px", y: "72px" }, maxZoom: 1 } as const;
 const SNAP: [number, number] = [GRID, GRID];
 
 export function Graph(props: Props) {
@@ -156,7 +156,7 @@ function Canvas({ states, selection = {}, onSelect, editing, children }: Props) 
         fitViewOptions={FIT}
         attributionPosition="bottom-right"
       >
-        <Background gap={GRID} />
+        <Background gap={GRID} size={1.5} />
         {children && (
           <Panel position="top-left" className="graph-tools">
             {children}

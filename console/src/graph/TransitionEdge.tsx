@@ -15,7 +15,7 @@ export type TransitionLine = Edge<
   "transition"
 >;
 
-const LABEL = { width: 112, height: 22 };
+const LABEL = { width: 100, height: 22 };
 
 export function TransitionEdge(props: EdgeProps<TransitionLine>) {
   const { trail, severity } = use(ExtrasContext);

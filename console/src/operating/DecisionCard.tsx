@@ -118,7 +118,8 @@ function Ballot({ decision }: { decision: Decision }) {
       {isBarred && <p className="faint">You started this session, so you may only refuse.</p>}
       {isAdmin && (!isAsked || isBarred || quorum > 1) && (
         <Checkbox checked={override} onChange={(event) => setOverride(event.target.checked)}>
-          Decide alone, as an admin. The override is recorded.
+          Decide alone, as an admin
+          <small>{!isAsked && "You are not an approver. "}The override is recorded.</small>
         </Checkbox>
       )}
       <Failure error={vote.error} />

@@ -48,7 +48,9 @@ export function Decisions() {
                 <>
                   <b>{inOrder(each.title)}</b>
                   <span>{each.kind !== "review" && <Badge status={each.kind} />}</span>
-                  <span className="faint">{inOrder(each.subject ?? each.workflow)}</span>
+                  <span className="faint">
+                    {inOrder(each.subject ?? (each.brief || each.workflow))}
+                  </span>
                   <When at={each.created_at} />
                 </>
               )}

@@ -8,8 +8,9 @@ import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Badge, Code, Facts, Filter, PageHeader, useTabs, When } from "../ui/display";
 import { Checkbox, SettledInput } from "../ui/fields";
-import { count, download, MOMENT, sentence, shortId, words } from "../ui/format";
+import { count, download, MOMENT, shortId, words } from "../ui/format";
 import { LongList } from "../ui/LongList";
+import { Message } from "../ui/Message";
 import { Awaited, Empty, Failure, Notice } from "../ui/notices";
 import { useDeployments } from "./Deployments";
 
@@ -124,7 +125,11 @@ function Detail({ id }: { id: string }) {
               ),
             }}
           />
-          {delivery.note && <Notice tone="warn">{sentence(delivery.note)}</Notice>}
+          {delivery.note && (
+            <Notice tone="warn">
+              <Message text={delivery.note} />
+            </Notice>
+          )}
           <Routes routes={delivery.routes} />
           <div className="line">
             {tabs}
@@ -163,7 +168,11 @@ function Routes({ routes }: { routes: (Schemas["Verdict"] & Partial<Schemas["Rou
               {session && <a href={href("sessions", session)}>{shortId(session)}</a>}
             </div>
             {when && <code>{when}</code>}
-            {reason && <p className="faint">{sentence(reason)}</p>}
+            {reason && (
+              <p className="faint">
+                <Message text={reason} />
+              </p>
+            )}
           </li>
         );
       })}

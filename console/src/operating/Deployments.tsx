@@ -15,7 +15,8 @@ import { useMay } from "../app/environment";
 import { href } from "../app/route";
 import { Button, CopyButton } from "../ui/Button";
 import { Badge, Facts, PageHeader, When } from "../ui/display";
-import { MOMENT, sentence } from "../ui/format";
+import { MOMENT } from "../ui/format";
+import { Message } from "../ui/Message";
 import { Awaited, Empty, Notice } from "../ui/notices";
 
 const ICONS: Record<string, LucideIcon> = {
@@ -92,7 +93,9 @@ function Deployment({ deployment }: { deployment: Schemas["DeploymentStanding"] 
         </div>
       )}
       {deployment.refusal && (
-        <Notice tone="bad">The latest request was refused. {sentence(deployment.refusal)}</Notice>
+        <Notice tone="bad">
+          The latest request was refused. <Message text={deployment.refusal} />
+        </Notice>
       )}
       <Facts
         facts={{

@@ -19,7 +19,7 @@ const NAMES = { hour: "1 hour", day: "24 hours", week: "7 days", month: "30 days
 
 const OUTCOMES = {
   completed: ["completed"],
-  running: ["queued", "running", "awaiting_input"],
+  under_way: ["queued", "running", "awaiting_input"],
   awaiting_decision: ["awaiting_decision", "escalated"],
   failed: ["failed", "rejected"],
   cancelled: ["cancelled"],
@@ -85,13 +85,15 @@ export function Overview() {
 }
 
 function Workflows({ totals }: { totals: Schemas["WorkflowTotal"][] }) {
+  const volume = ({ sessions }: Schemas["WorkflowTotal"]) => sum(Object.values(sessions));
+  const busiest = totals.toSorted((a, b) => volume(b) - volume(a));
   return (
     <section className="card">
       <h2>By workflow</h2>
       {totals.length === 0 ? (
         <p className="faint">No session has started in this span.</p>
       ) : (
-        <table className="table figures">
+        <table className="table">
           <thead>
             <tr>
               {["Workflow", "Sessions", "Completed", "Failed", "Spend"].map((heading) => (
@@ -100,7 +102,7 @@ function Workflows({ totals }: { totals: Schemas["WorkflowTotal"][] }) {
             </tr>
           </thead>
           <tbody>
-            {totals.map(({ workflow, sessions, cost }) => (
+            {busiest.map(({ workflow, sessions, cost }) => (
               <tr key={workflow}>
                 <td>
                   <a href={href("sessions", "", { workflow })}>{workflow}</a>
@@ -108,7 +110,7 @@ function Workflows({ totals }: { totals: Schemas["WorkflowTotal"][] }) {
                 <td>{whole(sum(Object.values(sessions)))}</td>
                 <td>{whole(sessions.completed ?? 0)}</td>
                 <td>{whole(outcomes(sessions).failed ?? 0)}</td>
-                <td>{dollars(cost)}</td>
+                <td>{cost ? dollars(cost) : "–"}</td>
               </tr>
             ))}
           </tbody>

@@ -1,7 +1,7 @@
 import { Activity } from "lucide-react";
 import { useRead } from "../api/hooks";
 import { go, href, select, useRoute } from "../app/route";
-import { STATUSES, Trial, useSessions } from "../session/lists";
+import { STATUSES, sessionName, Trial, useSessions } from "../session/lists";
 import { SessionView } from "../session/SessionView";
 import { Badge, Filter, PageHeader, useTitle, When } from "../ui/display";
 import { SettledInput } from "../ui/fields";
@@ -51,7 +51,7 @@ function All() {
               <Badge status={each.status} />
             </span>
             <span>
-              <b>{each.title ?? each.key ?? shortId(each.id)}</b> {each.is_trial && <Trial />}
+              <b>{sessionName(each)}</b> {each.is_trial && <Trial />}
             </span>
             <span>{each.workflow}</span>
             <span className="faint">{each.state}</span>

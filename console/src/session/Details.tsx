@@ -6,8 +6,9 @@ import { useRead } from "../api/hooks";
 import { href } from "../app/route";
 import { FilePreview } from "../operating/FilePreview";
 import { Badge, Code, Facts, When } from "../ui/display";
-import { dollars, MOMENT, sentence, shortId } from "../ui/format";
+import { dollars, inOrder, MOMENT, shortId } from "../ui/format";
 import { LongList } from "../ui/LongList";
+import { Message } from "../ui/Message";
 import { Awaited, Empty, Notice } from "../ui/notices";
 import { useSessions } from "./lists";
 
@@ -26,13 +27,13 @@ export function Details({ session }: { session: Session }) {
     <div className="pane-body stack">
       {error && (
         <Notice tone="bad">
-          {sentence(error.reason)} <code>{error.code}</code>
+          <Message text={error.reason} /> <code>{error.code}</code>
         </Notice>
       )}
       <Facts
         facts={{
           Id: <code>{session.id}</code>,
-          Key: session.key && <code>{session.key}</code>,
+          Key: session.key && <code>{inOrder(session.key)}</code>,
           Parent: parent && <a href={href("sessions", parent)}>{shortId(parent)}</a>,
           "Started by": session.started_by,
           Started: MOMENT.format(Date.parse(session.created_at)),
@@ -95,7 +96,7 @@ export function Children({ id }: { id: string }) {
       empty={<Empty icon={Workflow} title="No children" />}
       row={(each) => (
         <>
-          <b>{each.title ?? each.workflow}</b>
+          <b>{inOrder(each.title ?? each.workflow)}</b>
           <Badge status={each.status} />
           <span className="faint">
             {shortId(each.id)} {each.cost > 0 && `· ${dollars(each.cost)}`}

@@ -9,12 +9,12 @@ import { DecisionCard } from "../operating/DecisionCard";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Badge, useTabs } from "../ui/display";
-import { dollars, inOrder, shortId } from "../ui/format";
+import { dollars } from "../ui/format";
 import { Awaited, Failure, Loading } from "../ui/notices";
 import { textAt, textsAt } from "../yaml/paths";
 import { Children, Details, Files } from "./Details";
 import { stepsIn, useEvents } from "./events";
-import { FINISHED, isTrial, Trial } from "./lists";
+import { FINISHED, isTrial, sessionName, Trial } from "./lists";
 import { Phases } from "./Phases";
 import { Reply } from "./Reply";
 import { SessionGraph } from "./SessionGraph";
@@ -52,7 +52,7 @@ export function SessionView({ id, isPage }: { id: string; isPage?: boolean }) {
           </nav>
         )}
         <Heading className="ellipsis">
-          {inOrder(textAt(session.variables, ["title"]) || session.key || shortId(session.id))}
+          {sessionName({ ...session, title: textAt(session.variables, ["title"]) })}
         </Heading>
         <output aria-label="Status">
           <Badge status={session.status} />

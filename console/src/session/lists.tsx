@@ -1,5 +1,6 @@
 import type { Schemas } from "../api/client";
 import { useList } from "../api/hooks";
+import { inOrder, shortId } from "../ui/format";
 
 type Status = Schemas["Status"];
 
@@ -22,6 +23,14 @@ export function useSessions(filters: {
   return useList(["sessions", filters], (api, page) =>
     api.GET("/activity/sessions", { params: { query: { ...filters, ...page } } }),
   );
+}
+
+export function sessionName({
+  id,
+  title,
+  key,
+}: Pick<Schemas["SessionSummary"], "id" | "title" | "key">) {
+  return inOrder(title || key || shortId(id));
 }
 
 export function isTrial(version: string): boolean {

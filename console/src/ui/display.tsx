@@ -7,7 +7,7 @@ const TONES = {
   good: "completed fired healthy passed decided done cached ok delivered added sent",
   bad: "failed rejected rejecting refusing error veto interrupted removed",
   warn: "awaiting_decision escalated open held paused correct unknown changed",
-  info: "running queued awaiting_input waiting",
+  info: "under_way running queued awaiting_input waiting",
 };
 
 export function toneOf(status: string): string {

@@ -7,7 +7,7 @@ import {
   useId,
   useState,
 } from "react";
-import { sentence } from "./format";
+import { Message } from "./Message";
 
 export interface Remark {
   severity: "error" | "warning";
@@ -20,7 +20,7 @@ export function Remarks({ remarks, id }: { remarks: Remark[]; id?: string }) {
     <ul className="remarks" id={id}>
       {remarks.map(({ severity, message }, index) => (
         <li key={index} data-tone={severity === "error" ? "bad" : "warn"}>
-          {sentence(message)}
+          <Message text={message} />
         </li>
       ))}
     </ul>

@@ -9,14 +9,15 @@ export function relative(instant: string, now: number): string {
   const span = Date.parse(instant) - now;
   const found = UNITS.find(([, length]) => Math.abs(span) >= length);
   if (!found) return span > 15_000 ? "in under a minute" : "just now";
-  return RELATIVE.format(Math.trunc(span / found[1]), found[0]);
+  return RELATIVE.format(Math.round(span / found[1]), found[0]);
 }
 
 export const MOMENT = new Intl.DateTimeFormat(undefined, {
   dateStyle: "medium",
-  timeStyle: "medium",
+  timeStyle: "long",
+  hourCycle: "h23",
 });
-export const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hour12: false });
+export const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 export function dollars(amount: number): string {
   const digits = amount > 0 && amount < 1 ? 4 : 2;

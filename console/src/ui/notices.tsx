@@ -9,7 +9,7 @@ import {
 import type { ReactNode } from "react";
 import { ApiError } from "../api/client";
 import { Button } from "./Button";
-import { sentence } from "./format";
+import { Message } from "./Message";
 
 export function Empty(props: {
   icon: LucideIcon;
@@ -43,7 +43,7 @@ export function Trouble({ error, retry }: { error: Error; retry?: () => void }) 
       title={isMissing ? "Not found" : "This cannot be shown"}
       action={retry && !isMissing && <Button onClick={() => retry()}>Try again</Button>}
     >
-      {sentence(error.message)}
+      <Message text={error.message} />
     </Empty>
   );
 }
@@ -66,5 +66,11 @@ export function Notice({ tone, children }: { tone: keyof typeof ICONS; children:
 }
 
 export function Failure({ error }: { error: Error | null }) {
-  return error && <Notice tone="bad">{sentence(error.message)}</Notice>;
+  return (
+    error && (
+      <Notice tone="bad">
+        <Message text={error.message} />
+      </Notice>
+    )
+  );
 }

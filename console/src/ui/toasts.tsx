@@ -1,6 +1,6 @@
 import { CircleAlert, CircleCheck, X } from "lucide-react";
 import { useSyncExternalStore } from "react";
-import { sentence } from "./format";
+import { Message } from "./Message";
 
 interface Toast {
   text: string;
@@ -33,7 +33,9 @@ export function Toasts() {
       {useSyncExternalStore(subscribe, () => shown).map((each) => (
         <div key={each.text} className="toast" data-tone={each.tone}>
           {each.tone === "bad" ? <CircleAlert /> : <CircleCheck />}
-          <p>{sentence(each.text)}</p>
+          <p>
+            <Message text={each.text} />
+          </p>
           <button type="button" aria-label="Dismiss" onClick={() => dismiss(each)}>
             <X />
           </button>
