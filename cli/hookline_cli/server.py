@@ -23,6 +23,8 @@ from hookline_deployments.drafts.shelves import FolderShelf
 
 READY_SECONDS = 15
 
+_DRAFT_WAITS = "The folder has changes from the console. They are not served until you publish."
+
 
 @dataclass
 class Server:
@@ -52,8 +54,15 @@ class Server:
             terminal_only=self.terminal_only, folder=folder,
         )  # fmt: skip
         async with node.opened():
-            async with open_store(variables, self.data, migrate=True):
-                await self._publish(node.catalog, files)
+            async with open_store(variables, self.data, migrate=True) as store:
+                # A restart must neither publish a half-made edit, nor fail on one.
+                is_draft = not self.is_watching and folder.is_as_saved(files)
+                current = is_draft and await store.versions.get_current(DEFAULT_ENVIRONMENT)
+                if current and current.files != files and current.vars == self.values:
+                    print(_DRAFT_WAITS, file=sys.stderr, flush=True)
+                    await node.catalog.refresh()
+                else:
+                    await self._publish(node.catalog, files)
             async with node.serving():
                 # Without Kafka this takes no time. If Kafka is down, the log has said so by then.
                 with suppress(TimeoutError):

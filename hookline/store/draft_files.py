@@ -3,22 +3,14 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Column, LargeBinary, Table, Text, bindparam, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.store.bulk import insert_rows
 from hookline.store.database import Database
 from hookline.store.dialects import among
-from hookline.store.tables import environments, metadata
-
-draft_files = Table(
-    "draft_files",
-    metadata,
-    Column("environment", Text, primary_key=True),
-    Column("path", Text, primary_key=True),
-    Column("content", LargeBinary),
-    Column("base", Text),
-)
+from hookline.store.draft_tables import draft_files
+from hookline.store.tables import environments
 
 _OWN = draft_files.c.environment == bindparam("env")
 _PENDING = select(*draft_files.c["path", "content", "base"]).where(_OWN)

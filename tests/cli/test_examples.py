@@ -1,6 +1,7 @@
 """The examples, from a signed webhook to a finished session, against the real process."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 
 from tests.support.models import call, go, together
 from tests.support.processes import Process, hookline
+from tests.support.waiting import require
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/hookline.yaml"))
@@ -93,9 +95,11 @@ def test_webhook_to_agent_to_mail_to_page_to_completed(
 
 
 @pytest.mark.timeout(600)
-def test_the_wheel_in_a_fresh_virtual_environment_runs_the_demo(tmp_path):
-    def run(*command):
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+def test_a_fresh_installation_runs_the_demo_with_its_console_and_without_node(tmp_path):
+    require(shutil.which("npm"), "Node")
+
+    def run(*command, env=None):
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
     run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
@@ -110,4 +114,12 @@ def test_the_wheel_in_a_fresh_virtual_environment_runs_the_demo(tmp_path):
         httpx2.post(link, data={"choice": "accept"}, trust_env=False)
 
         demo.find("The session is completed: The dispute over 184.50 EUR was accepted by finance@")
+        with httpx2.Client(base_url=demo.url, trust_env=False) as http:
+            script = http.get(re.search(r'src="\./(assets/.+?\.js)"', http.get("/").text)[1])
+        assert (script.status_code, script.headers["content-encoding"]) == (200, "gzip")
         assert demo.stop() == 0
+
+    again = ("venv/bin/pip", "install", "--force-reinstall", "--no-deps", "--no-compile")
+    run(*again, *tmp_path.glob("*.tar.gz"), env=os.environ | {"PATH": str(tmp_path / "venv/bin")})
+    with Process("demo", "--port", 0, program=tmp_path / "venv/bin/hookline", cwd=tmp_path) as demo:
+        assert "needs Node.js" in httpx2.get(demo.url, trust_env=False).text

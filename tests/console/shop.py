@@ -93,7 +93,7 @@ def shop(model, outside):
                 expire: {{after: 3d, to: decline}}
             """,
         "shop.json": json.dumps({"openapi": "3.1.0", "paths": _PATHS}),
-        "skills/policy/SKILL.md": "---\nname: policy\ndescription: When we refund.\n---\nIf broken.",
+        "skills/policy/SKILL.md": "---\nname: policy\ndescription: When to pay.\n---\nIf broken.",
         "workflows/refund/workflow.yaml": REFUND,
         "workflows/refund/scripts/settle.js": SETTLE,
         "workflows/notify/workflow.yaml": """\

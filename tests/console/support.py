@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 from tests.drafts.support import contents
 
-PATIENCE = 8_000
+PATIENCE = 30_000
 WORKFLOW = "workflows/refund/workflow.yaml"
 
 

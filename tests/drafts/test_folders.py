@@ -90,3 +90,20 @@ def test_up_does_not_start_on_an_invalid_draft(tmp_path):
     done = hookline("up", tmp_path, "--port", 0)
 
     assert (done.returncode, "workflow.yaml:1:" in done.stderr) == (1, True)
+
+
+def test_a_restart_leaves_a_saved_draft_pending_and_publishes_an_edit_by_hand(up):
+    api = up(edition(1))
+
+    def restart():
+        api.server.stop()
+        api.server.start()
+        return api.run()["variables"]["edition"]
+
+    save(api, edition(2) | {"workflows/half/workflow.yaml": "states: {}"})
+    assert restart() == 1
+    assert "not served until you publish" in api.server.output
+
+    save(api, {"workflows/half/workflow.yaml": None})
+    write_files(api.folder, edition(3))
+    assert restart() == 3

@@ -18,7 +18,7 @@ WHERE events.session = :id AND sessions.id != :id
 
 
 def fill_with_sessions(api, data, count):
-    """Copies one finished session in the SQLite file. The keys are `order-1`, the newest, and on."""
+    """Copies one finished session in the SQLite file. The newest has the key `order-1`."""
     values = {"id": api.run()["id"], "count": count}
     with closing(sqlite3.connect(data / "hookline.db", timeout=30)) as database, database:
         database.execute(_COPY, values)

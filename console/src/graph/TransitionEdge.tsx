@@ -15,14 +15,13 @@ export type TransitionLine = Edge<
   "transition"
 >;
 
-const LABEL = { width: 100, height: 22 };
-
 export function TransitionEdge(props: EdgeProps<TransitionLine>) {
   const { trail, severity } = use(ExtrasContext);
   const { source, target, targetX: x, targetY: y } = props;
   const { index, transition, cards = [], lane = 0 } = props.data ?? {};
   const from = { x: props.sourceX, y: props.sourceY };
   const { path, middle } = route(from, { x: x - 6, y }, cards, lane);
+  const box = { width: Math.min(Math.max(Math.abs(x - from.x) - 16, 96), 200), height: 22 };
   const type = transition?.type ?? "error";
   const fault = index === undefined ? undefined : severity?.(source, index);
   const typed = type === "error" ? "On error" : type !== "none" && words(type);
@@ -38,7 +37,7 @@ export function TransitionEdge(props: EdgeProps<TransitionLine>) {
       <BaseEdge path={path} />
       <path className="arrow" d={`M${x},${y} l-8,-4.5 v9 z`} />
       {label && (
-        <foreignObject x={middle.x - LABEL.width / 2} y={middle.y - LABEL.height / 2} {...LABEL}>
+        <foreignObject x={middle.x - box.width / 2} y={middle.y - box.height / 2} {...box}>
           <span>{label}</span>
         </foreignObject>
       )}

@@ -13,9 +13,12 @@ from hookline.store.draft_files import DraftFiles, Pending
 from hookline.store.versions import StoredVersion
 from hookline_deployments.directories import read_directory, write_into
 from hookline_deployments.drafts.edits import Files, Writes, applied, digest
+from hookline_deployments.version import version_of
 
 _NAMES_A_PATH = re.compile(r"HOOKLINE_(?!SECRET_).*_(DIR|FILE|POLICY)")
 """Such a path is the operator's even before it exists."""
+
+_LAST_SAVED = "draft"
 
 
 class Contents(NamedTuple):
@@ -80,6 +83,11 @@ class FolderShelf:
         async with self._turn:
             return await asyncio.to_thread(self._write, seen, writes)
 
+    def is_as_saved(self, files: Files) -> bool:
+        """Whether nothing but saves to the draft has last changed the folder."""
+        mark = self.data / _LAST_SAVED
+        return mark.is_file() and mark.read_bytes() == _fingerprint(files)
+
     def _write(self, seen: Contents, writes: Writes) -> bool:
         root = self.directory.resolve()
         reserved = (Path(os.path.realpath(each)) for each in self._operators_paths())
@@ -90,6 +98,7 @@ class FolderShelf:
         if read_directory(self.directory, self.data) != seen.files:
             return False
         write_into(self.directory, writes)
+        write_into(self.data, {_LAST_SAVED: _fingerprint(applied(seen.files, writes))})
         return True
 
     def _operators_paths(self) -> Iterator[str | Path]:
@@ -100,3 +109,7 @@ class FolderShelf:
             elif name.startswith("HOOKLINE_"):
                 # Also within a list or a harness's command, which runs on the host.
                 yield from filter(os.path.lexists, (value, *re.findall(r"[^\s,='\"]+", value)))
+
+
+def _fingerprint(files: Files) -> bytes:
+    return version_of("", files, {}).id.encode()
