@@ -10,7 +10,7 @@ from pathlib import Path
 
 import watchfiles
 
-from hookline.core.errors import HooklineError
+from hookline.core.errors import Conflict, HooklineError
 from hookline.services.pii.policy import POLICY
 from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
@@ -23,7 +23,7 @@ from hookline_deployments.drafts.shelves import FolderShelf
 
 READY_SECONDS = 15
 
-_DRAFT_WAITS = "The folder has changes from the console. They are not served until you publish."
+_SETTLE_FIRST = "Start as before, without --watch or a new --var, and publish or discard them."
 
 
 @dataclass
@@ -55,11 +55,13 @@ class Server:
         )  # fmt: skip
         async with node.opened():
             async with open_store(variables, self.data, migrate=True) as store:
+                current = await store.versions.get_current(DEFAULT_ENVIRONMENT)
                 # A restart must neither publish a half-made edit, nor fail on one.
-                is_draft = not self.is_watching and folder.is_as_saved(files)
-                current = is_draft and await store.versions.get_current(DEFAULT_ENVIRONMENT)
-                if current and current.files != files and current.vars == self.values:
-                    print(_DRAFT_WAITS, file=sys.stderr, flush=True)
+                if current and (saves := folder.pending_saves(current, files)):
+                    waiting = f"changes from the console wait to be published: {', '.join(saves)}"
+                    if self.is_watching or current.vars != self.values:
+                        raise Conflict(f"{waiting}. {_SETTLE_FIRST}")
+                    print(f"Still serving {current.id}, since {waiting}.", file=sys.stderr)
                     await node.catalog.refresh()
                 else:
                     await self._publish(node.catalog, files)

@@ -7,11 +7,10 @@ from hookline.core import clock
 from hookline.core.access import SERVER_OWNER
 from hookline.core.deliveries import Delivery, Verdict
 from hookline.core.errors import Invalid
-from hookline.core.ids import derived_id, random_id
+from hookline.core.ids import derived_id, is_trial, random_id
 from hookline.core.launches import Launch
 from hookline.core.letters import Addressee
 from hookline.definitions.problems import suggest
-from hookline.store.versions import is_snapshot
 from hookline_deployments.firings import (
     Proposal,
     address,
@@ -68,7 +67,7 @@ class Call:
         )
         proposal.on_finished, proposal.wants_reply = "continue", True
         proposal.key_scope = (self.caller,) if self.is_confined else ()
-        if is_snapshot(version.id):
+        if is_trial(version.id):
             # No key leads into a trial, nor from one into a session that serves traffic.
             proposal.key_scope = ("trial", self.caller, self.idempotency_key or random_id("try"))
         return proposal

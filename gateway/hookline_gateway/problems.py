@@ -12,7 +12,7 @@ from hookline.core import errors
 from hookline.core.values import clean_text, to_json
 from hookline.definitions.problems import NotPublishable
 from hookline_deployments.catalog import NothingLoaded
-from hookline_deployments.drafts.edits import Overtaken
+from hookline_deployments.drafts.edits import NotSaved
 
 RETRY_AFTER_SECONDS = 5
 
@@ -59,8 +59,8 @@ async def answer_error(request: Request, error: Exception) -> Response:
         return problem(400, "the connection closed before the body was whole")
     if isinstance(error, NotPublishable):
         return problem(422, str(error), problems=[str(each) for each in error.problems])
-    if isinstance(error, Overtaken):
-        return problem(409, str(error), paths=error.paths)
+    if isinstance(error, NotSaved):
+        return problem(status_of(error), str(error), paths=error.paths)
     if isinstance(error, errors.Unavailable) and not isinstance(error, NothingLoaded):
         # The cause may name hosts or secrets, which are the operator's business.
         log.warning("request refused", cause=str(error))

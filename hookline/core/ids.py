@@ -3,6 +3,13 @@
 import hashlib
 import secrets
 
+TRIAL_PREFIX = "drf_"
+"""Of a version that is a snapshot of a draft."""
+
+
+def is_trial(version: str) -> bool:
+    return version.startswith(TRIAL_PREFIX)
+
 
 def derived_id(prefix: str, *parts: str) -> str:
     # Length prefixes keep ("a", "bc") and ("ab", "c") apart.

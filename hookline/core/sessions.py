@@ -23,7 +23,7 @@ from hookline.core.events import (
     Triggered,
     VariablesSet,
 )
-from hookline.core.ids import derived_id
+from hookline.core.ids import derived_id, is_trial
 from hookline.core.inbox import Answer, Item
 from hookline.core.letters import Message
 from hookline.core.snapshots import File, Locker, Park, Snapshot, Status, Variable
@@ -201,6 +201,9 @@ class Session:
         """Opens a decision, orders its links to be sent, and parks on it."""
         id = derived_id("dec", self.id, self.incarnation, str(self.snapshot.seq))
         question.starters = self.snapshot.starters
+        if is_trial(self.snapshot.version):
+            # In the title, which every channel shows: what follows an approval is real.
+            question.title = f"Trial of a draft: {question.title}"
         decision = Decision(id, self.id, self.environment, self.now, question)
         self.changes.decisions.append(decision)
         self.changes.letters += opening_notices(decision)

@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.errors import Conflict, NotFound
+from hookline.core.ids import TRIAL_PREFIX, is_trial
 from hookline.core.snapshots import FINISHED, Status
 from hookline.core.values import excerpt, to_json
 from hookline.store import audit, dialects, draft_files, schedules
@@ -19,8 +20,7 @@ from hookline.store.dialects import json_text
 from hookline.store.pages import Page, Window, newest_first
 from hookline.store.tables import environments, sessions, version_files, versions
 
-_SNAPSHOT = "drf_"
-IS_SNAPSHOT = versions.c.id.startswith(_SNAPSHOT, autoescape=True)
+IS_SNAPSHOT = versions.c.id.startswith(TRIAL_PREFIX, autoescape=True)
 
 _CURRENT = select(environments.c.name, environments.c.version)
 _PUBLICATIONS = (
@@ -63,11 +63,7 @@ class StoredVersion(NamedTuple):
 
 def as_snapshot(version: StoredVersion) -> StoredVersion:
     """The same files, under an id that is never made current."""
-    return version._replace(id=_SNAPSHOT + version.id.partition("_")[2])
-
-
-def is_snapshot(version: str) -> bool:
-    return version.startswith(_SNAPSHOT)
+    return version._replace(id=TRIAL_PREFIX + version.id.partition("_")[2])
 
 
 class Publication(NamedTuple):
@@ -162,7 +158,7 @@ class Versions:
         counts = (
             SessionCount(version, workflow, state, Status(status), count)
             for version, workflow, state, status, count in rows
-            if not is_snapshot(version)
+            if not is_trial(version)
         )
         return sorted(counts, key=lambda c: (c.version, c.workflow, c.state or "", c.status))
 

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from hookline.core.events import Finished
+from hookline.core.ids import is_trial
 from hookline.core.letters import Ending, Memo
 from hookline.core.sessions import Session
 from hookline.core.values import as_text
-from hookline.store.versions import is_snapshot
 from hookline_deployments.version import Version
 
 
@@ -19,7 +19,7 @@ def order_endings(session: Session, versions: Iterable[Version | None]) -> None:
     if not any(isinstance(session.log[seq], Finished) for seq in session.changes.events):
         return
     is_watched = any(each and each.watchers(session.workflow, snapshot.status) for each in versions)
-    if is_watched and not is_snapshot(snapshot.version):
+    if is_watched and not is_trial(snapshot.version):
         id = f"{session.incarnation}.{snapshot.turn}"
         origin = {"id": id, "depth": snapshot.depth, "starters": snapshot.starters}
         letters.append(Ending(session.environment, origin | _result(session)))

@@ -46,6 +46,7 @@ def test_a_rename_rewrites_every_reference_and_is_undone_whole(desk, visit):
     assert len(changed_lines(REFUND, files[WORKFLOW])) == 2 * 7
 
     console.press("Undo", "Undo", "Undo")
+    expect(console.field("Identifier")).to_have_value("pay")
     console.saved()
     assert changes(desk) == {}
     console.press("Redo")
@@ -73,10 +74,34 @@ def test_cards_are_laid_out_moved_on_the_grid_and_deleted_by_keyboard(desk, visi
     assert moved["position"] == places["decline"] | {"x": places["decline"]["x"] + 16}
     assert (moved["color"], moved["icon"]) == ("red", "cross")
 
+    console.card("pay").click()
+    console.card("decline").focus()
     page.keyboard.press("Delete")
-    assert "decline" not in console.saved()[WORKFLOW]
+    files = console.saved()
+    assert "decline" not in files[WORKFLOW] + files["hookline.yaml"]
     page.keyboard.press("Control+z")
     expect(console.card("decline")).to_be_visible()
+
+
+def test_what_is_passed_on_the_way_to_a_title_or_a_kind_leaves_no_trace(desk, visit):
+    script = {"workflows/refund/scripts/settle.js": 'if (args.state === "pay-o") {}'}
+    save(desk, script)
+    console = visit(desk, "workflows/refund?state=sign-off")
+
+    console.find("radio", "Human").focus()
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft", "ArrowLeft"):
+        console.page.keyboard.press(key)
+    console.field("Approvers").fill("typing@example.com")
+    console.is_saving("Unsaved")
+    console.page.keyboard.press("Escape")
+    console.saved()
+    assert changes(desk) == {"changed": [*script]}
+
+    console.press("Add state")
+    expect(console.field("Title")).to_have_value("")
+    console.field("Title").press_sequentially("Pay out")
+    expect(console.field("Identifier")).to_have_value("pay-out")
+    assert script.items() <= console.saved().items()
 
 
 def test_a_cards_counts_list_warn_and_open_the_inspector(desk, visit):

@@ -3,8 +3,10 @@ import re
 from playwright.sync_api import expect
 
 from tests.console.shop import request_refund
-from tests.support.files import TRIVIAL
+from tests.drafts.support import trial
+from tests.support.files import ENDINGS, TRIVIAL, flow, review
 from tests.support.marks import on_sqlite
+from tests.support.waiting import until
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script>"
 
@@ -82,6 +84,7 @@ def test_an_approver_decides_in_the_inbox_by_keyboard(desk, visit, model, outsid
     console.shows("The teapot arrived broken.")
     tab_to(console.field("Comment"))
     keyboard.type("Seen the photo.")
+    expect(console.find("button", "Approve")).to_be_enabled()
     tab_to(console.find("button", "Approve"))
     keyboard.press("Enter")
 
@@ -99,6 +102,10 @@ def test_a_session_shows_its_path_calls_files_and_cost_and_is_cancelled(desk, vi
         expect(console.card(state).locator(f"[data-visit={visit_of}]")).to_be_visible()
     expect(console.find("list", "Timeline")).to_contain_text("110 tokens, $0.045")
     # An admin who is no approver has to say that it is an override.
+    override = console.find("checkbox", re.compile("Decide alone"))
+    override.check()
+    expect(console.find("button", "Approve")).to_be_enabled()
+    override.uncheck()
     expect(console.find("button", "Approve")).to_be_disabled()
     console.page.get_by_text("Calls shop__find_order").click()
     console.page.reload()
@@ -109,6 +116,22 @@ def test_a_session_shows_its_path_calls_files_and_cost_and_is_cancelled(desk, vi
 
     console.press("Cancel session", "Cancel the session")
     expect(console.find("status", "Status")).to_have_text("Cancelled")
+
+
+def test_a_trial_says_so_and_a_new_decision_takes_no_click_at_first(api, visit):
+    first = review(transitions=[{"to": "second", "type": "approve", "description": "Go on."}])
+    api.publish(flow({"first": first, "second": review(title="Pay?"), **ENDINGS}))
+    console = visit(api, f"sessions/{trial(api)['id']}")
+    console.page.clock.install()
+
+    console.press("Approve")
+    console.page.clock.pause_at("2100-01-01")
+    heading = console.find("heading", "Trial of a draft: Pay?")
+    until(lambda: console.page.clock.run_for(100) or heading.is_visible())
+
+    assert console.find("button", "Approve").is_disabled()
+    console.page.clock.resume()
+    expect(console.find("button", "Approve")).to_be_enabled()
 
 
 def test_a_reply_ends_a_wait_and_the_timeline_follows(desk, visit):

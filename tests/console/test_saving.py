@@ -8,6 +8,7 @@ from tests.console.shop import REFUND
 from tests.console.support import WORKFLOW
 from tests.drafts.support import changes, contents, save
 from tests.support.marks import on_sqlite
+from tests.support.waiting import until
 
 SAVES = "**/draft/files"
 
@@ -35,7 +36,6 @@ def test_the_header_tells_dirty_saving_failed_and_saved_apart(desk, visit):
         console.field("Title").press("x")
         page.clock.run_for(500)
     console.is_saving("Saving…")
-    page.clock.resume()
     held[0].abort()
     console.is_saving("Not saved")
     console.shows("The server cannot be reached.")
@@ -47,6 +47,7 @@ def test_the_header_tells_dirty_saving_failed_and_saved_apart(desk, visit):
 
     page.unroute(SAVES)
     console.press("Retry")
+    page.clock.resume()
     console.is_saving("Saved")
     assert b"x" * 10 in contents(desk)[WORKFLOW]
 
@@ -70,6 +71,8 @@ def test_a_save_over_a_newer_change_is_refused_until_one_is_chosen(desk, visit):
         console.shows(f"someone else has changed {WORKFLOW}")
         assert contents(desk)[WORKFLOW].decode() == theirs
 
+        console.press("Compare and choose")
+        expect(console.find("region", WORKFLOW)).to_contain_text("-title: Theirs")
         console.press(choice)
         console.is_saving("Saved")
         expect(title).to_have_value(kept)
@@ -87,10 +90,27 @@ def test_the_source_view_saves_what_is_invalid_but_not_what_cannot_be_parsed(des
     console.page.keyboard.insert_text("a: [\n")
     console.is_saving("Not saved")
     console.shows("not valid YAML")
+    console.go("workflows/notify")
+    console.field("Title").fill("Not held up")
+    console.page.keyboard.press("Control+s")
+    until(lambda: b"Not held up" in contents(desk)["workflows/notify/workflow.yaml"])
     console.press("Drop unsaved edits")
     assert console.saved()[WORKFLOW] == REFUND.replace("skills:", "titel: x\nskills:")
     console.go("changes")
     expect(console.find("button", "Publish")).to_be_disabled()
+
+
+def test_undo_in_the_source_view_spares_a_change_by_someone_else(desk, visit):
+    console = visit(desk, f"files?path={WORKFLOW}&line=6")
+    source = console.field(f"Source of {WORKFLOW}")
+    expect(source).to_be_focused()
+    console.page.keyboard.insert_text("# Mine.\n")
+
+    save(desk, {WORKFLOW: console.saved()[WORKFLOW].replace("Refund requests", "Theirs")})
+    expect(source).to_contain_text("title: Theirs")
+    console.page.keyboard.press("Control+z")
+
+    assert console.saved()[WORKFLOW] == titled("Theirs")
 
 
 def test_every_template_makes_a_workflow_that_can_be_published(desk, visit):
@@ -155,7 +175,7 @@ def test_a_deletion_is_pending_until_published_and_history_takes_it_back(desk, v
     console = visit(desk, "workflows")
 
     console.press("Delete refund", "Delete")
-    console.shows("It is served until you publish.")
+    console.shows("Deleted")
     assert changes(desk) == {
         "changed": ["hookline.yaml"],
         "removed": ["deployments/desk.yaml", "workflows/refund/scripts/settle.js", WORKFLOW],

@@ -92,7 +92,7 @@ def test_up_does_not_start_on_an_invalid_draft(tmp_path):
     assert (done.returncode, "workflow.yaml:1:" in done.stderr) == (1, True)
 
 
-def test_a_restart_leaves_a_saved_draft_pending_and_publishes_an_edit_by_hand(up):
+def test_a_restart_leaves_a_saved_draft_pending_until_it_is_published(up):
     api = up(edition(1))
 
     def restart():
@@ -101,9 +101,13 @@ def test_a_restart_leaves_a_saved_draft_pending_and_publishes_an_edit_by_hand(up
         return api.run()["variables"]["edition"]
 
     save(api, edition(2) | {"workflows/half/workflow.yaml": "states: {}"})
+    write_files(api.folder, {"NOTES.md": "By hand."} | edition(3))
     assert restart() == 1
-    assert "not served until you publish" in api.server.output
+    assert "wait to be published" in api.server.output
+    watching = hookline("up", api.folder, "--port", 0, "--watch")
+    assert (watching.returncode, "publish or discard them" in watching.stderr) == (1, True)
 
     save(api, {"workflows/half/workflow.yaml": None})
-    write_files(api.folder, edition(3))
-    assert restart() == 3
+    assert on_draft(api, "publish").status_code == 201
+    write_files(api.folder, edition(4))
+    assert restart() == 4

@@ -147,6 +147,7 @@ def test_a_missing_connection_or_secret_is_a_warning_that_blocks(api):
     [
         (codecs.BOM_UTF8, "utf-8", "\n"),
         (b"", "utf-8", "\r\n"),
+        (b"", "utf-8", "\r"),
         (codecs.BOM_UTF16_LE, "utf-16-le", "\r\n"),
         (codecs.BOM_UTF16_BE, "utf-16-be", "\n"),
     ],

@@ -32,7 +32,7 @@ const AUTHORS_PAGES = new Map<string, ComponentType>([
 // Kept while another environment is shown, or the person signs in again, with what is unsaved.
 const drafts = new Map<string, DraftStore>();
 addEventListener("beforeunload", (event) => {
-  if (drafts.values().some((draft) => draft.isDirty)) event.preventDefault();
+  if (drafts.values().some((draft) => draft.state !== "saved")) event.preventDefault();
 });
 
 export function App() {

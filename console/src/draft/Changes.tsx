@@ -8,7 +8,7 @@ import { PageHeader, useTabs } from "../ui/display";
 import { count, shortId } from "../ui/format";
 import { Awaited, Empty, Notice } from "../ui/notices";
 import { toast } from "../ui/toasts";
-import { Diff } from "./Diff";
+import { Diff, decoded } from "./Diff";
 import { History, useVersion } from "./History";
 import { changedPaths, type Draft, useDraft, useStore } from "./hooks";
 import { Problems } from "./Problems";
@@ -59,12 +59,6 @@ export default function Changes() {
       ) : (
         <div className="page-body stack">
           <Problems faults={draft.problems} open={draft.problems.some((fault) => fault.blocks)} />
-          {draft.outdated.length > 0 && (
-            <Notice tone="warn">
-              Another change to {draft.outdated.join(", ")} was published after the draft's began.
-              The differences below show what publishing would take back.
-            </Notice>
-          )}
           {paths.map((path) => (
             <Pending key={path} draft={draft} path={path}>
               {Object.hasOwn(draft.files, path) && <a href={href("files", "", { path })}>Edit</a>}
@@ -94,8 +88,8 @@ function Pending(props: { draft: Draft; path: string; children: React.ReactNode 
   return (
     <Diff
       path={path}
-      before={current.data.files[path]}
-      after={own.data.items[0]?.content ?? undefined}
+      before={decoded(current.data.files[path])}
+      after={decoded(own.data.items[0]?.content ?? undefined)}
     >
       {props.children}
     </Diff>

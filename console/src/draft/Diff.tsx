@@ -7,26 +7,30 @@ const LINES = 2000;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed" };
 
 /** Null for a file that is not text. */
-function decoded(base64 = ""): string | null {
+export function decoded(base64?: string): string | null | undefined {
+  if (base64 === undefined) return undefined;
   const bytes = Uint8Array.from(atob(base64), (each) => each.charCodeAt(0));
   const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0] ?? 0] ?? "utf-8";
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replaceAll("\r\n", "\n");
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
     return null;
   }
 }
 
-/** Each side is a file's content in base64, or undefined where there is no such file. */
+/** Each side is a file's text, or undefined where there is no such file. */
 export function Diff(props: {
   path: string;
-  before?: string;
-  after?: string;
+  before?: string | null;
+  after?: string | null;
   children?: ReactNode;
 }) {
   const { path, before, after } = props;
   const rows = useMemo(() => {
-    const [old, now] = [decoded(before), decoded(after)];
+    const [old, now] = [before, after].map((text) => (text === undefined ? "" : text)) as [
+      string | null,
+      string | null,
+    ];
     if (old === null || now === null) return "This file is not text.";
     if (old === now) return old ? "Only its encoding or its line ends differ." : "It is empty.";
     const patch = structuredPatch(path, path, old, now, "", "", { context: 3, timeout: 500 });

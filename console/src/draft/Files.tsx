@@ -1,5 +1,5 @@
 import { FileCode, FileQuestion, FileX, Plus, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { useAction } from "../api/hooks";
 import { href, select, useRoute } from "../app/route";
 import { Button } from "../ui/Button";
@@ -16,6 +16,8 @@ export default function Files() {
   const query = useDraft();
   const { path } = useRoute().params;
   const [isAdding, setAdding] = useState(false);
+  const store = useStore();
+  useEffect(() => store.enter(""), [store]);
   const draft = query.data;
   if (!draft) return <Awaited query={query} />;
   const folders = Map.groupBy(Object.keys(draft.files), (each) => each.replace(/[^/]*$/, ""));

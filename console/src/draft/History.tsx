@@ -8,7 +8,7 @@ import { Badge, When } from "../ui/display";
 import { shortId } from "../ui/format";
 import { LongList } from "../ui/LongList";
 import { Awaited } from "../ui/notices";
-import { Diff } from "./Diff";
+import { Diff, decoded } from "./Diff";
 import type { Draft } from "./hooks";
 
 export function useVersion(id = "") {
@@ -79,7 +79,12 @@ function Version({ draft, id, earlier }: { draft: Draft; id: string; earlier?: s
       <div className="page-body stack">
         {paths.length === 0 && <p className="faint">Only the values of --var differ.</p>}
         {paths.sort().map((path) => (
-          <Diff key={path} path={path} before={before[path]} after={after[path]} />
+          <Diff
+            key={path}
+            path={path}
+            before={decoded(before[path])}
+            after={decoded(after[path])}
+          />
         ))}
       </div>
       {isAsking && (

@@ -3,9 +3,12 @@ import { useEffect } from "react";
 import { useAction } from "../api/hooks";
 import { href } from "../app/route";
 import { Button } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
 import { Message } from "../ui/Message";
 import { Notice } from "../ui/notices";
+import { Diff } from "./Diff";
 import { changedPaths, type Draft, useStore } from "./hooks";
+import type { DraftStore } from "./store";
 
 const STATES = {
   saved: { icon: Check, text: "Saved" },
@@ -47,7 +50,8 @@ export function SaveStatus({ draft }: { draft: Draft }) {
 /** Why edits are not being saved, and the ways out. */
 export function SaveTrouble({ draft }: { draft: Draft }) {
   const store = useStore();
-  const resolve = useAction((_, keep: "ours" | "theirs") => store.resolve(keep));
+  const compare = useAction(() => store.theirs());
+  const { failure } = store;
   if (draft.read_only) {
     return (
       <Notice tone="info">
@@ -56,23 +60,64 @@ export function SaveTrouble({ draft }: { draft: Draft }) {
       </Notice>
     );
   }
-  if (!store.failure || !store.isDirty) return null;
+  if (!failure || !store.isDirty) {
+    return (
+      draft.outdated.length > 0 && (
+        <Notice tone="warn">
+          Another change to {draft.outdated.join(", ")} was published after the draft's began.{" "}
+          <a href={href("changes")}>Changes</a> shows what publishing would take back.
+        </Notice>
+      )
+    );
+  }
+  const [path] = failure.problem.paths ?? [];
   return (
     <Notice tone="bad">
       <p className="grow">
-        <Message text={store.failure.message} />
+        <Message text={failure.message} />
       </p>
-      {store.failure.problem.paths ? (
-        <>
-          <Button onClick={() => resolve.mutate("theirs")}>Take theirs</Button>
-          <Button onClick={() => resolve.mutate("ours")}>Overwrite with mine</Button>
-        </>
+      {failure.status === 409 && path ? (
+        <Button onClick={() => compare.mutate()}>Compare and choose</Button>
       ) : (
         <>
-          <Button onClick={() => store.revert()}>Drop unsaved edits</Button>
+          {path && <a href={href("files", "", { path })}>Open the file</a>}
+          <Button onClick={() => store.revert(failure.problem.paths)}>Drop unsaved edits</Button>
           <Button onClick={store.save}>Retry</Button>
         </>
       )}
+      {compare.data && <Conflict theirs={compare.data} onClose={compare.reset} />}
     </Notice>
+  );
+}
+
+function Conflict(props: { theirs: Awaited<ReturnType<DraftStore["theirs"]>>; onClose(): void }) {
+  const { theirs, onClose } = props;
+  const store = useStore();
+  function keep(side: "ours" | "theirs") {
+    store.resolve(theirs, side);
+    onClose();
+  }
+  return (
+    <Dialog
+      title="Whose change stands?"
+      verb="Take theirs"
+      isWide
+      onSubmit={() => keep("theirs")}
+      onClose={onClose}
+    >
+      <p>
+        Theirs is marked −, and yours +. Nothing is merged: taking theirs drops all your unsaved
+        edits, and overwriting drops what they changed in these files.
+      </p>
+      {[...theirs].map(([path, { text }]) => (
+        <Diff
+          key={path}
+          path={path}
+          before={text ?? undefined}
+          after={store.text(path) ?? undefined}
+        />
+      ))}
+      <Button onClick={() => keep("ours")}>Overwrite with mine</Button>
+    </Dialog>
   );
 }

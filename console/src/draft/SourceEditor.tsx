@@ -9,9 +9,10 @@ import { javascript } from "@codemirror/lang-javascript";
 import { yaml } from "@codemirror/lang-yaml";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { lintGutter, setDiagnostics } from "@codemirror/lint";
-import { EditorState } from "@codemirror/state";
+import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
+import { diffLines } from "diff";
 import { useEffect, useRef, useState } from "react";
 import { type Fault, useStore } from "./hooks";
 
@@ -25,6 +26,16 @@ interface Props {
 function language(path: string) {
   if (/\.ya?ml$/.test(path)) return yaml();
   return /\.(m?js|json)$/.test(path) ? javascript() : EditorView.lineWrapping;
+}
+
+/** By line, so that the cursor and the undo history keep their places. */
+function changesBetween(before: string, after: string) {
+  let from = 0;
+  return diffLines(before, after).flatMap(({ added, removed, value }) => {
+    const change = added ? { from, insert: value } : { from, to: from + value.length };
+    if (!added) from += value.length;
+    return added || removed ? change : [];
+  });
 }
 
 /** Edits a file that is open in the store. */
@@ -62,8 +73,12 @@ export default function SourceEditor({ path, faults, isReadOnly, line }: Props) 
 
   useEffect(() => {
     if (!view || view.state.doc.eq(view.state.toText(text))) return;
-    const changes = { from: 0, to: view.state.doc.length, insert: text };
-    view.dispatch({ changes, userEvent: "elsewhere" });
+    view.dispatch({
+      changes: changesBetween(view.state.doc.toString(), text),
+      userEvent: "elsewhere",
+      // Undo here must not take back what was changed elsewhere.
+      annotations: Transaction.addToHistory.of(false),
+    });
   }, [view, text]);
 
   useEffect(() => {

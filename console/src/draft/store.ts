@@ -38,6 +38,8 @@ export class DraftStore {
   private saving: Promise<void> | null = null;
   private timer?: number;
   private dirtySince?: number;
+  private fieldsInUse = 0;
+  private place = "";
 
   constructor(
     public api: Api,
@@ -55,7 +57,7 @@ export class DraftStore {
 
   get state(): SaveState {
     if (this.saving) return "saving";
-    if (!this.isDirty) return "saved";
+    if (!this.isDirty) return this.fieldsInUse ? "dirty" : "saved";
     return this.failure ? "failed" : "dirty";
   }
 
@@ -131,7 +133,13 @@ export class DraftStore {
     this.apply(step.after);
   };
 
-  forget(): void {
+  /** Undo must not reach what was edited in another place, and is out of sight. */
+  enter(place: string): void {
+    if (place !== this.place) this.forget();
+    this.place = place;
+  }
+
+  private forget(): void {
     [this.past, this.future] = [[], []];
     this.changed();
   }
@@ -156,11 +164,17 @@ export class DraftStore {
     if (this.isDirty && this.failure) throw this.failure;
   }
 
-  /** After a save was refused for someone else's newer change: one of the two gives way. */
-  async resolve(keep: "ours" | "theirs"): Promise<void> {
-    for (const [path, theirs] of await this.fetch(this.failure?.problem.paths ?? [])) {
-      const text = keep === "ours" ? (this.text(path) ?? null) : theirs.text;
-      this.files.set(path, { ...theirs, text });
+  /** The files over which a save was refused, as the server has them now. */
+  theirs(): Promise<Map<string, File>> {
+    return this.fetch(this.failure?.problem.paths ?? []);
+  }
+
+  /** One side gives way. A change that is newer still is refused again. */
+  async resolve(theirs: Map<string, File>, keep: "ours" | "theirs"): Promise<void> {
+    // An edit that spans files is dropped whole.
+    if (keep === "theirs") this.revert();
+    for (const [path, file] of theirs) {
+      this.files.set(path, keep === "ours" ? { ...file, text: this.text(path) ?? null } : file);
     }
     this.failure = null;
     this.forget();
@@ -168,9 +182,20 @@ export class DraftStore {
   }
 
   /** Gives up what is not saved. */
-  revert(): void {
-    this.edit(Object.fromEntries(this.unsaved().map(([path, file]) => [path, file.saved])));
+  revert(paths?: string[]): void {
+    const dropped = this.unsaved().filter(([path]) => paths?.includes(path) ?? true);
+    this.edit(Object.fromEntries(dropped.map(([path, file]) => [path, file.saved])));
   }
+
+  /** For text in a field that has not been handed over yet. Call the result once it has. */
+  typing = (): (() => void) => {
+    this.fieldsInUse += 1;
+    this.changed();
+    return () => {
+      this.fieldsInUse -= 1;
+      this.changed();
+    };
+  };
 
   private unsaved(): [string, File][] {
     return [...this.files].filter(([, file]) => file.text !== file.saved);
@@ -188,20 +213,33 @@ export class DraftStore {
   }
 
   private async send(): Promise<void> {
-    const sent = this.unsaved();
+    let sent = this.unsaved();
+    let failure: ApiError | null = null;
+    while (sent.length > 0) {
+      try {
+        await this.post(sent);
+        break;
+      } catch (error) {
+        failure = error instanceof ApiError ? error : new ApiError(0, { detail: `${error}` });
+        const { status, problem } = failure;
+        if (status === 0 || status >= 500) this.timer = setTimeout(this.save, INTERVAL);
+        // A file that does not parse holds up no other.
+        if (status !== 422 || !problem.paths) break;
+        sent = sent.filter(([path]) => !problem.paths?.includes(path));
+      }
+    }
+    this.failure = failure;
+  }
+
+  private async post(sent: [string, File][]): Promise<void> {
     const edits = sent.map(([path, { text, digest: base }]): Schemas["Edit"] =>
       text === null ? { path, base, remove: true } : { path, base, text },
     );
-    try {
-      const { files } = await body(this.api.POST("/draft/files", { body: { edits } }));
-      for (const [path, { text: saved }] of sent) {
-        this.files.set(path, { text: this.text(path) ?? null, saved, digest: files[path] ?? null });
-      }
-      this.failure = null;
-      this.onSaved();
-    } catch (error) {
-      this.failure = error instanceof ApiError ? error : new ApiError(0, { detail: `${error}` });
+    const { files } = await body(this.api.POST("/draft/files", { body: { edits } }));
+    for (const [path, { text: saved }] of sent) {
+      this.files.set(path, { text: this.text(path) ?? null, saved, digest: files[path] ?? null });
     }
+    this.onSaved();
   }
 
   private async fetch(paths: string[]): Promise<Map<string, File>> {

@@ -11,7 +11,7 @@ import { isUnresolved } from "./grants";
 import { nameOf } from "./model";
 import { routesOf } from "./routes";
 import { StartTrial } from "./StartTrial";
-import { choose, useSelection } from "./selection";
+import { choose, useFollowRenames, useSelection } from "./selection";
 import { addState, connect, move } from "./states";
 
 export function Canvas() {
@@ -19,6 +19,7 @@ export function Canvas() {
   const store = useStore();
   const { slug, states, draft, apply, faults } = editor;
   const { state, transition, remove } = useSelection();
+  useFollowRenames();
   const [starting, setStarting] = useState<string>();
 
   function add(place: Point, from?: string) {

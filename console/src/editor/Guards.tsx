@@ -13,7 +13,7 @@ import { nameOf } from "./model";
 type Hints = Schemas["Hints"];
 
 const SOURCES = [
-  ["patterns", "The tool's"],
+  ["patterns", "The tool's examples"],
   ["variables", "Matching variable"],
   ["values", "Recent values"],
 ] as const;

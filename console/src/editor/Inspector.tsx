@@ -28,13 +28,14 @@ export function Inspector() {
             onClick={() => select({ transition: null })}
           />
         )}
-        <h2 className="grow">
+        <h2>
           {!state
             ? "Workflow settings"
             : isTransition
               ? "Transition"
               : `${KINDS[state.type].name} state`}
         </h2>
+        <span className="faint ellipsis grow">{state && (state.title ?? state.id)}</span>
         {state && (
           <>
             <Button
@@ -42,7 +43,7 @@ export function Inspector() {
               label={`Delete the ${what}`}
               tone="quiet"
               disabled={draft.read_only}
-              onClick={remove}
+              onClick={() => remove()}
             />
             <Button
               icon={X}

@@ -1,12 +1,12 @@
 import { ArrowRight, CircleAlert, Plus } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { here, select } from "../app/route";
+import type { Texts } from "../draft/store";
 import type { Outline } from "../graph/geometry";
 import { COLORS, ICONS, KINDS } from "../graph/looks";
 import { Button } from "../ui/Button";
 import { Field, type Remark, Remarks, Segments, SettledInput } from "../ui/fields";
 import { words } from "../ui/format";
-import { toast } from "../ui/toasts";
 import { set, textAt } from "../yaml/paths";
 import { ChoiceAt, ScriptAt, Section, TagsAt, TextAt } from "./bound";
 import { unnamed, useEditor } from "./context";
@@ -14,7 +14,7 @@ import { GrantLists } from "./GrantLists";
 import { Hooks } from "./Hooks";
 import { contractOf, type Kind, SLUG, SLUG_ADVICE, slugOf, unused } from "./model";
 import { Picker } from "./Picker";
-import { renameState } from "./rename";
+import { renameInGraph, renameState } from "./rename";
 import { choose } from "./selection";
 import { connect, removeTransition, setKind } from "./states";
 import { Triggers } from "./Triggers";
@@ -34,18 +34,29 @@ const BRIEFS = {
 };
 
 export function StateInspector({ state }: { state: Outline }) {
-  const { workflow, draft, faults, apply } = useEditor();
+  const { workflow, files, draft, faults, apply } = useEditor();
   const { id, type } = state;
   const keys = ["states", id];
   const has = (field: unknown) => [...SHARED_FIELDS, ...FIELDS[type]].includes(String(field));
 
+  const lastKind = useRef<{ id: string; before: Texts; after: Texts }>(undefined);
+  const only3 = contractOf(workflow) === 2 ? "It needs contract 3, which has no hooks" : undefined;
+
+  // A change that follows another starts from before that: passing through a kind costs nothing.
   function changeKind(kind: Kind) {
-    if (contractOf(workflow) === 2 && (kind === "code" || kind === "grader")) {
-      toast(`${kind} states need contract 3, which has no hooks. This workflow has 2`, "bad");
-      return;
-    }
-    const removed = apply((change) => setKind(change, id, kind));
-    if (removed?.length) toast(`Removed what ${kind} states cannot have: ${removed.join(", ")}`);
+    const last = lastKind.current;
+    const follows =
+      last?.id === id && Object.entries(last.after).every(([p, t]) => files.text(p) === t);
+    apply((change) => {
+      Object.assign(change.texts, follows ? last.before : {});
+      setKind(change, id, kind);
+      const before = Object.fromEntries(Object.keys(change.texts).map((p) => [p, files.text(p)]));
+      lastKind.current = {
+        id,
+        before: { ...before, ...(follows && last.before) },
+        after: change.texts,
+      };
+    }, `kind of ${id}`);
   }
 
   return (
@@ -57,6 +68,7 @@ export function StateInspector({ state }: { state: Outline }) {
           label="Kind"
           value={type}
           options={{ agent: "Agent", human: "Human", code: "Code", grader: "Grader" }}
+          barred={{ code: only3, grader: only3 }}
           onChange={changeKind}
         />
         {type === "code" ? (
@@ -116,11 +128,10 @@ function Names({ id }: { id: string }) {
     const next = follows ? unused(slugOf(title) || "state", isTaken) : id;
     const isDone = apply((change) => {
       change.edit(change.file, (root) => set(root, keys, title));
-      if (next !== id) renameState(change, id, next);
+      if (next !== id) renameInGraph(change, id, next);
       return true;
     }, "title");
     if (!isDone || next === id) return;
-    unnamed.delete(`${slug}/${id}`);
     unnamed.add(`${slug}/${next}`);
     select({ state: next, section: null });
   }
@@ -128,11 +139,15 @@ function Names({ id }: { id: string }) {
   function setId(next: string) {
     const message = !SLUG.test(next) ? SLUG_ADVICE : isTaken(next) && `Another state is ${next}.`;
     setRefusal(message ? { of: id, remark: { severity: "error", message } } : undefined);
-    const unsure = !message && apply((change) => renameState(change, id, next));
-    if (!unsure) return;
-    unnamed.delete(`${slug}/${id}`);
+    const isDone =
+      !message &&
+      apply((change) => {
+        renameState(change, id, next);
+        return true;
+      });
+    if (!isDone) return;
+    unnamed.delete(`${slug}/${next}`);
     select({ state: next, section: null });
-    if (unsure.length) toast(`Look at ${unsure.join(", ")}: "${id}" is still there as text`, "bad");
   }
 
   return (

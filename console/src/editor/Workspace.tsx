@@ -8,7 +8,7 @@ import { Problems, sourceLink } from "../draft/Problems";
 import { SaveStatus, SaveTrouble } from "../draft/Saving";
 import { Button } from "../ui/Button";
 import { useTabs, useTitle } from "../ui/display";
-import { Segments } from "../ui/fields";
+import { Segments, TypingContext } from "../ui/fields";
 import { download } from "../ui/format";
 import { Awaited, Empty, Loading } from "../ui/notices";
 import { toast } from "../ui/toasts";
@@ -16,7 +16,7 @@ import { startsWith, textAt } from "../yaml/paths";
 import { CannotRewrite, read } from "../yaml/rewrite";
 import { Canvas } from "./Canvas";
 import { Change, concerns } from "./change";
-import { type Editor, EditorContext, useEditor } from "./context";
+import { type Editor, EditorContext, unnamed, useEditor } from "./context";
 import { Evaluations } from "./Evaluations";
 import { Inspector } from "./Inspector";
 import { outlineOf } from "./model";
@@ -57,7 +57,11 @@ function Opened({ draft, listed }: { draft: Draft; listed: Listed }) {
   const title = (workflow ? textAt(workflow, ["title"]) : listed.title) || slug;
   useTitle(title);
   useUndoKeys(!view && !source && !draft.read_only);
-  useEffect(() => store.forget(), [store]);
+  useEffect(() => store.enter(slug), [store, slug]);
+  // What is written by hand may name a new state, whose identifier then has to stay.
+  useEffect(() => {
+    if (source) unnamed.clear();
+  }, [source]);
   // Once in the source, it stays there when the text comes to parse.
   const needsSource = listed.kind === "machine" && !workflow && !source;
   useEffect(() => {
@@ -75,6 +79,7 @@ function Opened({ draft, listed }: { draft: Draft; listed: Listed }) {
       try {
         const result = edit(change);
         store.edit(change.texts, group);
+        if (change.notes.length) toast(change.notes.join(" "), "warn");
         return result;
       } catch (error) {
         if (!(error instanceof CannotRewrite)) throw error;
@@ -87,47 +92,49 @@ function Opened({ draft, listed }: { draft: Draft; listed: Listed }) {
   const editing = isEditing && <Editing source={source ?? (workflow ? undefined : file)} />;
   return (
     <EditorContext value={editor}>
-      <header className="page-header workspace">
-        <nav className="crumbs" aria-label="Breadcrumbs">
-          <a href={href("workflows")}>Workflows</a>
-          <ChevronRight />
-        </nav>
-        <h1 className="ellipsis">{title}</h1>
-        {tabs}
-        <Segments
-          label="View"
-          value={isEditing ? "edit" : "sessions"}
-          options={{ edit: "Edit", sessions: "Sessions" }}
-          onChange={(value) => select({ view: value === "edit" ? null : value })}
-        />
-        <span className="grow" />
-        {listed.kind === "machine" ? (
-          <Button
-            icon={FileCode}
-            label="Source"
-            aria-pressed={isEditing && source === file}
-            onClick={() =>
-              select({ source: isEditing && source === file ? null : file, view: null })
-            }
+      <TypingContext value={store.typing}>
+        <header className="page-header workspace">
+          <nav className="crumbs" aria-label="Breadcrumbs">
+            <a href={href("workflows")}>Workflows</a>
+            <ChevronRight />
+          </nav>
+          <h1 className="ellipsis">{title}</h1>
+          {tabs}
+          <Segments
+            label="View"
+            value={isEditing ? "edit" : "sessions"}
+            options={{ edit: "Edit", sessions: "Sessions" }}
+            onChange={(value) => select({ view: value === "edit" ? null : value })}
           />
+          <span className="grow" />
+          {listed.kind === "machine" ? (
+            <Button
+              icon={FileCode}
+              label="Source"
+              aria-pressed={isEditing && source === file}
+              onClick={() =>
+                select({ source: isEditing && source === file ? null : file, view: null })
+              }
+            />
+          ) : (
+            <Try />
+          )}
+          <Button
+            icon={Download}
+            label="Download"
+            onClick={() => download(file.replace(/.*\./, `${slug}.`), text)}
+          />
+          <SaveStatus draft={draft} />
+        </header>
+        <SaveTrouble draft={draft} />
+        {tab === "evaluations" ? (
+          <Evaluations editing={editing} />
+        ) : isEditing ? (
+          <div className="panes">{editing}</div>
         ) : (
-          <Try />
+          <WorkflowSessions slug={slug} />
         )}
-        <Button
-          icon={Download}
-          label="Download"
-          onClick={() => download(file.replace(/.*\./, `${slug}.`), text)}
-        />
-        <SaveStatus draft={draft} />
-      </header>
-      <SaveTrouble draft={draft} />
-      {tab === "evaluations" ? (
-        <Evaluations editing={editing} />
-      ) : isEditing ? (
-        <div className="panes">{editing}</div>
-      ) : (
-        <WorkflowSessions slug={slug} />
-      )}
+      </TypingContext>
     </EditorContext>
   );
 }

@@ -6,7 +6,7 @@ import { select, useRoute } from "../app/route";
 import { Button } from "../ui/Button";
 import { Field, SettledInput, Tags } from "../ui/fields";
 import { toast } from "../ui/toasts";
-import { at, type Keys, set, textAt, textsAt } from "../yaml/paths";
+import { at, type Keys, put, set, textAt, textsAt } from "../yaml/paths";
 import type { Json } from "../yaml/render";
 import { useEditor } from "./context";
 
@@ -27,9 +27,12 @@ function useBinding({ label, hint, keys, file: other, keep }: Bound) {
   return {
     root: editor.files.read(file),
     field: { label, hint, remarks: editor.faults(keys, file) },
-    write: (value: Json | undefined) =>
+    write: (value: Json | undefined, { keepsKey = false } = {}) =>
       editor.apply(
-        (change) => change.edit(file, (root) => set(root, keys, value, keep)),
+        (change) =>
+          change.edit(file, (root) =>
+            keepsKey ? put(root, keys, value ?? "") : set(root, keys, value, keep),
+          ),
         [file, ...keys].join(),
       ),
   };
@@ -37,6 +40,8 @@ function useBinding({ label, hint, keys, file: other, keep }: Bound) {
 
 export function TextAt(props: Bound & { rows?: number; isCode?: boolean }) {
   const { root, field, write } = useBinding(props);
+  // Its key, with any comment, stays while the text is being typed anew.
+  const isEmptied = at(root, props.keys) === "";
   const Control = props.rows ? "textarea" : "input";
   return (
     <Field {...field}>
@@ -46,7 +51,8 @@ export function TextAt(props: Bound & { rows?: number; isCode?: boolean }) {
         spellCheck={!props.isCode}
         placeholder={props.placeholder}
         value={shown(at(root, props.keys))}
-        onChange={(event) => write(event.target.value)}
+        onChange={({ target }) => write(target.value, { keepsKey: true })}
+        onBlur={({ target }) => isEmptied && write(target.value)}
       />
     </Field>
   );

@@ -20,6 +20,8 @@ export function concerns(slug: string, path: string): boolean {
 /** One edit of a workflow, which may reach into other files. It is made, and undone, whole. */
 export class Change {
   readonly texts: Texts = {};
+  /** What it has done beyond what was asked, to tell the author. */
+  readonly notes: string[] = [];
   readonly folder: string;
 
   constructor(

@@ -25,7 +25,8 @@ function changing(files: Record<string, string> = {}): Change {
 describe("a rename, in a script", () => {
   function renamed(source: string) {
     const change = changing({ [SCRIPT]: source });
-    return { unsure: renameState(change, "pay", "refund"), text: change.text(SCRIPT) };
+    renameState(change, "pay", "refund");
+    return { text: change.text(SCRIPT), notes: change.notes.join() };
   }
 
   test.each([
@@ -38,21 +39,28 @@ describe("a rename, in a script", () => {
     `if ("pay" !== variables.last_decision?.choice) {}`,
     `switch (state) { case "pay": }`,
   ])("rewrites %s", (source) => {
-    expect(renamed(source)).toEqual({ text: source.replace("pay", "refund"), unsure: [] });
+    expect(renamed(source)).toEqual({
+      text: source.replace("pay", "refund"),
+      notes: "Renamed it in scripts/go.js too.",
+    });
   });
 
   test.each([
     `call({ action: "pay" })`,
     `const outcome = state === "x" ? "pay" : ""`,
     `advance({ to: kind === "pay" ? a : b })`,
-    `mail({ reply_to: "pay" })`,
+    `mail({ to: "pay" })`,
+    `if (order.state === "pay") {}`,
   ])("leaves %s, and says so", (source) => {
-    expect(renamed(source)).toEqual({ text: source, unsure: ["scripts/go.js"] });
+    expect(renamed(source)).toEqual({
+      text: source,
+      notes: expect.stringContaining("Look at scripts/go.js"),
+    });
   });
 
   test("passes over comments and longer texts", () => {
     const source = `// to: "pay"\nadvance({ to: "payment" })`;
-    expect(renamed(source)).toEqual({ text: source, unsure: [] });
+    expect(renamed(source)).toEqual({ text: source, notes: "" });
   });
 });
 

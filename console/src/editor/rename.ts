@@ -6,6 +6,7 @@ import type { Mapping } from "../yaml/render";
 import { renameKey } from "../yaml/rewrite";
 import type { Change } from "./change";
 import { outlineOf } from "./model";
+import { renameInStarters } from "./states";
 
 type SyntaxNode = ReturnType<typeof parser.parse>["topNode"];
 
@@ -17,14 +18,17 @@ const IN_STEPS = [
   ["variables", "expect", "last_decision", "choice"],
   ...["calledTool", "notCalledTool", "blockedTool", "ranTool"].map((each) => [each, "input", "to"]),
 ];
-const NAMES_A_STATE = /(^|\.)(state|choice|from|to)$/;
+const NAMES_A_STATE = /^((args|input|context|ctx)\.)?(state|from|to)$|(^|\.)choice$/;
 
-/** Returns the scripts that still hold the old name as text, which may mean something else. */
-export function renameState(change: Change, from: string, to: string): string[] {
-  const replacing = (root: Mapping, keys: Keys) => {
+function replacer(from: string, to: string) {
+  return (root: Mapping, keys: Keys) => {
     if (textAt(root, keys) === from) put(root, keys, to);
   };
+}
 
+/** For a new state, to which nothing outside the graph refers, whatever its name looks like. */
+export function renameInGraph(change: Change, from: string, to: string): void {
+  const replacing = replacer(from, to);
   change.texts[change.file] = renameKey(change.text(change.file) ?? "", ["states"], from, to);
   change.edit(change.file, (root) => {
     for (const { id, transitions } of outlineOf(root)) {
@@ -33,7 +37,12 @@ export function renameState(change: Change, from: string, to: string): string[] 
         replacing(root, ["states", id, "transitions", index, "to"]);
     }
   });
+  renameInStarters(change, from, to);
+}
 
+export function renameState(change: Change, from: string, to: string): void {
+  renameInGraph(change, from, to);
+  const replacing = replacer(from, to);
   const { config, slug } = change;
   if (at(change.read(config), ["approvals", `${slug}/${from}`]) !== undefined) {
     const text = change.text(config) ?? "";
@@ -45,7 +54,6 @@ export function renameState(change: Change, from: string, to: string): string[] 
     }
   });
 
-  const unsure = [];
   for (const path of change.paths().filter((each) => each.startsWith(change.folder))) {
     if (/\.test\.ya?ml$/.test(path)) {
       change.follow(path, (root) => {
@@ -55,11 +63,14 @@ export function renameState(change: Change, from: string, to: string): string[] 
       });
     } else if (/\.m?js$/.test(path)) {
       const { text, isSure } = renameInScript(change.text(path) ?? "", from, to);
-      if (text !== change.text(path)) change.texts[path] = text;
-      if (!isSure) unsure.push(path.slice(change.folder.length));
+      const name = path.slice(change.folder.length);
+      if (text !== change.text(path)) {
+        change.texts[path] = text;
+        change.notes.push(`Renamed it in ${name} too.`);
+      }
+      if (!isSure) change.notes.push(`Look at ${name}: "${from}" is still there as text.`);
     }
   }
-  return unsure;
 }
 
 function renameInScript(source: string, from: string, to: string) {
@@ -94,8 +105,12 @@ function isState(node: SyntaxNode, textOf: (node?: SyntaxNode | null) => string)
       return (
         Boolean(parent.getChild("CompareOp")) && [parent.firstChild, parent.lastChild].some(names)
       );
-    case "Property":
-      return node.from > parent.from && names(parent.firstChild);
+    case "Property": {
+      const callee = parent.parent?.parent?.prevSibling;
+      return (
+        node.from > parent.from && names(parent.firstChild) && /advance$/i.test(textOf(callee))
+      );
+    }
     case "VariableDeclaration":
     case "AssignmentExpression":
       return names(node.prevSibling?.prevSibling);

@@ -84,8 +84,13 @@ export function removeTrigger(change: Change, state: string, id: string): void {
 export function removeRoutes(change: Change, triggers?: string[]): void {
   for (const { file, keys, trigger } of routesOf(change).reverse()) {
     if (triggers && !triggers.includes(trigger)) continue;
-    if (listAt(change.read(file), ["routes"]).length === 1) change.texts[file] = null;
-    else change.edit(file, (root) => drop(root, keys));
+    if (listAt(change.read(file), ["routes"]).length === 1) {
+      change.texts[file] = null;
+      change.notes.push(`Removed ${file} too, which had no other route. Undo brings it back.`);
+    } else {
+      change.edit(file, (root) => drop(root, keys));
+      change.notes.push(`Removed its route from ${file} too.`);
+    }
   }
 }
 

@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from "react";
 import { select, useRoute } from "../app/route";
 import type { Selection } from "../graph/Graph";
 import { useEditor } from "./context";
@@ -23,14 +24,25 @@ export function useSelection() {
   const index = Number(params.transition ?? Number.NaN);
   const transition = state?.transitions[index] && index;
 
-  function remove() {
-    if (!state) return;
+  function remove({ state: id, transition: index }: Selection = { state: state?.id, transition }) {
+    if (!id) return;
     apply((change) =>
-      transition === undefined
-        ? removeState(change, state.id)
-        : removeTransition(change, state.id, transition),
+      index === undefined ? removeState(change, id) : removeTransition(change, id, index),
     );
     choose({});
   }
   return { state, transition, remove };
+}
+
+/** Keeps the selection on a state that an undo, or someone else, has renamed. */
+export function useFollowRenames(): void {
+  const { states } = useEditor();
+  const selected = useRoute().params.state;
+  const earlier = useRef(states);
+  useLayoutEffect(() => {
+    const place = earlier.current.findIndex(({ id }) => id === selected);
+    const successor = states.length === earlier.current.length ? states[place]?.id : null;
+    if (place >= 0 && !states.some(({ id }) => id === selected)) select({ state: successor });
+    earlier.current = states;
+  }, [states, selected]);
 }

@@ -21,6 +21,14 @@ function starter(to?: string): string {
   return `export default async ({ variables, tools }) => {\n  ${line}\n};\n`;
 }
 
+/** A script that nobody has written in yet goes on leading to a new state that is renamed. */
+export function renameInStarters(change: Change, from: string, to: string): void {
+  for (const path of change.paths()) {
+    if (path.startsWith(change.folder) && change.text(path) === starter(from))
+      change.texts[path] = starter(to);
+  }
+}
+
 /** Those that were laid out automatically get their place in writing, or they would jump. */
 export function move(change: Change, places: Map<string, Point> = new Map()): void {
   const states = outlineOf(change.workflow);
@@ -84,11 +92,16 @@ export function removeState(change: Change, id: string): void {
     }
     drop(root, ["states", id]);
   });
-  change.follow(change.config, (root) => drop(root, ["approvals", `${change.slug}/${id}`], 0));
+  change.follow(change.config, (root) => {
+    drop(root, ["approvals", `${change.slug}/${id}`], 0);
+    for (const other of states) {
+      const keys = ["approvals", `${change.slug}/${other.id}`, "expire", "to"];
+      if (textAt(root, keys) === id) drop(root, keys);
+    }
+  });
 }
 
-/** Returns the keys that the new kind cannot have, and that were removed. */
-export function setKind(change: Change, id: string, kind: Kind): string[] {
+export function setKind(change: Change, id: string, kind: Kind): void {
   const state = mappingAt(change.workflow, ["states", id]);
   const refused = REFUSED[kind].filter((key) => key in state);
   const added: Mapping = kind === "agent" ? {} : { type: kind };
@@ -102,7 +115,13 @@ export function setKind(change: Change, id: string, kind: Kind): string[] {
       drop(root, ["states", id, key]);
     for (const [key, value] of Object.entries(added)) put(root, ["states", id, key], value);
   });
-  return refused;
+  const approval = ["approvals", `${change.slug}/${id}`];
+  if (kind !== "human" && at(change.read(change.config), approval) !== undefined) {
+    change.edit(change.config, (root) => drop(root, approval, 0));
+    refused.push(`its approvals in ${change.config}`);
+  }
+  if (refused.length)
+    change.notes.push(`Removed what ${kind} states cannot have: ${refused.join(", ")}.`);
 }
 
 /** Returns its path within the workflow's folder. */

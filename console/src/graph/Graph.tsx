@@ -1,6 +1,7 @@
 import {
   Background,
   type EdgeChangeset,
+  MiniMap,
   type NodeChangeset,
   type OnConnectEnd,
   Panel,
@@ -9,10 +10,11 @@ import {
   useReactFlow,
 } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useMemo, useRef, useState } from "react";
 import { Button } from "../ui/Button";
 import { CARD, GRID, type Outline, type Point, positions, snapped } from "./geometry";
 import { KINDS } from "./looks";
+import { FIT, useReveal } from "./reveal";
 import { type CardNode, type Extras, ExtrasContext, StateCard } from "./StateCard";
 import { TransitionEdge, type TransitionLine } from "./TransitionEdge";
 
@@ -25,7 +27,7 @@ export interface Editing {
   move(places: Map<string, Point>): void;
   connect(from: string, to: string): void;
   branch(from: string, place: Point): void;
-  remove(): void;
+  remove(what: Selection): void;
 }
 
 interface Props extends Extras {
@@ -39,7 +41,7 @@ interface Props extends Extras {
 
 const NODE_TYPES = { state: StateCard };
 const EDGE_TYPES = { transition: TransitionEdge };
-const FIT = { padding: { x: "28px", y: "72px" }, maxZoom: 1 } as const;
+const MAP_FROM = 8;
 const SNAP: [number, number] = [GRID, GRID];
 
 export function Graph(props: Props) {
@@ -52,7 +54,7 @@ export function Graph(props: Props) {
   );
 }
 
-function Canvas({ states, selection = {}, onSelect, editing, children }: Props) {
+function Canvas({ states, selection = {}, onSelect, editing, trail, children }: Props) {
   const flow = useReactFlow();
   const frame = useRef<HTMLDivElement>(null);
   const [dragged, setDragged] = useState(new Map<string, Point>());
@@ -74,18 +76,19 @@ function Canvas({ states, selection = {}, onSelect, editing, children }: Props) 
   );
   const edges = states.flatMap((state) => linesFrom(state, places, selection));
 
-  // A new or linked state may lie out of view.
-  const place = selected ? resting.get(selected) : undefined;
-  const [x, y] = [place?.x, place?.y];
-  useEffect(() => {
-    const box = frame.current?.getBoundingClientRect();
-    if (x === undefined || y === undefined || !box) return;
-    const start = flow.flowToScreenPosition({ x, y });
-    const end = flow.flowToScreenPosition({ x: x + CARD.width, y: y + CARD.height });
-    if (start.x < box.left || start.y < box.top || end.x > box.right || end.y > box.bottom) {
-      flow.fitView(FIT);
-    }
-  }, [flow, x, y]);
+  const entry = states.find(({ triggers }) => triggers.length > 0) ?? states[0];
+  useReveal(frame, resting, selected ?? trail?.current, entry?.id);
+
+  /** Of the card or the transition that has the focus, which need not be the selected one. */
+  function onKeyDown({ key, target }: KeyboardEvent) {
+    if (key === "Escape") onSelect?.({});
+    const id = (target as HTMLElement).dataset.id;
+    if ((key !== "Delete" && key !== "Backspace") || !editing || !id) return;
+    const edge = edges.find((each) => each.id === id);
+    if (edge && edge.data?.index === undefined) return;
+    editing.remove({ state: edge?.source ?? id, transition: edge?.data?.index });
+    frame.current?.querySelector<HTMLElement>(".graph-tools button")?.focus();
+  }
 
   function onNodesChange(changes: NodeChangeset<CardNode>) {
     const chosen = changes.getByType("select").find((change) => change.selected);
@@ -132,13 +135,7 @@ function Canvas({ states, selection = {}, onSelect, editing, children }: Props) 
         onEdgesChange={onEdgesChange}
         onConnectEnd={onConnectEnd}
         onPaneClick={() => onSelect?.({})}
-        onKeyDown={({ key }) => {
-          if (key === "Escape") onSelect?.({});
-          if ((key === "Delete" || key === "Backspace") && editing && selected) {
-            editing.remove();
-            frame.current?.querySelector<HTMLElement>(".graph-tools button")?.focus();
-          }
-        }}
+        onKeyDown={onKeyDown}
         nodesDraggable={editing !== undefined}
         nodesConnectable={editing !== undefined}
         elementsSelectable={onSelect !== undefined}
@@ -150,13 +147,19 @@ function Canvas({ states, selection = {}, onSelect, editing, children }: Props) 
         zoomOnDoubleClick={false}
         snapToGrid
         snapGrid={SNAP}
-        minZoom={0.2}
+        minZoom={0.05}
         maxZoom={1.5}
-        fitView
-        fitViewOptions={FIT}
         attributionPosition="bottom-right"
       >
         <Background gap={GRID} size={1.5} />
+        {states.length >= MAP_FROM && (
+          <MiniMap
+            pannable
+            position="top-right"
+            ariaLabel="Map of the graph"
+            style={{ width: 160, height: 96 }}
+          />
+        )}
         {children && (
           <Panel position="top-left" className="graph-tools">
             {children}
@@ -183,6 +186,8 @@ function linesFrom(state: Outline, places: Map<string, Point>, selection: Select
       {
         id: `${state.id}>${place}`,
         type: "transition",
+        // Tab goes from card to card, and reaches transitions in the inspector.
+        domAttributes: { tabIndex: -1 },
         source: state.id,
         target,
         data: { index, transition, lane, cards: [...places.values()] },

@@ -14,7 +14,7 @@ export const GRID = 16;
 export const CARD = { width: 224, height: 96 };
 
 const GAP = { x: 128, y: 48 };
-const CLEARANCE = 32;
+const CLEARANCE = 24;
 const FAR = 100_000;
 
 export function snapped({ x, y }: Point): Point {
@@ -86,12 +86,14 @@ export function route(from: Point, to: Point, cards: Point[], lane: number) {
     const [start, ...rest] = curve.map(({ x, y }) => `${x},${y}`);
     return { path: `M${start} C${rest.join(" ")}`, middle: along(curve, 0.5) };
   }
-  const [out, back] = [from.x + 24, to.x - 24];
+  // A longer way keeps further out, so that two do not run as one line.
+  const ring = lane + Math.min(Math.floor(Math.abs(to.x - from.x) / (CARD.width + GAP.x)), 3);
+  const [out, back] = [from.x + GRID + 6 * ring, to.x - GRID - 6 * ring];
   const between = cards.filter(
     ({ x }) => x + CARD.width > Math.min(out, back) && x < Math.max(out, back),
   );
   const wanted = (from.y + to.y) / 2 + (to.x > from.x ? -1 : 1);
-  const margin = CLEARANCE * (lane + 1);
+  const margin = CLEARANCE * (ring + 1);
   const [y = wanted + margin] = between
     .flatMap((card) => [card.y - margin, card.y + CARD.height + margin])
     .filter((y) => !between.some((card) => y > card.y - GRID && y < card.y + CARD.height + GRID))

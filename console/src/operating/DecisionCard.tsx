@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import type { Schemas } from "../api/client";
 import { useAction } from "../api/hooks";
 import { useEnvironment, useMay } from "../app/environment";
@@ -8,10 +8,12 @@ import { Badge, Code, Facts, When } from "../ui/display";
 import { Checkbox, Field } from "../ui/fields";
 import { inOrder, shortId } from "../ui/format";
 import { Failure, Notice } from "../ui/notices";
+import { toast } from "../ui/toasts";
 import { FilePreview } from "./FilePreview";
 
 type Decision = Schemas["Decision"];
 
+const ARMING = 1000;
 const TONES: Record<string, "good" | "bad"> = { approve: "good", reject: "bad" };
 
 /** `isAlone` where its session is not on screen. */
@@ -100,8 +102,20 @@ function Ballot({ decision }: { decision: Decision }) {
         params: { path: { id } },
         body: { choice, comment, override },
       }),
-    { showsError: true },
+    {
+      showsError: true,
+      done: () => {
+        toast("Your answer is recorded");
+        document.querySelector("main")?.focus();
+      },
+    },
   );
+  // It may have appeared under a pointer that is still clicking on the one before.
+  const [isArmed, setArmed] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(setArmed, ARMING, true);
+    return () => clearTimeout(timer);
+  }, []);
 
   const isMe = (person: string) => person.toLowerCase() === me;
   const isAsked = approvers.length ? approvers.some(isMe) : isOperator;
@@ -129,7 +143,7 @@ function Ballot({ decision }: { decision: Decision }) {
             <Button
               tone={TONES[choice.type]}
               busy={vote.isPending && vote.variables === choice.id}
-              disabled={vote.isPending || !(override || mayChoose(choice.type))}
+              disabled={!isArmed || vote.isPending || !(override || mayChoose(choice.type))}
               onClick={() => vote.mutate(choice.id)}
             >
               {inOrder(choice.label)}

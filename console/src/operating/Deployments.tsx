@@ -15,7 +15,7 @@ import { useMay } from "../app/environment";
 import { href } from "../app/route";
 import { Button, CopyButton } from "../ui/Button";
 import { Badge, Facts, PageHeader, When } from "../ui/display";
-import { MOMENT } from "../ui/format";
+import { moments } from "../ui/format";
 import { Message } from "../ui/Message";
 import { Awaited, Empty, Notice } from "../ui/notices";
 
@@ -103,7 +103,7 @@ function Deployment({ deployment }: { deployment: Schemas["DeploymentStanding"] 
           Next: upcoming.length > 0 && (
             <ul aria-label="Next times">
               {upcoming.map((at) => (
-                <li key={at}>{MOMENT.format(Date.parse(at))}</li>
+                <li key={at}>{moments(String(source.timezone ?? "UTC")).format(Date.parse(at))}</li>
               ))}
             </ul>
           ),

@@ -4,7 +4,7 @@ import { href, select, useRoute } from "../app/route";
 import { PageHeader } from "../ui/display";
 import { Segments } from "../ui/fields";
 import { dollars, sum } from "../ui/format";
-import { Awaited } from "../ui/notices";
+import { Awaited, Notice } from "../ui/notices";
 import { Chart } from "./Chart";
 
 const TIME: Intl.DateTimeFormatOptions = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
@@ -54,6 +54,12 @@ export function Overview() {
       </PageHeader>
       {activity.data ? (
         <div className="page-body overview">
+          {activity.data.workflows.length === 0 && (
+            <Notice tone="info">
+              No session has started in this span. <a href={href("deployments")}>Deployments</a> has
+              the URLs to send events to, and the editor can start one by hand.
+            </Notice>
+          )}
           <Chart
             title="Sessions"
             bars={bars((bucket) => outcomes(bucket.sessions))}
@@ -75,7 +81,7 @@ export function Overview() {
             format={dollars}
             least={0.02}
           />
-          <Workflows totals={activity.data.workflows} />
+          {activity.data.workflows.length > 0 && <Workflows totals={activity.data.workflows} />}
         </div>
       ) : (
         <Awaited query={activity} />
@@ -90,32 +96,29 @@ function Workflows({ totals }: { totals: Schemas["WorkflowTotal"][] }) {
   return (
     <section className="card">
       <h2>By workflow</h2>
-      {totals.length === 0 ? (
-        <p className="faint">No session has started in this span.</p>
-      ) : (
-        <table className="table">
-          <thead>
-            <tr>
-              {["Workflow", "Sessions", "Completed", "Failed", "Spend"].map((heading) => (
-                <th key={heading}>{heading}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {busiest.map(({ workflow, sessions, cost }) => (
-              <tr key={workflow}>
-                <td>
-                  <a href={href("sessions", "", { workflow })}>{workflow}</a>
-                </td>
-                <td>{whole(sum(Object.values(sessions)))}</td>
-                <td>{whole(sessions.completed ?? 0)}</td>
-                <td>{whole(outcomes(sessions).failed ?? 0)}</td>
-                <td>{cost ? dollars(cost) : "–"}</td>
-              </tr>
+
+      <table className="table">
+        <thead>
+          <tr>
+            {["Workflow", "Sessions", "Completed", "Failed", "Spend"].map((heading) => (
+              <th key={heading}>{heading}</th>
             ))}
-          </tbody>
-        </table>
-      )}
+          </tr>
+        </thead>
+        <tbody>
+          {busiest.map(({ workflow, sessions, cost }) => (
+            <tr key={workflow}>
+              <td>
+                <a href={href("sessions", "", { workflow })}>{workflow}</a>
+              </td>
+              <td>{whole(sum(Object.values(sessions)))}</td>
+              <td>{whole(sessions.completed ?? 0)}</td>
+              <td>{whole(outcomes(sessions).failed ?? 0)}</td>
+              <td>{cost ? dollars(cost) : "–"}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
     </section>
   );
 }

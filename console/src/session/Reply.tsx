@@ -10,20 +10,26 @@ export function Reply(props: { id: string; isFinished: boolean; triggers: string
   const [chosen, setChosen] = useState("");
   const trigger = triggers.includes(chosen) ? chosen : undefined;
   const isEmpty = !draft.message.trim() && !trigger;
-  const send = useAction(
-    (api) =>
-      api.POST("/sessions/{id}/messages", {
-        params: { path: { id }, header: { "idempotency-key": draft.key } },
-        body: { message: draft.message, trigger },
-      }),
-    { done: () => setDraft({ message: "", key: newKey() }) },
+  const send = useAction((api, sent: typeof draft) =>
+    api.POST("/sessions/{id}/messages", {
+      params: { path: { id }, header: { "idempotency-key": sent.key } },
+      body: { message: sent.message, trigger },
+    }),
   );
   return (
     <form
       className="reply"
       onSubmit={(event) => {
         event.preventDefault();
-        if (!isEmpty) send.mutate();
+        if (isEmpty || send.isPending) return;
+        setDraft({ message: "", key: newKey() });
+        // With its key, so that sending it again cannot deliver it twice.
+        send.mutate(draft, {
+          onError: () =>
+            setDraft((now) =>
+              now.message ? { ...now, message: `${draft.message}\n${now.message}` } : draft,
+            ),
+        });
       }}
     >
       {triggers.length > 0 && (

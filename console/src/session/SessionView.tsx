@@ -41,7 +41,7 @@ export function SessionView({ id, isPage }: { id: string; isPage?: boolean }) {
 
   const Heading = isPage ? "h1" : "h2";
   return (
-    <div className="pane main">
+    <div className="pane main session">
       <header className={isPage ? "page-header" : "pane-header"}>
         {isPage && (
           <nav className="crumbs" aria-label="Breadcrumbs">

@@ -2,8 +2,11 @@ import { X } from "lucide-react";
 import {
   type ComponentProps,
   cloneElement,
+  createContext,
   type ReactElement,
   type ReactNode,
+  use,
+  useEffect,
   useId,
   useState,
 } from "react";
@@ -50,6 +53,9 @@ export function Field(props: {
   );
 }
 
+/** Is told when a field holds text that it has not given yet. */
+export const TypingContext = createContext<(() => () => void) | null>(null);
+
 /** For a value whose halves mean nothing: it is given on Enter, or when the focus leaves. */
 export function SettledInput({
   value,
@@ -57,6 +63,9 @@ export function SettledInput({
   ...rest
 }: { value: string; onSettle(value: string): void } & ComponentProps<"input">) {
   const [typed, setTyped] = useState<string | null>(null);
+  const onTyping = use(TypingContext);
+  const isTyping = typed !== null && typed !== value;
+  useEffect(() => (isTyping ? onTyping?.() : undefined), [isTyping, onTyping]);
   function settle() {
     if (typed !== null && typed.trim() !== value) onSettle(typed.trim());
     setTyped(null);
@@ -119,16 +128,19 @@ export function Segments<Value extends string>(props: {
   label: string;
   value: Value;
   options: Record<Value, ReactNode>;
+  /** Why each of these cannot be chosen. */
+  barred?: Partial<Record<Value, string>>;
   onChange(value: Value): void;
 }) {
   const name = useId();
   return (
     <div className="segments" role="radiogroup" aria-label={props.label}>
       {(Object.keys(props.options) as Value[]).map((value) => (
-        <label key={value}>
+        <label key={value} title={props.barred?.[value]}>
           <input
             type="radio"
             name={name}
+            disabled={props.barred?.[value] !== undefined}
             checked={value === props.value}
             onChange={() => props.onChange(value)}
           />

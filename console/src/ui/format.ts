@@ -12,11 +12,16 @@ export function relative(instant: string, now: number): string {
   return RELATIVE.format(Math.round(span / found[1]), found[0]);
 }
 
-export const MOMENT = new Intl.DateTimeFormat(undefined, {
-  dateStyle: "medium",
-  timeStyle: "long",
-  hourCycle: "h23",
-});
+export function moments(timeZone?: string) {
+  return new Intl.DateTimeFormat(undefined, {
+    dateStyle: "medium",
+    timeStyle: "long",
+    hourCycle: "h23",
+    timeZone,
+  });
+}
+
+export const MOMENT = moments();
 export const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 export function dollars(amount: number): string {

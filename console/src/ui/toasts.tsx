@@ -4,7 +4,7 @@ import { Message } from "./Message";
 
 interface Toast {
   text: string;
-  tone: "good" | "bad";
+  tone: "good" | "warn" | "bad";
 }
 
 let shown: Toast[] = [];
@@ -19,7 +19,7 @@ export function toast(text: string, tone: Toast["tone"] = "good"): void {
   const added = { text, tone };
   shown = [...shown.filter((each) => each.text !== text).slice(-2), added];
   notify();
-  setTimeout(() => dismiss(added), tone === "bad" ? 12_000 : 5000);
+  setTimeout(() => dismiss(added), tone === "good" ? 5000 : 12_000);
 }
 
 function subscribe(listener: () => void) {
@@ -32,7 +32,7 @@ export function Toasts() {
     <div className="toasts" aria-live="polite">
       {useSyncExternalStore(subscribe, () => shown).map((each) => (
         <div key={each.text} className="toast" data-tone={each.tone}>
-          {each.tone === "bad" ? <CircleAlert /> : <CircleCheck />}
+          {each.tone === "good" ? <CircleCheck /> : <CircleAlert />}
           <p>
             <Message text={each.text} />
           </p>

@@ -21,6 +21,7 @@ export function DeleteWorkflow(props: {
       const all = Object.keys(draft.files);
       const own = all.filter((path) => path.startsWith(change.folder));
       await store.open([...own, ...all.filter((path) => concerns(name, path))], draft.files);
+      store.enter("");
       removeRoutes(change);
       change.follow(change.config, (root) => {
         for (const part of ["approvals", "spend", "scripts"]) {

@@ -1,11 +1,12 @@
 import { Download, ListOrdered, Plus, SquareCode, Trash2, Upload, Workflow } from "lucide-react";
-import { useRef, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import type { Schemas } from "../api/client";
 import { useAction } from "../api/hooks";
 import { useEnvironment } from "../app/environment";
 import { href, useRoute } from "../app/route";
 import { changedPaths, changeOf, type Draft, useDraft } from "../draft/hooks";
 import { SaveStatus, SaveTrouble } from "../draft/Saving";
+import { unnamed } from "../editor/context";
 import { Workspace } from "../editor/Workspace";
 import { Button } from "../ui/Button";
 import { Badge, PageHeader } from "../ui/display";
@@ -30,6 +31,7 @@ function All({ draft }: { draft: Draft }) {
   const importing = useAction((_, file: File) => seedFrom(file), {
     done: (imported) => setCreating({ imported }),
   });
+  useEffect(() => unnamed.clear(), []);
   const { workflows } = draft.inventory;
   const deleted = draft.changes.removed
     .flatMap((path) => /^workflows\/([^/]+)\/workflow\.\w+$/.exec(path)?.[1] ?? [])

@@ -9,6 +9,8 @@ export interface Style {
   step: number;
   /** Whether long text may take several lines. */
   hasBlocks: boolean;
+  /** The lines of the folded text that is being replaced, which stay where they still fit. */
+  folded?: string[];
 }
 
 const WIDTH = 100;
@@ -36,7 +38,8 @@ export function afterKey(value: Json, indent: number, taken: number, style: Styl
   const inner = `\n${" ".repeat(indent + style.step)}`;
   if (value === null) return "";
   if (typeof value === "string" && style.hasBlocks) {
-    const [header, ...lines] = asBlock(value, WIDTH - taken, WIDTH - inner.length) ?? [];
+    const [header, ...lines] =
+      asBlock(value, WIDTH - taken, WIDTH - inner.length, style.folded) ?? [];
     if (header) return ` ${header}${lines.map((line) => (line ? inner + line : "\n")).join("")}`;
   }
   if (isShort(value)) return ` ${inline(value, false)}`;
@@ -81,19 +84,38 @@ function text(value: string, isInFlow: boolean): string {
 }
 
 /** A block scalar's header and lines, if the text is better written as one. */
-function asBlock(value: string, room: number, width: number): string[] | null {
-  if (/^\s|\n\s*\n$|[^\S\n]$|\n[^\S\n]+\n/.test(value) || UNPRINTABLE.test(value)) return null;
-  if (value.endsWith("\n")) return ["|", ...value.slice(0, -1).split("\n")];
-  if (value.includes("\n")) return ["|-", ...value.split("\n")];
-  if (value.length < room || !value.includes(" ")) return null;
+function asBlock(value: string, room: number, width: number, folded?: string[]): string[] | null {
+  if (/^$|^\s|\n\s*\n$|[^\S\n]$|\n[^\S\n]+\n/.test(value) || UNPRINTABLE.test(value)) return null;
+  const chomp = value.endsWith("\n") ? "" : "-";
+  const lines = value.replace(/\n$/, "").split("\n");
+  const staysFolded = folded && !/\n[^\S\n]/.test(value);
+  if (!staysFolded && value.includes("\n")) return [`|${chomp}`, ...lines];
+  if (!staysFolded && (value.length < room || !value.includes(" "))) return null;
+  // In folded text, each line break is written as an empty line.
+  const parts = lines.map((line, index) => [
+    ...(index ? [""] : []),
+    ...wrapped(line, width, folded),
+  ]);
+  return [`>${chomp}`, ...parts.flat()];
+}
+
+function wrapped(text: string, width: number, earlier: string[] = []): string[] {
   const lines: string[] = [];
-  for (const word of value.split(/(?<=\S) (?=\S)/)) {
-    const last = lines.at(-1);
-    if (last !== undefined && last.length + word.length < width) {
-      lines[lines.length - 1] = `${last} ${word}`;
-    } else {
-      lines.push(word);
-    }
+  const keptAt = (rest: string) =>
+    earlier.find(
+      (line) =>
+        rest === line || (rest.startsWith(`${line} `) && /\S/.test(rest.charAt(line.length + 1))),
+    );
+  let isOpen = false;
+  for (let rest = text; rest; ) {
+    const kept = keptAt(rest);
+    const piece = kept ?? (rest.split(/(?<=\S) (?=\S)/, 1)[0] as string);
+    const last = lines.at(-1) ?? "";
+    if (isOpen && !kept && last.length + piece.length < width)
+      lines[lines.length - 1] = `${last} ${piece}`;
+    else lines.push(piece);
+    isOpen = !kept;
+    rest = rest.slice(piece.length + 1);
   }
-  return [">-", ...lines];
+  return lines;
 }

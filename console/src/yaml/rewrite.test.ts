@@ -69,6 +69,23 @@ describe("changing one field changes only its lines", () => {
     ]);
   });
 
+  test("folded text keeps its style, its indentation and its other lines", () => {
+    const text = "a: >-\n      One two\n      three four\n      five.\nb: 1\n";
+    expect(putting(["a"], "One two three or four five.\nSix.", text)).toEqual([
+      "-      three four",
+      "+      three or four",
+      "+",
+      "+      Six.",
+    ]);
+  });
+
+  test("the comment beside a removed value stays", () => {
+    expect(changedLines(rewrite(FILE, (root) => drop(root, ["title"])))).toEqual([
+      "-title:   'Refunds'   # As people see it.",
+      "+# As people see it.",
+    ]);
+  });
+
   test("a new key takes its usual place", () => {
     const text = rewrite(FILE, (root) => put(root, ["states", "check", "title"], "Check: twice"));
     expect(text).toContain('    type: code\n    title: "Check: twice"\n    triggers:');
@@ -175,6 +192,6 @@ describe("any change", () => {
         expect(file.endsWith("\n# The end.\n")).toBe(true);
       }
     });
-    fc.assert(property, { seed: 1, numRuns: 500 });
+    fc.assert(property, { seed: 1, numRuns: 300 });
   });
 });

@@ -107,6 +107,8 @@ type Span = [start: number, end: number];
 interface Entry {
   index?: number;
   text?: string;
+  /** Of one that goes. */
+  comment?: string;
 }
 
 class Patcher {
@@ -148,12 +150,20 @@ class Patcher {
     const entries: (Entry & { name: string })[] = map.items.map((pair, index) => {
       const [name, span] = [names[index] as string, spans[index] as Span];
       if (name === "<<") return { name, index, text: this.source.slice(...span) };
-      if (!Object.hasOwn(wanted, name)) return { name, index };
+      if (!Object.hasOwn(wanted, name)) {
+        const comment = isScalar(pair.value) ? this.commented("", pair, span).trim() : "";
+        return { name, index, comment };
+      }
       const value = wanted[name] as Json;
       const text = this.entry(span, pair.value, old[name], value, () => {
         const key = this.source.slice(span[0], pair.key.range?.[1]);
         if (map.flow) return `${key}: ${render.inline(value, true)}`;
-        const rest = render.afterKey(value, indent, indent + key.length + 1, this.style);
+        const rest = render.afterKey(
+          value,
+          indent,
+          indent + key.length + 1,
+          this.styleOf(pair.value, indent),
+        );
         return this.commented(`${key}:${rest}`, pair, span);
       });
       return { name, index, text };
@@ -208,6 +218,16 @@ class Patcher {
     return source.slice(span[0], startOf(node)) + text + source.slice(this.endOf(node), span[1]);
   }
 
+  /** Text that was a block keeps its indentation, and if it was folded its line breaks. */
+  private styleOf(old: Node | null, indent: number): Style {
+    if (!isScalar(old) || !isBlock(old)) return this.style;
+    const lines = this.source.slice(startOf(old), this.endOf(old)).split("\n").slice(1);
+    const written = lines.filter((line) => line.trim());
+    const step = (written[0]?.search(/\S/) ?? indent + this.style.step) - indent;
+    const folded = old.type === "BLOCK_FOLDED" ? written.map((line) => line.trim()) : undefined;
+    return { ...this.style, step, folded };
+  }
+
   /** Puts the comment that an entry's first or last line had on the first line of `text`. */
   private commented(text: string, old: Pair<Node, Node | null> | Node | undefined, span: Span) {
     const [key, value] = isNode(old) ? [undefined, old] : [old?.key, old?.value];
@@ -221,10 +241,10 @@ class Patcher {
     const leads = this.leads(node);
     const newline = `\n${" ".repeat(this.column(node))}`;
     const isSpaced = leads.length > 1 && leads.slice(1).every((lead) => /^\n\s*\n/.test(lead));
-    const pieces = entries.map(({ index, text }) => {
+    const pieces = entries.map(({ index, text, comment = "" }) => {
       const lead = (index && leads[index]) || (isSpaced ? `\n${newline}` : newline);
-      // The comments above an entry outlive it.
-      return text === undefined ? lead.trimEnd() : lead + text;
+      // The comments above an entry, and beside a single value, outlive it.
+      return text === undefined ? (lead + comment).trimEnd() : lead + text;
     });
     return pieces.join("").trimStart();
   }

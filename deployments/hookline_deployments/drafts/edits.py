@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hookline.core.errors import Conflict, Invalid
+from hookline.core.errors import Conflict, HooklineError, Invalid
 from hookline.definitions.documents import read_document, read_json_document, read_text
 from hookline.definitions.problems import Report
 from hookline_deployments import directories
@@ -29,10 +29,16 @@ class Edit(NamedTuple):
     content: str | bytes | None
 
 
-class Overtaken(Conflict):
-    def __init__(self, paths: list[str]) -> None:
+class NotSaved(HooklineError):
+    def __init__(self, paths: list[str], cause: str) -> None:
         self.paths = paths
-        super().__init__(f"nothing was saved: someone else has changed {', '.join(paths)}")
+        super().__init__(f"not saved: {cause}")
+
+
+class Overtaken(NotSaved, Conflict): ...
+
+
+class Unparseable(NotSaved, Invalid): ...
 
 
 def digest(content: bytes | None) -> str | None:
@@ -42,7 +48,7 @@ def digest(content: bytes | None) -> str | None:
 def as_text(content: bytes) -> str | None:
     """None for a file that is not text."""
     text = read_text(content, Report(""))
-    return None if text is None or "\x00" in text else text
+    return None if text is None or "\x00" in text else text.replace("\r", "\n")
 
 
 def writes_for(files: Files, edits: Sequence[Edit]) -> Writes:
@@ -60,7 +66,7 @@ def writes_for(files: Files, edits: Sequence[Edit]) -> Writes:
             writes[path] = new
             overtaken += [path] if digest(old) != base else []
     if overtaken:
-        raise Overtaken(overtaken)
+        raise Overtaken(overtaken, f"someone else has changed {', '.join(overtaken)}")
     check_whole(result := applied(files, writes))
     for path in writes.keys() & result.keys():
         _check_readable(path, result[path])
@@ -87,11 +93,11 @@ def _encoded(text: str, like: bytes | None) -> bytes:
     encoding = json.detect_encoding(like)
     if like.startswith(codecs.BOM_UTF16_BE):
         encoding, text = "utf-16-be", f"\ufeff{text}"
-    has_crlf = "\r\n" in like.decode(encoding)
-    return (re.sub(r"\r?\n", "\r\n", text) if has_crlf else text).encode(encoding)
+    ending = next((each for each in ("\r\n", "\r") if each in like.decode(encoding)), None)
+    return (re.sub(r"\r?\n", ending, text) if ending else text).encode(encoding)
 
 
 def _check_readable(path: str, content: bytes) -> None:
     read, report = read_json_document if path.endswith(".json") else read_document, Report(path)
     if _DEFINITION.fullmatch(path) and read(content, report) is None:
-        raise Invalid(f"nothing was saved: {report.problems[-1]}")
+        raise Unparseable([path], str(report.problems[-1]))

@@ -1,6 +1,7 @@
 """The two places where a draft is kept: the folder that `up` serves, and the database."""
 
 import asyncio
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -13,12 +14,11 @@ from hookline.store.draft_files import DraftFiles, Pending
 from hookline.store.versions import StoredVersion
 from hookline_deployments.directories import read_directory, write_into
 from hookline_deployments.drafts.edits import Files, Writes, applied, digest
-from hookline_deployments.version import version_of
 
 _NAMES_A_PATH = re.compile(r"HOOKLINE_(?!SECRET_).*_(DIR|FILE|POLICY)")
 """Such a path is the operator's even before it exists."""
 
-_LAST_SAVED = "draft"
+_SAVES = "draft-saves.json"
 
 
 class Contents(NamedTuple):
@@ -81,14 +81,22 @@ class FolderShelf:
         if self.is_read_only:
             raise Conflict("this server runs with --watch. Edit the files in its folder.")
         async with self._turn:
-            return await asyncio.to_thread(self._write, seen, writes)
+            return await asyncio.to_thread(self._write, current, seen, writes)
 
-    def is_as_saved(self, files: Files) -> bool:
-        """Whether nothing but saves to the draft has last changed the folder."""
-        mark = self.data / _LAST_SAVED
-        return mark.is_file() and mark.read_bytes() == _fingerprint(files)
+    def pending_saves(self, current: StoredVersion, files: Files) -> dict[str, str | None]:
+        """The digests of the files that differ from `current` because of a save to the draft."""
+        if not (record := self.data / _SAVES).is_file():
+            return {}
+        version, saves = json.loads(record.read_bytes())
+        return {
+            path: saved
+            for path, saved in saves.items()
+            if files.get(path) != current.files.get(path)
+            # After a publish, a file that has changed again was edited by hand.
+            and (version == current.id or saved == digest(files.get(path)))
+        }
 
-    def _write(self, seen: Contents, writes: Writes) -> bool:
+    def _write(self, current: StoredVersion, seen: Contents, writes: Writes) -> bool:
         root = self.directory.resolve()
         reserved = (Path(os.path.realpath(each)) for each in self._operators_paths())
         inside = [each for each in reserved if root in each.parents]
@@ -97,8 +105,11 @@ class FolderShelf:
                 raise Forbidden(f"{path} belongs to the server's own settings or data")
         if read_directory(self.directory, self.data) != seen.files:
             return False
+        saves = self.pending_saves(current, seen.files)
+        saves |= {p: digest(new) for p, new in writes.items() if new != current.files.get(p)}
+        # First, so that no crash leaves a change that a restart would publish.
+        write_into(self.data, {_SAVES: json.dumps([current.id, saves]).encode()})
         write_into(self.directory, writes)
-        write_into(self.data, {_LAST_SAVED: _fingerprint(applied(seen.files, writes))})
         return True
 
     def _operators_paths(self) -> Iterator[str | Path]:
@@ -109,7 +120,3 @@ class FolderShelf:
             elif name.startswith("HOOKLINE_"):
                 # Also within a list or a harness's command, which runs on the host.
                 yield from filter(os.path.lexists, (value, *re.findall(r"[^\s,='\"]+", value)))
-
-
-def _fingerprint(files: Files) -> bytes:
-    return version_of("", files, {}).id.encode()

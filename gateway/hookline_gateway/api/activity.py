@@ -7,10 +7,10 @@ from fastapi import Query
 
 from hookline.core import clock
 from hookline.core.deliveries import Outcome
+from hookline.core.ids import is_trial
 from hookline.core.snapshots import Status
 from hookline.store.activity import Count
 from hookline.store.sessions import SessionRecord
-from hookline.store.versions import is_snapshot
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, Paging, TheGateway, api_router, needs
 
@@ -60,7 +60,7 @@ class SessionSummary(views.View):
             record._asdict()
             | {name: getattr(session, name) for name in ("id", "workflow", "title", "key")}
             | {"state": snapshot.state, "cost": snapshot.usage.cost}
-            | {"is_trial": is_snapshot(snapshot.version)}
+            | {"is_trial": is_trial(snapshot.version)}
         )
 
 

@@ -11,6 +11,7 @@ from hookline.core.access import Principal, covers
 from hookline.core.deliveries import Delivery
 from hookline.core.errors import Conflict, Forbidden, Invalid, NotFound
 from hookline.core.events import AgentCalled, Launched
+from hookline.core.ids import is_trial
 from hookline.core.launches import (
     INLINE,
     MAX_CONCURRENCY,
@@ -29,7 +30,6 @@ from hookline.definitions.workflow import MANUAL
 from hookline.services.harnesses import read_harnesses
 from hookline.store import audit
 from hookline.store.sessions import SessionRecord
-from hookline.store.versions import is_snapshot
 from hookline_deployments.calls import Call
 from hookline_deployments.version import Version
 from hookline_gateway.api import views
@@ -166,7 +166,7 @@ async def resume_script(
         return views.Session.of(record)
 
     # Or a draft's script would go on as a real session, whose end fires deployments.
-    if is_snapshot(own := record.session.snapshot.version):
+    if is_trial(own := record.session.snapshot.version):
         version = await gateway.catalog.pinned(own)
     slug, launch = await _as_before(gateway, version, record, launched.asked)
     if body.name is not None or body.source is not None:

@@ -22,11 +22,11 @@ from hookline.core.errors import (
     Unauthorized,
     Unavailable,
 )
+from hookline.core.ids import is_trial
 from hookline.core.letters import Addressee
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
 from hookline.store.sessions import unknown_session
-from hookline.store.versions import is_snapshot
 from hookline.telemetry import traces
 from hookline_deployments.calls import Call
 from hookline_deployments.config import Config
@@ -122,7 +122,7 @@ async def send_message(
         raise Conflict(f"{id} has finished, and a sub-workflow has one turn. Write to its parent.")
     # A parked session outlives its workflow's removal, and a trial stays on its snapshot.
     own = record.session.snapshot.version
-    if is_snapshot(own) or (slug not in version.bundles and not finished):
+    if is_trial(own) or (slug not in version.bundles and not finished):
         version = await gateway.catalog.pinned(own)
     return await fire(
         gateway,

@@ -8,10 +8,10 @@ import msgspec
 
 from hookline.core import clock
 from hookline.core.family import line_of
+from hookline.core.ids import is_trial
 from hookline.core.sessions import Session
 from hookline.store.budgets import PER_DOLLAR, Budgets, Exhausted, Reservation
 from hookline.store.leases import Claim
-from hookline.store.versions import is_snapshot
 from hookline_deployments.config import Config, Model
 from hookline_deployments.prices import has_price, highest_cost
 from hookline_runtime.effects import ModelFailed, ModelRequest
@@ -90,7 +90,7 @@ def _caps(session: Session, config: Config) -> dict[str, int]:
     lineage, today = session.snapshot.lineage, clock.to_datetime(clock.now()).date()
     workflows = [*(above.workflow for above in lineage.ancestors)] if lineage else []
     # Trials must neither use up nor raise the cap of sessions that serve traffic.
-    pool = session.environment + (_TRIALS if is_snapshot(session.snapshot.version) else "")
+    pool = session.environment + (_TRIALS if is_trial(session.snapshot.version) else "")
     found = {}
     for id, workflow in zip(line_of(session.id), [*workflows, session.workflow], strict=True):
         if caps := config.spend.get(workflow):
