@@ -1,5 +1,6 @@
 """Most tests share one server for each backend, and each publishes an environment of its own."""
 
+import gc
 import uuid
 from contextlib import ExitStack
 
@@ -15,6 +16,9 @@ from tests.support.oidc import IdentityProvider
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.processes import API_KEY, Process, write_files
 from tests.support.waiting import require
+
+# As in the product. At the default, a worker traces its thousands of tests again and again.
+gc.set_threshold(20_000, 20, 20)
 
 DATABASES = ["sqlite", "postgres"]
 BACKENDS = [*DATABASES, "kafka"]

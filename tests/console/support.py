@@ -15,7 +15,9 @@ class Console:
 
     def __init__(self, browser, api, signed_in):
         self.api = api
-        self.page = page = browser.new_page(viewport={"width": 1440, "height": 900})
+        self.page = page = browser.new_page(
+            viewport={"width": 1440, "height": 900}, reduced_motion="reduce"
+        )
         self.faults = []
         self.hosts = [api.server.url, "blob:"]
         page.set_default_timeout(PATIENCE)

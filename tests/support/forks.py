@@ -16,6 +16,7 @@ import sys
 from contextlib import suppress
 
 IMPORTS = (
+    "aiosqlite",
     "hookline_cli.main",
     "hookline_cli.cases.rehearsing",
     "hookline_cli.cluster",

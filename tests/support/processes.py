@@ -19,6 +19,7 @@ HOOKLINE = str(Path(sys.executable).with_name("hookline"))
 SLOW_TO_START = (
     *("up", "serve", "run", "migrate", "publish", "pull"),
     *("send", "validate", "test", "rehearse"),
+    *("sessions", "decisions", "schedules", "package", "catalog"),
 )
 
 _forks = Counter()
