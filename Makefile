@@ -51,5 +51,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --editable '.[$*]'
 	@touch $@

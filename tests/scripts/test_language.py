@@ -5,6 +5,7 @@ import pytest
 from tests.scripts.support import META, Echo, launch, narration, result, run, states, until_states
 from tests.support.marks import on_sqlite
 from tests.support.models import Reply
+from tests.support.waiting import until
 
 pytestmark = on_sqlite
 
@@ -119,7 +120,9 @@ def test_an_endless_script_is_ended_whatever_it_catches(served):
         "await parallel([() => /(a+)+$/.test('a'.repeat(99) + '!')])",
     ]
     for id in [launch(served, loop) for loop in loops]:
-        assert "more than 5 s of processor time" in served.finished(id)["error"]["reason"]
+        # Each yields to all other work, so on a busy machine its 5 s take long to come.
+        error = until(lambda id=id: served.finished(id)["error"], seconds=170)
+        assert "more than 5 s of processor time" in error["reason"]
 
 
 def test_a_flood_of_calls_or_of_lines_has_an_end(served, echo):
