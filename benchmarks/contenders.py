@@ -11,7 +11,7 @@ import aiosqlite
 import asyncpg
 
 from benchmarks import orders
-from benchmarks.servers import serve
+from benchmarks.servers import Backends, serve
 from tests.support.postgres import Postgres, free_port
 
 API_KEY = "benchmark-api-key"
@@ -24,11 +24,13 @@ class Running(NamedTuple):
     count_completed: Callable[[], Awaitable[int]]
     # Takes the answer to a webhook, and gives the result of the workflow that it started.
     fetch_total: Callable[[bytes], Awaitable[int]]
+    slowness: int = 1
+    """It is given so many times fewer workflows, to keep its round short."""
 
 
 @asynccontextmanager
-async def dbos(postgres: Postgres, *, processes: int) -> AsyncIterator[Running]:
-    async with fresh_database(postgres) as (url, database), AsyncExitStack() as servers:
+async def dbos(backends: Backends, *, processes: int) -> AsyncIterator[Running]:
+    async with fresh_database(backends.postgres) as (url, database), AsyncExitStack() as servers:
         ports = []
         for worker in range(processes):
             ports.append(free_port())
@@ -43,17 +45,33 @@ async def dbos(postgres: Postgres, *, processes: int) -> AsyncIterator[Running]:
 
 
 @asynccontextmanager
-async def hookline_on_postgres(postgres: Postgres) -> AsyncIterator[Running]:
+async def temporal(_: Backends) -> AsyncIterator[Running]:
+    port = free_port()
+    async with serve(["benchmarks.temporal_server"], port, {}) as client:
+
+        async def count_completed() -> int:
+            return (await client.get("/completed")).raise_for_status().json()
+
+        async def fetch_total(answer: bytes) -> int:
+            response = await client.get(f"/workflows/{json.loads(answer)['workflow']}")
+            return response.raise_for_status().json()["total"]
+
+        yield Running([port], count_completed, fetch_total, slowness=20)
+
+
+@asynccontextmanager
+async def hookline_on_postgres(backends: Backends, *, has_kafka: bool) -> AsyncIterator[Running]:
+    topics = backends.kafka.new_topics() if has_kafka else {}
     with tempfile.TemporaryDirectory() as data:
         async with (
-            fresh_database(postgres) as (url, database),
-            hookline(data, HOOKLINE_DATABASE_URL=url) as (port, fetch_total),
+            fresh_database(backends.postgres) as (url, database),
+            hookline(data, HOOKLINE_DATABASE_URL=url, **topics) as (port, fetch_total),
         ):
             yield Running([port], partial(database.fetchval, HOOKLINE_COMPLETED), fetch_total)
 
 
 @asynccontextmanager
-async def hookline_on_sqlite(_: Postgres) -> AsyncIterator[Running]:
+async def hookline_on_sqlite(_: Backends) -> AsyncIterator[Running]:
     with tempfile.TemporaryDirectory() as data:
         async with (
             hookline(data) as (port, fetch_total),
@@ -101,6 +119,8 @@ async def fresh_database(postgres: Postgres) -> AsyncIterator[tuple[str, asyncpg
 CONTENDERS = {
     "dbos-1-process": partial(dbos, processes=1),
     "dbos-2-processes": partial(dbos, processes=2),
-    "hookline-postgres": hookline_on_postgres,
+    "temporal-dev": temporal,
+    "hookline-postgres": partial(hookline_on_postgres, has_kafka=False),
+    "hookline-kafka": partial(hookline_on_postgres, has_kafka=True),
     "hookline-sqlite": hookline_on_sqlite,
 }

@@ -3,7 +3,9 @@
 import asyncio
 import re
 import time
+from collections.abc import Iterable
 from itertools import cycle, islice
+from statistics import quantiles
 from typing import NamedTuple
 
 CONTENT_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
@@ -18,7 +20,7 @@ class Answer(NamedTuple):
     seconds: float
 
 
-async def send(ports: list[int], requests: list[bytes], connections: int) -> list[Answer]:
+async def send(ports: list[int], requests: Iterable[bytes], connections: int) -> list[Answer]:
     """Keeps one request in flight on each connection. Answers are in the requests' order."""
     unsent = enumerate(requests)
     answers: dict[int, Answer] = {}
@@ -34,7 +36,11 @@ async def send(ports: list[int], requests: list[bytes], connections: int) -> lis
             writer.close()
 
     await asyncio.gather(*(converse(port) for port in islice(cycle(ports), connections)))
-    return [answers[index] for index in range(len(requests))]
+    return [answers[index] for index in range(len(answers))]
+
+
+def percentile_ms(answers: list[Answer], rank: int) -> float:
+    return quantiles((a.seconds * 1000 for a in answers), n=100, method="inclusive")[rank - 1]
 
 
 async def read_answer(reader: asyncio.StreamReader) -> bytes:

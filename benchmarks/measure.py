@@ -2,42 +2,58 @@
 
 import asyncio
 import time
-from statistics import quantiles
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks import orders
 from benchmarks.contenders import Running
-from benchmarks.load import Answer, RunFailed, send
+from benchmarks.load import Answer, RunFailed, percentile_ms, send
 
 WARM_UP_WORKFLOWS = 300
 POLL_SECONDS = 0.02
 PATIENCE_SECONDS = 600
+ALONE = 30
+REST_SECONDS = 0.05
 
 
 class Figures(NamedTuple):
     workflows_per_second: float
     intake_p50_ms: float
     intake_p99_ms: float
+    alone_ms: float
+    """From one request on an idle server to its completed workflow."""
 
 
 async def measure(server: Running, workflows: int, connections: int) -> Figures:
-    numbers = range(1, WARM_UP_WORKFLOWS + workflows + 1)
+    workflows //= server.slowness
+    numbers = range(1, WARM_UP_WORKFLOWS + ALONE + workflows + 1)
     requests = [orders.request(number) for number in numbers]
     await complete(server, requests[:WARM_UP_WORKFLOWS], connections, WARM_UP_WORKFLOWS)
 
+    alone = []
+    for done in range(WARM_UP_WORKFLOWS, WARM_UP_WORKFLOWS + ALONE):
+        await asyncio.sleep(REST_SECONDS)
+        started = time.perf_counter()
+        await complete(server, [requests[done]], 1, done + 1, poll_seconds=0.001)
+        alone.append((time.perf_counter() - started) * 1000)
+
     started = time.perf_counter()
-    answers = await complete(server, requests[WARM_UP_WORKFLOWS:], connections, len(requests))
+    answers = await complete(server, requests[-workflows:], connections, len(requests))
     seconds = time.perf_counter() - started
 
     total, expected = await server.fetch_total(answers[-1].body), orders.total(numbers[-1])
     if total != expected:
         raise RunFailed(f"the last order came to {total!r}, not {expected}")
-    percentiles = quantiles((a.seconds * 1000 for a in answers), n=100, method="inclusive")
-    return Figures(workflows / seconds, percentiles[49], percentiles[98])
+    p50, p99 = (percentile_ms(answers, rank) for rank in (50, 99))
+    return Figures(workflows / seconds, p50, p99, median(alone))
 
 
 async def complete(
-    server: Running, requests: list[bytes], connections: int, expected: int
+    server: Running,
+    requests: list[bytes],
+    connections: int,
+    expected: int,
+    poll_seconds: float = POLL_SECONDS,
 ) -> list[Answer]:
     """Sends the requests, then waits until the database holds `expected` completed workflows."""
     deadline = time.monotonic() + PATIENCE_SECONDS
@@ -45,5 +61,5 @@ async def complete(
     while (completed := await server.count_completed()) != expected:
         if completed > expected or time.monotonic() > deadline:
             raise RunFailed(f"{completed} workflows completed, not {expected}")
-        await asyncio.sleep(POLL_SECONDS)
+        await asyncio.sleep(poll_seconds)
     return answers

@@ -17,9 +17,20 @@ def request(number: int) -> bytes:
     """The whole HTTP request for one order. Each number gives a different total."""
     order = {"quantity": number, "unit_price": UNIT_PRICE, "note": ""}
     order["note"] = "x" * (BODY_BYTES - len(json.dumps(order)))
+    return _signed(PATH, number, order)
+
+
+def large_request(number: int) -> bytes:
+    """25 kB in some 900 values, for the deployment of whose ten routes one wants it."""
+    lines = [{"sku": f"item-{n:06}", "count": 1, "note": "x" * 61} for n in range(230)]
+    order = {"kind": number % 10, "quantity": number, "unit_price": UNIT_PRICE, "lines": lines}
+    return _signed("/hooks/default/filtered", number, order)
+
+
+def _signed(path: str, number: int, order: dict) -> bytes:
     body = json.dumps(order).encode()
     head = (
-        f"POST {PATH} HTTP/1.1\r\n"
+        f"POST {path} HTTP/1.1\r\n"
         "Host: 127.0.0.1\r\n"
         "Content-Type: application/json\r\n"
         f"Content-Length: {len(body)}\r\n"

@@ -13,7 +13,7 @@ def is_trial(version: str) -> bool:
 
 def derived_id(prefix: str, *parts: str) -> str:
     # Length prefixes keep ("a", "bc") and ("ab", "c") apart.
-    text = "".join(f"{len(part)}:{part}" for part in parts)
+    text = "".join([f"{len(part)}:{part}" for part in parts])
     return f"{prefix}_{hashlib.sha256(text.encode()).hexdigest()[:32]}"
 
 

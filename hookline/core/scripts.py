@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 
 class Limits(NamedTuple):
     milliseconds: int
@@ -11,7 +13,7 @@ class Limits(NamedTuple):
     output: int
 
 
-class Script(NamedTuple):
+class Script(Struct):
     kind: Literal["code", "hook", "eval"]
     source: str
     """Already passed through `javascript.runnable`."""
@@ -24,7 +26,7 @@ class Script(NamedTuple):
     """For an evaluation, the records of those before it, oldest first."""
 
 
-class ToolReply(NamedTuple):
+class ToolReply(Struct, array_like=True):
     ok: bool
     text: str
 

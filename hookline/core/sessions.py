@@ -1,10 +1,11 @@
 """A session in memory: its snapshot, the part of its log at hand, and what a step has added."""
 
 import hashlib
-from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hookline.core.decisions import Decision, Question
 from hookline.core.deliveries import KEPT_FIRINGS, Firing
@@ -43,36 +44,34 @@ class Birth(NamedTuple):
     contents: dict[str, bytes]
 
 
-@dataclass(slots=True)
-class Changes:
+class Changes(Struct):
     """What the next commit writes beside the snapshot."""
 
-    events: list[int] = field(default_factory=list)
-    contents: dict[str, bytes] = field(default_factory=dict)
-    decisions: list[Decision] = field(default_factory=list)
-    letters: list[Message] = field(default_factory=list)
-    past_turns: dict[int, str] = field(default_factory=dict)
-    withdrawn: list[str] = field(default_factory=list)
+    events: list[int] = []
+    contents: dict[str, bytes] = {}
+    decisions: list[Decision] = []
+    letters: list[Message] = []
+    past_turns: dict[int, str] = {}
+    withdrawn: list[str] = []
     """Decisions that need no answer any more."""
-    births: list[Birth] = field(default_factory=list)
-    posts: list[tuple[str, Item]] = field(default_factory=list)
+    births: list[Birth] = []
+    posts: list[tuple[str, Item]] = []
     """For other sessions' inboxes."""
-    forgotten: list[int] = field(default_factory=list)
+    forgotten: list[int] = []
     """Places in the journal to empty, before `journal` is written."""
-    journal: dict[int, str] = field(default_factory=dict)
+    journal: dict[int, str] = {}
 
     def add(self, later: "Changes") -> None:
-        for name in _PARTS:
+        for name in self.__struct_fields__:
             if part := getattr(later, name):
                 own = getattr(self, name)
                 setattr(self, name, own + part if isinstance(own, list) else own | part)
 
 
-_PARTS = [part.name for part in fields(Changes)]
+_NO_CHANGES = Changes()
 
 
-@dataclass(slots=True)
-class Session:
+class Session(Struct):
     id: str
     environment: str
     workflow: str
@@ -80,7 +79,7 @@ class Session:
     incarnation: str
     """Random, because a keyed id comes back once its session has been purged."""
     snapshot: Snapshot
-    log: dict[int, Event] = field(default_factory=dict)
+    log: dict[int, Event] = {}
     changes: Changes = field(default_factory=Changes)
     now: int = 0
     """The time as the driver last told it. Programs read no other clock."""
@@ -96,7 +95,10 @@ class Session:
 
     def adopt(self, draft: "Session") -> None:
         self.snapshot, self.log, self.now = draft.snapshot, draft.log, draft.now
-        self.changes.add(draft.changes)
+        if self.changes == _NO_CHANGES:
+            self.changes = draft.changes
+        else:
+            self.changes.add(draft.changes)
 
     def variables(self) -> dict[str, Any]:
         snapshot = self.snapshot
@@ -104,9 +106,10 @@ class Session:
             return {}
         # The snapshot points only at events of the right kinds.
         log: dict[int, Any] = self.log
-        values = {name: self.value_of(name) for name in snapshot.variables}
+        values = {name: log[held.seq].variables[name] for name, held in snapshot.variables.items()}
         payloads = [log[seq].payload for seq in snapshot.firings]
-        return values | {"trigger": snapshot.trigger, "triggers": payloads, "session": self.id}
+        values.update(trigger=snapshot.trigger, triggers=payloads, session=self.id)
+        return values
 
     def value_of(self, name: str) -> Any:
         event: Any = self.log[self.snapshot.variables[name].seq]

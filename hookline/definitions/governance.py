@@ -48,6 +48,13 @@ def judge(scope: Scope, tool: str, args: Arguments) -> Blocked | None:
     return None if alias == tool else denial(scope, alias, args)
 
 
+def is_free(workflow: Workflow, slug: str, caller: str, tool: str) -> bool:
+    """True for a state's own control that no rule names, which `judge` would always allow."""
+    if caller != workflow.states[slug].type or tool not in tool_names.CONTROLS[caller]:
+        return False
+    return tool not in workflow.ruled_tools and EVERY_TOOL not in workflow.ruled_tools
+
+
 def second_name(tool: str, connection: str | None) -> str:
     """A grant's connection overrides the prefix. Without one this is the tool's own name."""
     if not connection or tool in TAKES_URL:

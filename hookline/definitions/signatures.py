@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -112,7 +113,7 @@ class Parameter(Strict):
     accept: Annotated[list[_Extension], _Distinct] | None = None
     maxSize: Annotated[int, PlainValidator(_size, json_schema_input_type=int | str)] | None = None
 
-    @property
+    @cached_property
     def rules(self) -> list[str]:
         return [name for name in RULES if getattr(self, name) is not None]
 
@@ -148,7 +149,7 @@ class Parameter(Strict):
 
     def fault(self, value: Any, now: int, files: Mapping[str, int] | None = None) -> str | None:
         """Why `value` does not conform. `files` has the size of each file, where that is known."""
-        if self.type is None:
+        if self.type is None or (self.type != "file" and not self.rules and self._has_type(value)):
             return None
         demand = next(self._demands(value, now, files), None)
         return demand and f"{self.name} must {demand}, but is {excerpt(to_json(value), 60)}"

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
+from hookline.core.scripts import Limits
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.values import as_text
 from hookline.definitions.grants import (
@@ -212,6 +213,10 @@ class Settings(Strict):
     """How much of a script's output is kept."""
     prompt_cache: PromptCache = Field(default_factory=PromptCache)
 
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(self.timeoutMs, self.memoryLimitBytes, self.maxPtcCalls, self.maxResultChars)
+
 
 class JudgeOptions(Strict):
     temperature: Annotated[float, Field(ge=0)] | None = None
@@ -292,6 +297,12 @@ class Workflow(Strict):
         """The whole workflow's, and every state's."""
         lists = (self.tools.allow_always, *(state.tools.allow for state in self.states.values()))
         return [entry for entries in lists for entry in entries or ()]
+
+    @cached_property
+    def ruled_tools(self) -> frozenset[str]:
+        """Those that some grant or denial names."""
+        denials = (self.tools.forbid_always, *(s.tools.forbid for s in self.states.values()))
+        return frozenset(rule.tool for rules in (self.tool_grants, *denials) for rule in rules)
 
     @property
     def input_schemas(self) -> dict[str, dict[str, Any]]:

@@ -7,7 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Receipt
-from hookline.core.inbox import plan
+from hookline.core.inbox import Input, plan
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
@@ -79,7 +79,7 @@ class Admission:
             row["status"] = Status.RUNNING.value
             items = {entry.position: item for entry, item in recipient.items}
             inputs = plan(recipient.snapshot, [entry for entry, _ in recipient.items], now)
-            inputs = [taken._replace(item=items[taken.position or 0]) for taken in inputs]
+            inputs = [Input(act, position, items[position or 0]) for act, position, _ in inputs]
             session = Session(
                 row["id"],
                 row["environment"],
@@ -88,7 +88,7 @@ class Admission:
                 row["incarnation"],
                 recipient.snapshot,
             )
-            claims.append(Claim(session, epoch=1, steps=0, inputs=inputs))
+            claims.append(Claim(session, epoch=1, steps=0, inputs=inputs, committed=row["snapshot"]))
         return claims
 
 

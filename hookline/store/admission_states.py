@@ -107,7 +107,8 @@ class AdmissionStates:
     async def hold(self, claim: Claim) -> bool:
         """True when the session may take no step. Its lease has then been given up."""
         session = claim.session
-        if not _must_wait(claim, self.recently(session.environment, session.workflow)):
+        state = self._recent.get((session.environment, session.workflow), "active")
+        if state == "active" or not _must_wait(claim, state):
             return False
         async with self._database.transaction() as connection:
             which = {"env": session.environment, "slug": session.workflow}

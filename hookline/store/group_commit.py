@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import Context
 from itertools import count
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 import structlog
+from msgspec import Struct
 from sqlalchemy.exc import IntegrityError
 
 from hookline.core import clock
@@ -22,7 +23,7 @@ Result = TypeVar("Result")
 log = structlog.get_logger()
 
 
-class _Waiter(NamedTuple, Generic[Item, Result]):
+class _Waiter(Struct, Generic[Item, Result]):
     item: Item
     size: int
     future: asyncio.Future[Result]

@@ -13,7 +13,7 @@ from hookline.core.inbox import Envelope, Input, Item, envelope, moves, plan
 from hookline.core.snapshots import Snapshot, Status
 from hookline.core.values import to_json
 from hookline.store import codecs
-from hookline.store.bulk import Rows, insert_rows, update_rows
+from hookline.store.bulk import Rows, write
 from hookline.store.dialects import among, among_pairs
 from hookline.store.tables import inbox, sessions
 
@@ -135,9 +135,12 @@ async def deliver(connection: AsyncConnection, recipients: list[Recipient]) -> N
         for recipient in ordered
         for entry, item in recipient.items
     ]
-    await insert_rows(connection, sessions, created)
-    await update_rows(connection, sessions, changed)
-    await insert_rows(connection, inbox, items)
+    await write(
+        connection,
+        ("insert", sessions, created),
+        ("update", sessions, changed),
+        ("insert", inbox, items),
+    )
 
 
 _CHANGEABLE = (

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from sqlalchemy import Row, bindparam, func, or_, select
+from msgspec import Struct
+from sqlalchemy import bindparam, func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
@@ -14,7 +15,7 @@ from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import Status
 from hookline.store import inboxes
 from hookline.store.budgets import PER_DOLLAR
-from hookline.store.bulk import insert_rows, update_rows
+from hookline.store.bulk import update_rows
 from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.group_commit import GroupCommit
@@ -51,6 +52,8 @@ _OWNED = (
 # A session that has come to rest meanwhile has no owner, and a due time of its own.
 _LEASED = sessions.update().where(among(sessions.c.id, "ids"), sessions.c.owner.is_not(None))
 
+_Fence = tuple[str, str, int]
+
 
 @dataclass(slots=True)
 class Claim:
@@ -59,6 +62,8 @@ class Claim:
     steps: int
     inputs: list[Input]
     """What the next step takes from the inbox."""
+    committed: str
+    """The snapshot, as the store has it."""
     is_lost: bool = False
 
 
@@ -70,7 +75,7 @@ class Lessee(Protocol):
     def run(self, claims: list[Claim]) -> None: ...
 
 
-class _Step(NamedTuple):
+class _Step(Struct):
     lessee: Lessee
     claim: Claim
     encoded: Encoded
@@ -112,7 +117,7 @@ class Leases:
             ]
             await update_rows(connection, sessions, updates)
         return [
-            Claim(session, row.epoch + 1, row.steps, plans[row.id])
+            Claim(session, row.epoch + 1, row.steps, plans[row.id], row.snapshot)
             for row, session in zip(rows, loaded, strict=True)
         ]
 
@@ -125,7 +130,7 @@ class Leases:
             self._signals.outbox_due.ring()
         self._signals.changed(session.id)
         session.changes = Changes()
-        claim.steps += 1
+        claim.steps, claim.committed = claim.steps + 1, step.encoded.snapshot
         claim.inputs = inputs or []
         return inputs is not None
 
@@ -133,7 +138,7 @@ class Leases:
         """Extends the leases, and returns those that turn out to be lost."""
         async with self._database.transaction() as connection:
             fences = await _lock(connection, claims)
-            held = {claim.session.id for claim in claims if _holds(claim, fences)}
+            held = {claim.session.id for claim in claims if _fence(claim) in fences}
             await connection.execute(
                 _LEASED, {"ids": [*held], "due_at": clock.now() + lessee.lease}
             )
@@ -154,13 +159,16 @@ class Leases:
             # Those that steps post to are locked along with them, to keep to one order.
             addressed = [id for step in batch for id, _ in step.encoded.changes.posts]
             fences = await _lock(connection, [step.claim for step in batch], addressed)
-            held = [step for step in batch if _holds(step.claim, fences)]
+            stored = [fences.get(_fence(step.claim)) for step in batch]
+            held = [step for step, steps in zip(batch, stored, strict=True) if steps is not None]
             # A step whose commit went through unheard is not written twice.
-            new = [s.encoded for s in held if fences[s.claim.session.id].steps == s.claim.steps]
-            await write_steps(connection, new, now)
+            new = [s.encoded for s, n in zip(batch, stored, strict=True) if n == s.claim.steps]
 
             resting = [s.claim.session for s in held if not s.claim.session.snapshot.is_working]
             waiting = await inboxes.envelopes(connection, [session.id for session in resting])
+            for encoded in new:
+                if left := encoded.taken and waiting.get(encoded.session):
+                    left[:] = [entry for entry in left if entry.position not in encoded.taken]
             plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in resting}
             plans = await inboxes.with_items(connection, plans)
 
@@ -176,9 +184,10 @@ class Leases:
                     handed_back.append(row | {"owner": None, "due_at": due})
                     if session.snapshot.is_gated and not session.snapshot.in_turn:
                         vacating.append({"id": random_id("vac"), "session": session.id})
-            await insert_rows(connection, vacated, vacating)
-            await update_rows(connection, sessions, going_on)
-            await update_rows(connection, sessions, handed_back)
+            await write_steps(
+                connection, new, now, ("insert", vacated, vacating),
+                ("update", sessions, going_on), ("update", sessions, handed_back),
+            )  # fmt: skip
             # Last, so that a session which rests in this very batch is woken like any other.
             await write_posts(connection, new, now)
         if vacating:
@@ -186,34 +195,34 @@ class Leases:
         has_posts = addressed or any(step.encoded.changes.births for step in batch)
         if has_posts or any(row["due_at"] for row in handed_back):
             self._signals.sessions_due.ring()
-        for step in batch:
-            step.claim.is_lost = not _holds(step.claim, fences)
+        for step, steps in zip(batch, stored, strict=True):
+            step.claim.is_lost = steps is None
         kept = {row["id"]: plans.get(row["id"], []) for row in going_on}
         return [None if s.claim.is_lost else kept.get(s.claim.session.id) for s in batch]
 
 
 async def _lock(
     connection: AsyncConnection, claims: list[Claim], others: Sequence[str] = ()
-) -> dict[str, Row[Any]]:
-    ids = [*(claim.session.id for claim in claims), *others]
-    return {row.id: row for row in await connection.execute(_FENCES, {"ids": ids})}
+) -> dict[_Fence, int]:
+    """How many steps each has committed."""
+    ids = [claim.session.id for claim in claims] + [*others]
+    rows = (await connection.execute(_FENCES, {"ids": ids})).all()
+    return {(id, incarnation, epoch): steps for id, incarnation, epoch, steps in rows}
 
 
-def _holds(claim: Claim, fences: dict[str, Row[Any]]) -> bool:
-    fence = fences.get(claim.session.id)
-    held = claim.session.incarnation, claim.epoch
-    return fence is not None and (fence.incarnation, fence.epoch) == held
+def _fence(claim: Claim) -> _Fence:
+    return claim.session.id, claim.session.incarnation, claim.epoch
 
 
 def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
     snapshot = step.claim.session.snapshot
-    status = Status.RUNNING if moves(inputs) else snapshot.status
+    status = Status.RUNNING if inputs and moves(inputs) else snapshot.status
     return {
         "id": step.claim.session.id,
         "snapshot": step.encoded.snapshot,
         "version": snapshot.version,
         "cost": min(round(snapshot.usage.cost * PER_DOLLAR), _MAX_COST),
-        "status": None if status is Status.QUEUED else status.value,
+        "status": None if status is Status.QUEUED else str(status),
         "steps": step.claim.steps + 1,
         "owner": step.lessee.name,
         "updated_at": now,

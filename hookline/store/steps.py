@@ -1,7 +1,6 @@
 """What a step adds, as rows. `leases` has checked that the step may be written."""
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.events import AttributesSet
@@ -10,7 +9,7 @@ from hookline.core.lifecycle import lifecycle_events
 from hookline.core.sessions import Changes, Session
 from hookline.core.values import to_json
 from hookline.store import dialects, inboxes, tables
-from hookline.store.bulk import Rows, insert_rows
+from hookline.store.bulk import Rows, Write, insert_rows, write
 from hookline.store.decisions import decision_row
 from hookline.store.dialects import among, among_pairs
 from hookline.store.inboxes import Recipient
@@ -18,13 +17,12 @@ from hookline.store.outbox import letter_row
 from hookline.store.sessions import CANCEL_DECISIONS
 from hookline.store.tables import attributes, decisions, inbox, journal
 
-_TAKE = inbox.delete().where(among_pairs(inbox.c.session, inbox.c.position, "taken"))
 _FORGET = journal.delete().where(among_pairs(journal.c.session, journal.c.position, "places"))
 _CLEAR_ATTRIBUTES = attributes.delete().where(among(attributes.c.session, "ids"))
 _WITHDRAW = CANCEL_DECISIONS.where(among(decisions.c.id, "withdrawn"))
 
 
-class Encoded(NamedTuple):
+class Encoded(Struct):
     """Encoded by the step's own task, so that the one writer has less to do."""
 
     session: str
@@ -41,28 +39,27 @@ class Encoded(NamedTuple):
 def encode_step(session: Session, number: int, inputs: list[Input], announces: bool) -> Encoded:
     id, changes = session.id, session.changes
     events: Rows = []
-    held = None
+    held, size = None, 0
     for seq in changes.events:
         event = session.log[seq]
-        kind = event.__struct_config__.tag
-        events.append({"session": id, "seq": seq, "type": kind, "data": to_json(event)})
+        kind, data = event.__struct_config__.tag, to_json(event)
+        events.append({"session": id, "seq": seq, "type": kind, "data": data})
+        size += len(data)
         held = event.attributes if isinstance(event, AttributesSet) else held
-    announcements = [
-        {"session": id, "seq": seq, "event": to_json(event)}
-        for seq, event in (lifecycle_events(session) if announces else ())
-    ]
-    size = sum(len(row["data"]) for row in events)
-    size += sum(map(len, changes.contents.values())) + sum(map(len, changes.journal.values()))
+    announcements: Rows = []
+    for seq, told in lifecycle_events(session) if announces else ():
+        announcements.append({"session": id, "seq": seq, "event": to_json(told)})
+    for stored in (*changes.contents.values(), *changes.journal.values()):
+        size += len(stored)
     taken = [each.position for each in inputs if each.position]
     return Encoded(
         id, number, to_json(session.snapshot), changes, taken, events, announcements, held, size
     )
 
 
-async def write_steps(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:
-    await insert_rows(connection, tables.events, [row for step in steps for row in step.events])
-    if taken := [(step.session, position) for step in steps for position in step.taken]:
-        await connection.execute(_TAKE, {"taken": taken})
+async def write_steps(
+    connection: AsyncConnection, steps: list[Encoded], now: int, *along: Write
+) -> None:
     await _write_contents(connection, steps)
     await _write_journals(connection, steps)
     await _write_attributes(connection, [step for step in steps if step.attributes is not None])
@@ -73,8 +70,15 @@ async def write_steps(connection: AsyncConnection, steps: list[Encoded], now: in
         for step in steps
         for turn, snapshot in step.changes.past_turns.items()
     ]
-    await insert_rows(connection, tables.past_turns, turns)
-    await insert_rows(connection, tables.announcements, [r for s in steps for r in s.announcements])
+    taken = [{"session": s.session, "position": position} for s in steps for position in s.taken]
+    await write(
+        connection,
+        ("insert", tables.events, [row for step in steps for row in step.events]),
+        ("delete", inbox, taken),
+        ("insert", tables.past_turns, turns),
+        ("insert", tables.announcements, [row for step in steps for row in step.announcements]),
+        *along,
+    )
 
 
 async def write_posts(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:

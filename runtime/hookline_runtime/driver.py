@@ -3,7 +3,6 @@
 import time
 from functools import partial
 
-import msgspec
 import structlog
 from structlog.contextvars import bind_contextvars
 
@@ -15,7 +14,8 @@ from hookline.core.events import DecisionOpened, Dropped, Failure, Finished, Wai
 from hookline.core.family import Report
 from hookline.core.inbox import DROPS, Act, Answer, Cancel, Input
 from hookline.core.sessions import Changes, Session
-from hookline.core.snapshots import File, OpenStep, Snapshot, Status
+from hookline.core.snapshots import File, OpenStep, Status
+from hookline.store import codecs
 from hookline.store.leases import Claim, Lessee
 from hookline.telemetry import metrics, traces
 from hookline_deployments.version import Version
@@ -30,6 +30,8 @@ from hookline_runtime.script_performer import ScriptPerformer
 from hookline_runtime.services import Services
 from hookline_runtime.threads import follow_thread, is_intruder, order_replies
 
+_PARKS = (Waiting, DecisionOpened)
+
 log = structlog.get_logger()
 
 
@@ -41,29 +43,33 @@ class Driver:
         self._session = claim.session
         self._version: Version | None = None
         self._journal: Journal | None = None
-        self._committed = msgspec.json.encode(claim.session.snapshot)
         self._shield = services.shield_for(claim.session)
         self._awake_since = time.monotonic()
         """A time limit counts from here, so that no wait and no outage uses it up."""
 
     async def drive(self) -> None:
         """An outage ends this with nothing written, and the session is claimed again later."""
-        session, held = self._session, True
+        session, held, ids = self._session, True, dict[str, str | None]()
         while held and not self._services.stopping.is_set():
             if await self._services.store.admission_states.hold(self._claim):
                 break
-            delivery = session.delivery
-            for act, _, item in self._claim.inputs:
-                if isinstance(item, Firing) and act not in DROPS:
-                    delivery, session.snapshot.trace = item.delivery, item.trace
-            ids = {"session": session.id, "delivery": delivery, "workflow": session.workflow}
-            bind_contextvars(**ids)
+            if self._claim.inputs or not ids:
+                ids = self._label_logs()
             started = time.perf_counter()
             with traces.span("step", "INTERNAL", parent=session.snapshot.trace, **ids):
                 held = await self._step_and_commit()
             metrics.STEP_SECONDS.observe(time.perf_counter() - started)
         if self._claim.is_lost:
             log.warning("step dropped: the session was cancelled or taken over")
+
+    def _label_logs(self) -> dict[str, str | None]:
+        session, delivery = self._session, self._session.delivery
+        for act, _, item in self._claim.inputs:
+            if isinstance(item, Firing) and act not in DROPS:
+                delivery, session.snapshot.trace = item.delivery, item.trace
+        ids = {"session": session.id, "delivery": delivery, "workflow": session.workflow}
+        bind_contextvars(**ids)
+        return ids
 
     async def _step_and_commit(self) -> bool:
         try:
@@ -93,14 +99,13 @@ class Driver:
         session, changes = self._session, self._session.changes
         await self._shield.before_commit(session)
         held = await self._services.store.leases.commit(self._lessee, self._claim)
-        self._committed = msgspec.json.encode(session.snapshot)
         for event in () if self._claim.is_lost else map(session.log.get, changes.events):
             if isinstance(event, Finished):
                 metrics.TURNS.labels(session.environment, session.workflow, event.status).inc()
                 log.info(
                     "turn finished", status=event.status, error=event.error and event.error.code
                 )
-            elif isinstance(event, Waiting | DecisionOpened):
+            elif isinstance(event, _PARKS):
                 log.info("session parked", status=session.snapshot.status, state=event.state)
         return held
 
@@ -208,7 +213,7 @@ class Driver:
 
     async def _give_up(self, error: Exception) -> None:
         """Undoes the step and fails the turn, so that one bad step cannot repeat for ever."""
-        session, committed = self._session, msgspec.json.decode(self._committed, type=Snapshot)
+        session, committed = self._session, codecs.SNAPSHOT.decode(self._claim.committed)
         session.log = {seq: event for seq, event in session.log.items() if seq <= committed.seq}
         committed.is_gated, committed.thread = session.snapshot.is_gated, session.snapshot.thread
         committed.notify = session.snapshot.notify

@@ -23,7 +23,8 @@ from hookline_runtime.services import Services
 from hookline_runtime.staging import Staging
 
 CAPACITY = 2500
-CLAIM_AT_ONCE = 250
+CLAIM_AT_ONCE = 50
+"""Few, since a hook's answer waits for all the steps that are ready in the same process."""
 POLL_SECONDS = 0.5
 FINISH_SECONDS = 5
 FINISH_WRITES_SECONDS = 15

@@ -27,6 +27,9 @@ ENGINE_ROOM = 256_000
 SHARED_ROOM = 8_000_000
 """What a shared interpreter may hold between turns, and so how far a script may pass its limit."""
 SHARED_INPUT = 100_000
+GUESSES = 8
+GUESSING_SECONDS = 0.005
+"""Guessing joins several turns into one, which must not make a script outlast its slice."""
 
 _EXPORT = re.compile(
     r"^[ \t]*export\s+default\s+((async[ \t]+)?function\b[\s*]*(?P<name>[\w$]*))?", re.MULTILINE
@@ -54,6 +57,7 @@ class Turn(NamedTuple):
     """The binding cuts an integer to 32 bits."""
     data: str
     memory: int
+    began: float
     deadline: float
 
 
@@ -71,6 +75,7 @@ def last_line(source: str) -> int:
 class Interpreter:
     def __init__(self, kind: str, contract: str, source: str = "") -> None:
         self._kind = kind
+        self._guesses = 0
         self._context = quickjs.Context()
         # All code has one file name in a stack, so the prelude's lines begin after the script's.
         padding = "" if kind == "eval" else "\n" * last_line(source)
@@ -112,20 +117,23 @@ class Interpreter:
             self._call(self._context.eval("\n" * source.line + text), self._declare)
 
     def _finish(self, turn: Turn) -> str:
-        report = None
+        report, guesses, now = None, self._guesses, turn.began
         while report is None:
             # The engine's limit starts anew with each job: an endless `await` loop never trips it.
             while self._context.execute_pending_job():
-                if time.process_time() >= turn.deadline:
+                if (now := time.process_time()) >= turn.deadline:
                     raise Overrun
-            report = self._collect()
+            report = self._collect(guesses > 0 and now - turn.began < GUESSING_SECONDS)
+            guesses -= 1
         # The script may have replaced `JSON.stringify`, and must not write another run's line.
-        return str(report).replace("\n", " ")
+        text = str(report).replace("\n", " ")
+        return text if self._guesses else text.replace("\t", " ")
 
 
 class SharedInterpreter(Interpreter):
     def __init__(self, kind: str, contract: str) -> None:
         super().__init__(kind, contract)
+        self._guesses = GUESSES if kind == "code" else 0
         self._erred = self._context.eval(FREEZE)
         self._functions: dict[str, Any] = {}
         self.spoiled = False

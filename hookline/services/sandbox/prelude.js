@@ -102,10 +102,17 @@
     }
   };
 
+  // What the host all but always answers to these. A wrong guess only costs a replay.
+  const usualAnswers = new Map(Object.entries({
+    archmax_set_variables: ({ variables, lock }) => `Set ${Object.keys(variables ?? {}).join(", ")}${lock ? " (locked)" : ""}.`,
+    archmax_advance: ({ to }) => typeof to === "string" && `Advanced to the state ${to}.`,
+  }));
+  const guess = ([name, args]) => usualAnswers.get(name)?.(args ?? {});
+
   const actions = {
     open(id, now, input, seed) {
       if (kind === "hook") input.toolCalls = toolCalls;
-      runs.set(id, run = { now, input, seed, waiting: [], calls: [], lines: [], module: null, result: null, value: null });
+      runs.set(id, run = { now, input, seed, waiting: [], calls: [], lines: [], ahead: [], module: null, result: null, value: null });
     },
     // "<input>" is the engine's name for the module that was last evaluated.
     load(evaluate = () => import("<input>")) {
@@ -126,14 +133,22 @@
       }
     },
     // Null means that there are jobs to run first.
-    collect() {
-      const { module } = run;
+    collect(mayGuess) {
+      const { module, ahead } = run;
+      if (module) {
+        // Interpreters take unlike numbers of jobs to load a module. Waiting until none is left
+        // gives its export the same place among the script's own jobs in each.
+        run.module = null;
+        settle(run, module.default);
+        return null;
+      }
+      const calls = run.calls.splice(0);
       // Not a template: for long text beyond Latin-1 that makes a rope, which Python cannot take.
-      if (!module) return String(JSON.stringify([run.calls.splice(0), run.lines.splice(0), run.result, run.value]));
-      // Interpreters take unlike numbers of jobs to load a module. Waiting until none is left
-      // gives its export the same place among the script's own jobs in each.
-      run.module = null;
-      settle(run, module.default);
+      const report = String(JSON.stringify([calls, run.lines.splice(0), run.result, run.value]));
+      const text = mayGuess && calls.length === 1 && !run.result && guess(calls[0]);
+      if (!text) return ahead.length ? [...ahead.splice(0), report].join("\t") : report;
+      ahead.push(report, JSON.stringify([[true, text]]));
+      run.waiting.shift().resolve(text);
       return null;
     },
     close(id) {

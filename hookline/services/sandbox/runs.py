@@ -124,7 +124,7 @@ class _Run:
     async def _ask(self, clock: int, data: str) -> Report:
         header, self._header = self._header, {}
         header["now"] = clock
-        kind, text = await self._seat.ask(f"{to_json(header)}\t{data}")
+        kind, text = await self._seat.ask(header, data)
         if kind == "report":
             return reports.parse(text)
         if kind == "failed":

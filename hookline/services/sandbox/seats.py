@@ -3,6 +3,9 @@
 Scripts take turns in shared workers, in short slices. One that overstays its slice, or whose worker
 dies, is replayed in a process of its own. So an endless script costs the others one slice, and no
 tool call is made twice. One that waits long for its tools gives up its place, and is replayed too.
+
+A worker may run ahead on a guess at a call's reply. What came of that counts only once the call has
+been made and has had that very reply. Otherwise the script is replayed.
 """
 
 import asyncio
@@ -10,8 +13,10 @@ import os
 import time
 from itertools import count
 from operator import attrgetter
+from typing import Any
 
 from hookline.core.scripts import Host, ToolReply
+from hookline.core.values import to_json
 from hookline.services.sandbox.processes import Worker
 
 SLICE_SECONDS = 0.05
@@ -83,27 +88,33 @@ class Seat:
         self._limit = seconds
         self._worker: Worker | None = None
         self._alone = False
-        self._history: list[tuple[str, str]] = []
-        """Each request that was answered, and its report."""
+        self._history: list[tuple[dict[str, Any], str, str]] = []
+        """Each header and data that were answered, and their report."""
         self._played = 0
         """How much of the history the worker has been through."""
+        self._ahead: list[str] = []
+        """The worker's guesses, each followed by its report."""
         self._worked = self._waited = 0.0
 
-    async def ask(self, request: str) -> tuple[str, str]:
+    async def ask(self, header: dict[str, Any], data: str) -> tuple[str, str]:
         """Answers as a worker does, or with `strayed` and the report in which a replay differed."""
         while True:
             replaying = self._played < len(self._history)
-            asked, expected = self._history[self._played] if replaying else (request, None)
-            started = time.perf_counter()
-            if self._worker:
-                kind, text = await self._worker.ask(self._id, asked)
+            head, given, expected = self._history[self._played] if replaying else (header, data, "")
+            if self._ahead:
+                kind, text = self._take_guess(head["now"], given)
             else:
-                kind, text = await self._enter(asked)
-            self._worked += time.perf_counter() - started
+                started, request = time.perf_counter(), f"{to_json(head)}\t{given}"
+                if self._worker:
+                    kind, text = await self._worker.ask(self._id, request)
+                else:
+                    kind, text = await self._enter(request)
+                text, *self._ahead = text.split("\t")
+                self._worked += time.perf_counter() - started
             if kind == "report":
                 self._played += 1
                 if not replaying:
-                    self._history.append((request, text))
+                    self._history.append((header, data, text))
                     return kind, text
                 if text != expected:
                     return "strayed", text
@@ -132,7 +143,7 @@ class Seat:
             self._worker.kill()
         elif self._worker:
             self._worker.forget(self._id)
-        self._worker, self._played = None, 0
+        self._worker, self._played, self._ahead = None, 0, []
         self._worked = self._waited = 0.0
 
     async def close(self) -> None:
@@ -140,6 +151,12 @@ class Seat:
         self.leave()
         if worker and self._alone:
             await asyncio.shield(worker.exited)
+
+    def _take_guess(self, now: int, replies: str) -> tuple[str, str]:
+        guess, report, *later = self._ahead
+        is_right = replies == guess and now == self._history[self._played - 1][0]["now"]
+        self._ahead = later if is_right else []
+        return ("report", report) if is_right else ("again", "")
 
     async def _enter(self, request: str) -> tuple[str, str]:
         if self._alone:

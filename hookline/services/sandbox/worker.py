@@ -8,6 +8,9 @@ Each request is a line `<run> <header JSON>\\t<data JSON>`, and each answer `<ru
     slow     it used up its slice of this process, and should be replayed in one of its own
     timeout  it used up its whole time
 
+A shared interpreter may guess the replies to a report's calls and run on. Its report is then followed
+by each guess and the report that came of it, with tabs between.
+
 A header with `kind` begins a run, and one with `source` begins a script in it. Only evaluations
 have several, one after another in the same interpreter.
 """
@@ -63,13 +66,13 @@ class Worker:
         # A flood of one endless script must not cost the others a whole slice each.
         overstayed = hash(run.source) in self._overstayed
         seconds = min(self._slice / (10 if overstayed else 1), run.seconds_left)
-        verdict = "slow" if seconds < run.seconds_left else "timeout"
         may_share = not (is_replay or overstayed or self._slice == math.inf or run.kind == "eval")
         shared = self._shared_interpreter(run) if may_share else None
         # Some native loops never ask the engine's limit. This signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0) + GRACE_SECONDS)
         started = time.process_time()
-        turn = interpreters.Turn(id, float(header["now"]), data, run.memory, started + seconds)
+        now = float(header["now"])
+        turn = interpreters.Turn(id, now, data, run.memory, started, started + seconds)
         try:
             if shared and shared.takes(turn, run.source):
                 run.interpreter = shared
@@ -80,10 +83,12 @@ class Worker:
             source = interpreters.Source(run.source, header["seed"], header["line"])
             return f"report {run.interpreter.start(turn, source)}"
         except Exception as error:
+            # There it may have run on a wrong guess, so no failure is final.
+            is_shared = isinstance(run.interpreter, interpreters.SharedInterpreter)
             if time.process_time() >= turn.deadline:
                 self._overstayed.add(hash(run.source))
-                return f"{verdict} null"
-            if isinstance(run.interpreter, interpreters.SharedInterpreter):
+                return "slow null" if is_shared or seconds < run.seconds_left else "timeout null"
+            if is_shared:
                 return "again null"
             return f"failed {json.dumps(str(error))}"
         finally:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from hookline.core.events import Logged
-from hookline.core.scripts import Limits, Outcome, Script, ToolReply
+from hookline.core.scripts import Outcome, Script, ToolReply
 from hookline.core.values import excerpt
 from hookline.definitions.tool_names import BUILT_IN, DELEGATION_PREFIX
 from hookline_runtime.machine.context import Context
@@ -14,6 +14,7 @@ from hookline_runtime.machine.tools.calls import call_tools
 from hookline_runtime.machine.tools.tool import Caller
 
 _TOOL_CALLS = "$toolCalls"
+_UNANSWERED = ToolReply(False, "")
 
 
 async def run(
@@ -24,36 +25,34 @@ async def run(
     tool_calls: Callable[[Any], ToolReply] | None = None,
 ) -> Outcome:
     """`tool_calls` answers a hook's function of that name."""
-    context, settings = caller.context, caller.context.workflow.settings
+    context = caller.context
     failed_calls: list[str] = []
 
     async def host(batch: list[tuple[str, Any]]) -> list[ToolReply]:
-        replies = {
-            index: tool_calls(arguments)
-            for index, (key, arguments) in enumerate(batch)
-            if tool_calls and key == _TOOL_CALLS
-        }
-        places = [index for index in range(len(batch)) if index not in replies]
-        calls = [(_tool_name(context, batch[index][0]), batch[index][1]) for index in places]
+        replies, places, calls = [_UNANSWERED] * len(batch), [], []
+        for index, (key, arguments) in enumerate(batch):
+            if tool_calls and key == _TOOL_CALLS:
+                replies[index] = tool_calls(arguments)
+            else:
+                places.append(index)
+                calls.append((_tool_name(context, key), arguments))
         async for number, answer in call_tools(caller, calls):
             index = places[number]
             replies[index] = ToolReply(answer.status == "completed", answer.text)
             if answer.status != "completed":
                 why = answer.text.removeprefix("Error: ")
                 failed_calls.append(f"tools.{excerpt(batch[index][0])}: {why}")
-        return [replies[index] for index in range(len(batch))]
+        return replies
 
     assert caller.kind in ("code", "hook", "eval")
-    limits = Limits(
-        settings.timeoutMs, settings.memoryLimitBytes, settings.maxPtcCalls, settings.maxResultChars
-    )
+    limits = context.workflow.settings.limits
     contract = str(context.workflow.contract)
     script = Script(caller.kind, caller.source, input, limits, contract, earlier)
     outcome = await context.effects.run_script(script, host)
     # The engine does not tell which rejections nothing handled, so all of them are logged.
-    for text in (outcome.console, excerpt("\n".join(failed_calls), limits.output)):
+    for text in (outcome.console, "\n".join(failed_calls)):
         if text and caller.kind != "eval":
-            context.session.record(Logged(context.slug, text))
+            context.session.record(Logged(context.slug, excerpt(text, limits.output)))
     return outcome
 
 

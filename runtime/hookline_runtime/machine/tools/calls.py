@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from hookline.core.actions import ActionFailed, ToolUse
@@ -11,7 +12,7 @@ from hookline.core.decisions import identity
 from hookline.core.events import CallStatus
 from hookline.core.values import excerpt, to_json
 from hookline.definitions import tool_names
-from hookline.definitions.governance import connection_of, judge
+from hookline.definitions.governance import connection_of, is_free, judge
 from hookline.definitions.references import Unresolved, substitute_within
 from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
 from hookline_runtime.machine.tools import consent, delegation
@@ -25,7 +26,7 @@ class _Blocked(Exception):
     """By governance, or by a person."""
 
 
-class Answer(NamedTuple):
+class Answer(Struct):
     status: CallStatus
     text: str
     malformed: bool = False
@@ -41,14 +42,16 @@ async def call_tools(
     A model's way out of its state comes last of all, so that nothing can change what hooks saw.
     """
     dispatched: dict[int, Dispatch] = {}
-    leaving = [i for i, (name, _) in enumerate(calls) if caller.is_model and name in _EXITS]
+    leaving = []
     for index, (name, arguments) in enumerate(calls):
-        if index in leaving:
-            continue
-        if isinstance(answer := await _call(caller, name, arguments), Dispatch):
+        if name in _EXITS and caller.is_model:
+            leaving.append(index)
+        elif isinstance(answer := await _call(caller, name, arguments), Dispatch):
             dispatched[index] = answer
         else:
             yield index, answer
+    if not (dispatched or leaving):
+        return
     children = [dispatch.child for dispatch in dispatched.values() if not dispatch.mocked]
     reports = iter(await caller.context.effects.await_children(children) if children else ())
     for index, dispatch in dispatched.items():
@@ -105,7 +108,12 @@ async def _as_meant(caller: Caller, name: str, arguments: dict[str, Any]) -> dic
 
 
 async def _allowed(caller: Caller, name: str, arguments: dict[str, Any]) -> ToolUse:
-    context, scope, real = caller.context, caller.scope, arguments
+    context = caller.context
+    # Most calls are of this kind. A sub-workflow is also under its callers' denials.
+    is_root = context.session.snapshot.lineage is None
+    if is_root and is_free(context.workflow, context.slug, caller.kind, name):
+        return ToolUse(name, arguments, None)
+    scope, real = caller.scope, arguments
     if goes_out := name not in tool_names.STAY_INSIDE and not name.startswith(DELEGATION_PREFIX):
         # A guard is about the values, whatever tokens stand for them here.
         real = await context.effects.reveal(arguments)
@@ -133,8 +141,10 @@ async def _run(caller: Caller, use: ToolUse) -> str:
         return mocked.result if isinstance(mocked.result, str) else to_json(mocked.result)
     if use.tool not in TOOLS:
         return (await caller.context.effects.perform(use)).text
-    granted = {"connection": use.connection} if use.tool in TAKES_URL else {}
-    return await TOOLS[use.tool].model_validate(use.arguments | granted).run(caller)
+    given = use.arguments
+    if use.tool in TAKES_URL:
+        given = given | {"connection": use.connection}
+    return await TOOLS[use.tool].model_validate(given).run(caller)
 
 
 def _failed(name: str, why: str, *, malformed: bool = False) -> Answer:

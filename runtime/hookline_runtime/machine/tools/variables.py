@@ -61,17 +61,16 @@ class SetVariables(Tool):
         context = caller.context
         if len(context.session.snapshot.variables.keys() | self.variables) > MAX_VARIABLES:
             raise Refusal(f"a session holds at most {MAX_VARIABLES:,} variables")
-        values = {
-            name: self._accepted(caller, name, value) for name, value in self.variables.items()
-        }
-        returned = [entry for entry in context.returns if entry.name in values]
-        sizes = await sizes_of_files(context, returned, values)
-        if faults := signature_faults(returned, values, context.session.now, sizes):
-            raise Refusal("; ".join(faults))
-        locker: Locker = "agent" if caller.is_model else "code"
-        lockers: dict[str, Locker] = {
-            name: locker for name in values if self.lock or name in context.state.locks
-        }
+        values: dict[str, Any] = {}
+        lockers: dict[str, Locker] = {}
+        for name, value in self.variables.items():
+            values[name] = self._accepted(caller, name, value)
+            if self.lock or name in context.state.locks:
+                lockers[name] = "agent" if caller.is_model else "code"
+        if returned := [entry for entry in context.returns if entry.name in values]:
+            sizes = await sizes_of_files(context, returned, values)
+            if faults := signature_faults(returned, values, context.session.now, sizes):
+                raise Refusal("; ".join(faults))
         context.session.set_variables(values, lockers)
         return f"Set {', '.join(values)}{' (locked)' if self.lock else ''}."
 
