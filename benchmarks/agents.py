@@ -1,4 +1,4 @@
-"""2,000 agent sessions at once in one runtime, on a model that takes 2 s."""
+"""2,000 agent sessions in one runtime: on a model that takes 2 s, and on one that awaits all."""
 
 import asyncio
 import json
@@ -35,7 +35,7 @@ class SlowModel:
     def __init__(self) -> None:
         self.port = free_port()
         self.waiting = self.most = 0
-        self.arrivals: list[float] = []
+        self.awaits_all = False
         threading.Thread(target=asyncio.run, args=[self._serve()], daemon=True).start()
 
     async def _serve(self) -> None:
@@ -48,10 +48,11 @@ class SlowModel:
         try:
             while length := CONTENT_LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
                 await reader.readexactly(int(length[1]))
-                self.arrivals.append(time.perf_counter())
                 self.waiting += 1
                 self.most = max(self.most, self.waiting)
                 await asyncio.sleep(MODEL_SECONDS)
+                while self.awaits_all and self.most < SESSIONS:  # noqa: ASYNC110
+                    await asyncio.sleep(MODEL_SECONDS)
                 self.waiting -= 1
                 writer.write(f"{head}\r\n\r\n{body}".encode())
         except (asyncio.IncompleteReadError, ConnectionError):
@@ -81,14 +82,16 @@ def main() -> None:
         ):
             send(gateway, [orders.request(0)])
             await_completed(1)
-            with Memory(runtime) as memory:
-                began = time.perf_counter()
-                send(gateway, map(orders.request, range(1, SESSIONS + 1)))
-                await_completed(SESSIONS + 1)
-            seconds = time.perf_counter() - began
-    print(f"{SESSIONS:,} completed in {seconds:.1f} s, in at most {max(memory.samples):.0f} MB")
-    print(f"their calls reached the model within {model.arrivals[-1] - began:.1f} s,", end=" ")
-    print(f"and at most {model.most:,} were there together")
+            for first, name in ((1, "takes 2 s"), (1 + SESSIONS, "awaits all")):
+                model.most, model.awaits_all = 0, first > 1
+                with Memory(runtime) as memory:
+                    began = time.perf_counter()
+                    send(gateway, map(orders.request, range(first, first + SESSIONS)))
+                    await_completed(first + SESSIONS)
+                print(
+                    f"the model {name}: {time.perf_counter() - began:.1f} s in all, at most",
+                    f"{model.most:,} calls there together, and {max(memory.samples):.0f} MB",
+                )
 
 
 if __name__ == "__main__":

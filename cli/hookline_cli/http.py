@@ -1,6 +1,7 @@
 """The HTTP server, and how it stops without dropping a request."""
 
 import asyncio
+import resource
 import signal
 import socket
 from collections.abc import Iterator
@@ -12,10 +13,12 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from hookline.core.errors import Conflict
-from hookline.store.signals import Signals
+from hookline.store.signals import Bell, Signals
 
 LAST_CALL_SECONDS = 1
 FINISH_SECONDS = 10
+OPEN_FILES = 10_240
+"""The most that macOS grants."""
 
 
 class Http(uvicorn.Server):
@@ -40,11 +43,18 @@ class Http(uvicorn.Server):
         super().__init__(config)
         self._signals = signals
         self._drain = drain
+        self._stopped = Bell()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self.stop)
 
     def stop(self) -> None:
         self.should_exit = self._signals.stopping = True
+        self._stopped.ring()
+
+    async def main_loop(self) -> None:
+        # uvicorn's own wakes ten times a second. A tick only has to renew the `date` header.
+        while not await self.on_tick(0):
+            await self._stopped.wait(1)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.server_state.lame_duck = True
@@ -82,6 +92,14 @@ class Http(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         # uvicorn would raise the signal again, and end the process before its leases are returned.
         yield
+
+
+def allow_many_sockets() -> None:
+    """Each call to a model holds one, and a shell's usual limit is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -28,7 +28,7 @@ from hookline.store.stream import DirectStream, Stream
 from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline.telemetry.traces import configure_traces
-from hookline_cli.http import Http, listen
+from hookline_cli.http import Http, allow_many_sockets, listen
 from hookline_cli.probes import probe_routes
 from hookline_deployments.catalog import Catalog
 from hookline_deployments.drafts.drafts import Drafts
@@ -96,6 +96,7 @@ class Node:
             stream = KafkaStream(self._producer, kafka.firings_topic, store)
             store.leases.announces = True
 
+        allow_many_sockets()
         self._listener = listen(host, port)
         self.url = (
             f"http://{f'[{host}]' if ':' in host else host}:{self._listener.getsockname()[1]}"
@@ -165,7 +166,11 @@ class Node:
     async def _work(self) -> None:
         await self._reach_database()
         store, services = self._store, list[Coroutine[Any, Any, None]]()
-        services += self.catalog.keep_fresh(), store.admission_states.keep_fresh()
+        services += (
+            store.keep_lookout(),
+            store.signals.published.answer(self.catalog.refresh),
+            store.signals.admission_set.answer(store.admission_states.refresh),
+        )
         if self._is_gateway:
             services += (
                 Courier(self.gateway, terminal_only=self._terminal_only).serve(),

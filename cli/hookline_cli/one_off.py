@@ -41,7 +41,7 @@ async def run_session(
             runtime = Runtime(
                 store, catalog, Outside(store, toolbox, secrets, public_url=None), privacy
             )
-            async with in_background(runtime.serve()):
+            async with in_background(runtime.serve(), store.keep_lookout()):
                 await store.sessions.wait(DEFAULT_ENVIRONMENT, id, AT_REST, float("inf"))
             await toolbox.close()
             return Session.of(await store.sessions.get(DEFAULT_ENVIRONMENT, id)).model_dump(

@@ -3,7 +3,6 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Mapping
-from contextlib import suppress
 
 from hookline.core.access import Actor
 from hookline.core.errors import Invalid, NotFound, Unavailable
@@ -15,7 +14,6 @@ from hookline_deployments.previews import Preview, preview
 from hookline_deployments.secret_checks import check_secrets
 from hookline_deployments.version import Version, read_version, version_of
 
-REFRESH_SECONDS = 0.5
 KEPT_VERSIONS = 32
 
 
@@ -115,13 +113,6 @@ class Catalog:
             for environment, id in (await self._versions.current()).items():
                 if environment not in self._current or self._current[environment].id != id:
                     self._current[environment] = await self.pinned(id)
-
-    async def keep_fresh(self) -> None:
-        while True:
-            await asyncio.sleep(REFRESH_SECONDS)
-            # Intake goes on with the version in memory.
-            with suppress(Unavailable):
-                await self.refresh()
 
     async def _checked(
         self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]

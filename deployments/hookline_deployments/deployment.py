@@ -1,5 +1,6 @@
 """The shape of `deployments/<name>.yaml`."""
 
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -42,7 +43,7 @@ class Route(Strict):
     priority: Cel | None = None
     """A whole number. Of the firings that wait, higher ones go first. Default 0."""
 
-    @property
+    @cached_property
     def controls(self) -> list[Control]:
         """In the order in which a firing passes them."""
         return [c for c in (self.debounce, self.batch, self.concurrency, self.throttle) if c]

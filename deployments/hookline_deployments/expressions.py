@@ -30,6 +30,9 @@ _ABSENT = re.compile(
 )
 _MIXED = re.compile(r"_[-+*/]_.*\((double, u?int(64)?|u?int(64)?, double)\)")
 
+_Tree = dict[str, "_Tree"] | None
+"""The keys that are wanted of a value, or None for all of it."""
+
 
 class EvaluationError(Invalid):
     pass
@@ -77,6 +80,7 @@ class Expression:
         found = re.findall(rf"\b({a_path})\b(\s*[(/])?", source, re.ASCII)
         mentions = [(path.split("."), call) for path, call in found]
         self._mentioned = [path[:-1] if call and path[1:] else path for path, call in mentions]
+        self._wanted = _tree_of(self._mentioned)
 
     def evaluate(self, scope: dict[str, Any]) -> Any:
         if self._plain:
@@ -85,7 +89,7 @@ class Expression:
                 raise MissingField(f"{'.'.join(self._plain[: depth + 1])} is missing")
             return value
         try:
-            result = self._program.eval(data=_only(scope, self._mentioned))
+            result = self._program.eval(data=_only(scope, self._wanted))
             value = result.plain_value()
             if result.type() != cel.Type.ERROR:
                 return value if isinstance(value, bool) else clean(msgspec.to_builtins(value))
@@ -112,11 +116,17 @@ def _follow(value: Any, path: list[str]) -> tuple[Any, int]:
     return value, len(path)
 
 
-def _only(value: Any, paths: list[list[str]]) -> Any:
-    if not isinstance(value, dict) or [] in paths:
+def _tree_of(paths: list[list[str]]) -> _Tree:
+    if [] in paths:
+        return None
+    keys = {path[0] for path in paths}
+    return {key: _tree_of([path[1:] for path in paths if path[0] == key]) for key in keys}
+
+
+def _only(value: Any, tree: _Tree) -> Any:
+    if tree is None or not isinstance(value, dict):
         return value
-    keys = {path[0] for path in paths} & value.keys()
-    return {key: _only(value[key], [path[1:] for path in paths if path[0] == key]) for key in keys}
+    return {key: _only(value[key], below) for key, below in tree.items() if key in value}
 
 
 def _with_hint(message: str) -> str:

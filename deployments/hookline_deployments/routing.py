@@ -176,7 +176,8 @@ def _starters(version: Version, route: Route, arrival: Arrival) -> list[str]:
 def _add_flow_control(version: Version, name: str, firing: Firing, arrival: Arrival) -> None:
     scope = arrival.scope
     deployment = version.deployments[name]
-    route, overlap = deployment.routes[firing.route], getattr(deployment.source, "overlap", "allow")
+    route, source = deployment.routes[firing.route], deployment.source
+    overlap = source.overlap if source.type == "schedule" else "allow"
     if route.priority:
         firing.priority = _evaluate(route.priority, scope, "priority")
         if type(firing.priority) is not int or abs(firing.priority) > MAX_PRIORITY:

@@ -23,7 +23,7 @@ AT_ONCE = {"notice": 32, "memo": 16, "completion": 64, "reply": 32}
 SLOW_SECONDS = 1
 MOST_SLOW = 500
 """So many slow letters stop counting, so that a server which hangs holds up no other."""
-POLL_SECONDS = 1
+RENEW_SECONDS = 1
 SEND_SECONDS = 60
 LONGEST_PAUSE = 5 * clock.MINUTE
 GIVE_UP_AFTER = 3 * clock.DAY
@@ -48,7 +48,8 @@ class Courier:
                     for letter in await store.outbox.take(self._rooms(), store.lease, keep=held):
                         self._sending[letter.id] = letter, time.monotonic()
                         tasks.create_task(self._carry(letter))
-                await store.signals.outbox_due.wait(min(POLL_SECONDS, store.lease / 3000))
+                renewal = min(RENEW_SECONDS, store.lease / 3000)
+                await store.signals.outbox_due.wait(renewal if self._sending else None)
 
     def _rooms(self) -> dict[str, int]:
         sending, slow_since = [*self._sending.values()], time.monotonic() - SLOW_SECONDS

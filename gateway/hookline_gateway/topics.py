@@ -14,13 +14,13 @@ from hookline.store.kafka.consumer import PATIENCE_SECONDS, consuming
 from hookline.store.kafka.producer import describe
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.tasks import audibly
-from hookline_deployments.catalog import REFRESH_SECONDS
 from hookline_deployments.sources.topic import Topic
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.hooks import CREDENTIALS
 from hookline_gateway.intake import take_in
 
 RECORDS_AT_ONCE = 200
+REFRESH_SECONDS = 0.5
 
 log = structlog.get_logger()
 

@@ -5,7 +5,7 @@ rule, a session cannot park while something that it wants is in its inbox.
 """
 
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -53,7 +53,7 @@ class Envelope(NamedTuple):
     expires_at: int | None = None
 
 
-class Act(Enum):
+class Act(IntEnum):
     OPEN = auto()
     RESUME = auto()
     TIME_OUT = auto()

@@ -1,5 +1,6 @@
 """JSON from outside, made safe to store, to hand to CEL and JavaScript, and to send on."""
 
+import gc
 import hashlib
 import json
 import math
@@ -48,13 +49,9 @@ def clean(value: Any, depth: int = 0) -> Any:
 def parse_json(text: str, wrapping: int = 0) -> Any:
     """`wrapping` is how many outer levels are Hookline's own, and so do not count."""
     try:
-        value = _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        raise NotJson(f"the JSON is malformed: {error}") from None
-    except RecursionError:
-        raise Unreadable(_TOO_DEEP) from None
-    except ValueError:
-        raise Unreadable("the JSON holds a number with too many digits") from None
+        value = msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        value = _parse_slowly(text)
     if _has_unsafe(text):
         return clean(value, -wrapping)
     if _may_be_deep(text):
@@ -101,6 +98,18 @@ def excerpt(text: str, length: int = 80) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def _parse_slowly(text: str) -> Any:
+    """This parser takes a lone surrogate, and names the line of a fault."""
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise NotJson(f"the JSON is malformed: {error}") from None
+    except RecursionError:
+        raise Unreadable(_TOO_DEEP) from None
+    except ValueError:
+        raise Unreadable("the JSON holds a number with too many digits") from None
+
+
 def _has_unsafe(text: str) -> bool:
     return bool(_ESCAPED_UNSAFE.search(text) or (not text.isascii() and _UNSAFE.search(text)))
 
@@ -110,13 +119,13 @@ def _may_be_deep(text: str) -> bool:
 
 
 def _check_depth(value: Any, limit: int) -> None:
-    """Level by level, which costs far less than the copy that `clean` makes."""
-    level: list[Any] = [[value]]
-    for _ in range(limit + 1):
-        inside = (each.values() if type(each) is dict else each for each in level)
-        if not (level := [item for items in inside for item in items if type(item) in _NESTING]):
+    level = [value]
+    for _ in range(limit):
+        # All that the lists and mappings of one level hold, with no loop in Python.
+        if not (level := gc.get_referents(*level)):
             return
-    raise Unreadable(_TOO_DEEP)
+    if not _NESTING.isdisjoint(map(type, level)):
+        raise Unreadable(_TOO_DEEP)
 
 
 def _finite(number: str | float) -> float:

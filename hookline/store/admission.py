@@ -88,7 +88,9 @@ class Admission:
                 row["incarnation"],
                 recipient.snapshot,
             )
-            claims.append(Claim(session, epoch=1, steps=0, inputs=inputs, committed=row["snapshot"]))
+            claims.append(
+                Claim(session, epoch=1, steps=0, inputs=inputs, committed=row["snapshot"])
+            )
         return claims
 
 

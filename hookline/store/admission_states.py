@@ -1,7 +1,6 @@
 """Whether each workflow takes new sessions, and whether those that it has go on."""
 
 import asyncio
-from contextlib import suppress
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,7 +10,6 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.deliveries import Delivery
-from hookline.core.errors import Unavailable
 from hookline.core.inbox import Act, moves
 from hookline.core.snapshots import FINISHED, Status
 from hookline.store import audit, dialects
@@ -25,7 +23,6 @@ State = Literal["active", "draining", "suspended"]
 Key = tuple[str, str]
 """An environment and a workflow."""
 
-REFRESH_SECONDS = 0.5
 HELD = 2**62
 """As a session's `due_at`: never, until its workflow's state changes or something reaches it."""
 
@@ -66,7 +63,7 @@ class AdmissionStates:
         self._reading = asyncio.Lock()
 
     def recently(self, environment: str, workflow: str) -> State:
-        """A hint, which is up to `REFRESH_SECONDS` old. The database has the last word."""
+        """A hint, which is as old as the last look. The database has the last word."""
         return self._recent.get((environment, workflow), "active")
 
     async def refresh(self) -> None:
@@ -78,12 +75,6 @@ class AdmissionStates:
                     if (await connection.execute(_DRAINED, {"env": env, "slug": slug})).rowcount:
                         found[env, slug] = "suspended"
             self._recent = found
-
-    async def keep_fresh(self) -> None:
-        while True:
-            await asyncio.sleep(REFRESH_SECONDS)
-            with suppress(Unavailable):
-                await self.refresh()
 
     async def unfinished(self, environment: str, workflow: str) -> int:
         return int((await self._database.fetch(_COUNT, env=environment, slug=workflow))[0][0])

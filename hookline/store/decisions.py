@@ -1,8 +1,6 @@
 """Decisions, and the transactions in which they are answered, reminded of and expired."""
 
-import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from hookline.core import clock, voting
 from hookline.core.access import Actor
 from hookline.core.decisions import Decision, Vote
-from hookline.core.errors import NotFound, Unavailable
+from hookline.core.errors import NotFound
 from hookline.core.family import Report, line_of
 from hookline.core.inbox import Answer
 from hookline.core.snapshots import Status
@@ -29,7 +27,6 @@ from hookline.store.signals import Signals
 from hookline.store.tables import decisions, outbox
 
 TENDED_AT_ONCE = 100
-POLL_SECONDS = 0.5
 
 _AUDITED = ("choice", "comment", "override", "signed_in")
 _ONE = select(decisions).where(decisions.c.id == bindparam("decision"))
@@ -93,11 +90,11 @@ class Decisions:
 
     async def serve(self) -> None:
         """Reminds, escalates, expires and follows up on cancels, until it is cancelled."""
-        while True:
-            with suppress(Unavailable):
-                while due := await self._database.fetch(_DUE, now=clock.now()):
-                    await self._tend(due)
-            await asyncio.sleep(POLL_SECONDS)
+        await self._signals.decisions_due.answer(self._tend_all)
+
+    async def _tend_all(self) -> None:
+        while due := await self._database.fetch(_DUE, now=clock.now()):
+            await self._tend(due)
 
     async def _tend(self, due: Sequence[Row[Any]]) -> None:
         async with self._database.transaction() as connection:

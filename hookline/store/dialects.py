@@ -42,6 +42,10 @@ _MIGRATION_LOCK = 0x686F6F6B
 _FLOW_LOCK = 0x666C6F77
 # Bad data, a broken constraint, a value past a limit: retrying cannot help.
 _DATA_ERROR_CLASSES = ("22", "23", "54")
+_LZ4_IF_BUILT_IN = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings"
+    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
 
 
 def sqlite_engines(path: Path) -> tuple[AsyncEngine, AsyncEngine]:
@@ -102,6 +106,7 @@ def postgres_engines(
     )
     for engine in engines:
         event.listen(engine.sync_engine, "do_connect", _connect)
+    event.listen(engines[0].sync_engine, "connect", _compress_quickly)
     return engines
 
 
@@ -113,6 +118,11 @@ def _connect(dialect: Dialect, _record: object, arguments: list[Any], options: A
         raise Invalid(
             "HOOKLINE_DATABASE_URL is not like postgresql://user:password@host:5432/name"
         ) from None
+
+
+def _compress_quickly(connection: Any, _record: object) -> None:
+    """The default method costs more than all else in storing a large payload."""
+    connection.run_async(lambda driver: driver.execute(_LZ4_IF_BUILT_IN))
 
 
 def is_outage(error: BaseException) -> bool:

@@ -27,7 +27,7 @@ from hookline.store.dialects import among
 from hookline.store.signals import Signals
 from hookline.store.tables import fates, held, lanes, sessions, slots, vacated
 
-POLL_SECONDS = 0.25
+RETRY_SECONDS = 0.025
 LANES_AT_ONCE = 50
 FIRINGS_AT_ONCE = 200
 ARRIVALS_AT_ONCE = 2000
@@ -80,15 +80,15 @@ class Lanes:
     async def serve(self) -> None:
         """Runs until it is cancelled."""
         while True:
-            pause = POLL_SECONDS
+            pause = None
             # The second means that admission has just created one of the sessions.
             with suppress(Unavailable, IntegrityError):
                 [(has_news, due)] = await self._database.fetch(_WORK)
                 if has_news or (due and due <= clock.now()):
-                    pause = 0 if await self.release() else POLL_SECONDS / 10
+                    pause = 0 if await self.release() else RETRY_SECONDS
                 elif due:
-                    pause = min(pause, (due - clock.now()) / 1000)
-            await (self._signals.lanes_due.wait(pause) if pause else asyncio.sleep(0))
+                    pause = (due - clock.now()) / 1000
+            await (self._signals.lanes_due.wait(pause) if pause != 0 else asyncio.sleep(0))
 
     async def release(self) -> bool:
         """False when another runtime is at it."""

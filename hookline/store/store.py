@@ -22,6 +22,7 @@ from hookline.store.keys import Keys
 from hookline.store.lanes import Lanes
 from hookline.store.leases import Leases
 from hookline.store.links import Links
+from hookline.store.lookout import keep_lookout
 from hookline.store.outbox import Outbox
 from hookline.store.refusals import Refusals
 from hookline.store.replies import Replies
@@ -84,6 +85,10 @@ class Store:
         self.keys = Keys(database)
         self.sign_ins = SignIns(database)
         self.audit = Audit(database)
+
+    async def keep_lookout(self) -> None:
+        """Whatever serves from this store needs this beside it."""
+        await keep_lookout(self.database, self.signals)
 
     async def close(self) -> None:
         await self.admission.close()

@@ -25,7 +25,7 @@ from hookline_runtime.staging import Staging
 CAPACITY = 2500
 CLAIM_AT_ONCE = 50
 """Few, since a hook's answer waits for all the steps that are ready in the same process."""
-POLL_SECONDS = 0.5
+RETRY_SECONDS = 0.05
 FINISH_SECONDS = 5
 FINISH_WRITES_SECONDS = 15
 
@@ -97,7 +97,7 @@ class Runtime:
 
     async def _keep_claiming(self) -> None:
         while True:
-            pause = POLL_SECONDS
+            pause = None
             try:
                 pause = await self._claim()
             except Unavailable as outage:
@@ -106,21 +106,21 @@ class Runtime:
                 self._take_over_from = clock.now() + self.lease
             await self._store.signals.sessions_due.wait(pause)
 
-    async def _claim(self) -> float:
+    async def _claim(self) -> float | None:
         """Returns how long there is nothing more to claim, as far as is known."""
         due, now = await self._store.leases.next_due(), clock.now()
         if due is None or due > now:
             self._backlog = False
-            return min(POLL_SECONDS, (due - now) / 1000) if due else POLL_SECONDS
+            return (due - now) / 1000 if due else None
         room = min(CAPACITY - len(self._running), CLAIM_AT_ONCE)
         if room <= 0:
             self._backlog = True
-            return POLL_SECONDS
+            return None
         claims = await self._store.leases.claim(self, room, take_over=now >= self._take_over_from)
         self._backlog = len(claims) == room
         self.run(claims)
         # What is due but cannot be had is locked by another transaction, or in its grace.
-        return 0 if claims else POLL_SECONDS / 10
+        return 0 if claims else RETRY_SECONDS
 
     async def _keep_leases(self) -> None:
         while True:

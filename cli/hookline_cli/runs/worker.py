@@ -52,7 +52,8 @@ async def work(store: Store, variables: Mapping[str, str], root: str) -> None:
     store.leases.keep_to(root)
     await store.leases.hand_back(runtime)
     try:
-        async with in_background(runtime.serve(), store.decisions.serve(), store.retention.serve()):
+        beside = store.keep_lookout(), store.decisions.serve(), store.retention.serve()
+        async with in_background(runtime.serve(), *beside):
             await store.sessions.wait(DEFAULT_ENVIRONMENT, root, FINISHED, float("inf"))
             # Its last act may have been to cancel children.
             while not store.signals.stopping and await store.leases.next_due():  # noqa: ASYNC110

@@ -1,7 +1,5 @@
 """Drains sessions' lifecycle events from the outbox to their topic: in order, at least once."""
 
-import asyncio
-
 import structlog
 
 from hookline.core.errors import Unavailable
@@ -11,7 +9,6 @@ from hookline.store.store import Store
 from hookline.telemetry import metrics
 
 AT_ONCE = 1000
-POLL_SECONDS = 0.25
 HEADERS = [("content-type", b"application/cloudevents+json; charset=UTF-8")]
 
 log = structlog.get_logger()
@@ -31,4 +28,4 @@ async def announce(store: Store, producer: Producer, consumer: Consumer, topic: 
                 log.warning("lifecycle events will be sent again", cause=str(outage))
             batch = []
         if len(batch) < AT_ONCE:
-            await asyncio.sleep(POLL_SECONDS)
+            await store.signals.announced.wait()

@@ -12,7 +12,7 @@ from aiokafka.errors import KafkaError
 
 from hookline.core import clock
 from hookline.core.errors import Unavailable
-from hookline.store.group_commit import MAX_BYTES, MAX_ITEMS
+from hookline.store.group_commit import MAX_BYTES
 from hookline.store.kafka import records
 from hookline.store.kafka.partitions import Partition
 from hookline.store.kafka.producer import CLOSE_SECONDS, describe
@@ -22,6 +22,7 @@ from hookline.store.store import Store
 from hookline.store.tasks import audibly
 from hookline.telemetry import metrics, traces
 
+RECORDS_AT_ONCE = 100
 TEND_SECONDS = 1
 PATIENCE_SECONDS = 20
 
@@ -106,7 +107,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _keep_admitting(self) -> None:
         while True:
-            fetched = await self._client.getmany(timeout_ms=1000, max_records=MAX_ITEMS)
+            fetched = await self._client.getmany(timeout_ms=1000, max_records=RECORDS_AT_ONCE)
             # A rebalance during the admission replaces these, and what is noted in them is dropped.
             partitions = self._partitions
             wholes: list[_Whole] = []

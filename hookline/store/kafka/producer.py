@@ -1,6 +1,7 @@
 """Writing to Kafka: acknowledged by all replicas, within a bounded wait, or refused."""
 
 import asyncio
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
@@ -80,6 +81,7 @@ class Producer:
                 **self._settings.client_options(),
                 acks="all",
                 enable_idempotence=True,
+                partitioner=_partition_of,
                 max_batch_size=256_000,
                 request_timeout_ms=2 * ACK_SECONDS * 1000,
             )
@@ -98,6 +100,11 @@ class Producer:
                 await client.client.close()
                 await asyncio.wait_for(audibly(client._sender.close()), CLOSE_SECONDS)
             await client.client.close()
+
+
+def _partition_of(key: bytes, partitions: Sequence[int], _available: Sequence[int]) -> int:
+    """As librdkafka chooses. The default, in pure Python, is a twentieth of a hook's cost."""
+    return zlib.crc32(key) % len(partitions)
 
 
 def describe(error: Exception) -> str:

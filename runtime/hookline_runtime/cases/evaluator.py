@@ -17,7 +17,6 @@ from hookline.store.store import Store
 from hookline.store.versions import StoredVersion
 from hookline_deployments.cases.results import CaseResult
 
-POLL_SECONDS = 2
 STOP_SECONDS = 5
 MAX_RESULT_BYTES = 1 << 28
 
@@ -43,7 +42,7 @@ async def serve_evaluations(store: Store, secrets: Secrets) -> None:
         with suppress(Unavailable):
             while evaluation := await store.evaluations.claim():
                 await _carry_out(store, secrets, evaluation)
-        await store.signals.evaluations_due.wait(POLL_SECONDS)
+        await store.signals.evaluations_due.wait()
 
 
 async def _carry_out(store: Store, secrets: Secrets, evaluation: Evaluation) -> None:

@@ -185,7 +185,7 @@ async def open_trial(version: Version, slug: str, id: str, stage: Stage) -> Asyn
             environment = version.environment
             shield = PolicyShield(privacy, store.tokens, environment, id) if privacy else Shield()
             trial = Trial(store, version, slug, id, stage, shield)
-            async with in_background(runtime.serve()):
+            async with in_background(runtime.serve(), store.keep_lookout()):
                 try:
                     yield trial
                 finally:

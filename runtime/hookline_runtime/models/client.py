@@ -5,7 +5,7 @@ import importlib
 import random
 import sys
 import time
-from itertools import count
+from itertools import chain, count
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 FIRST_PAUSE = 500
 LONGEST_PAUSE = 2 * clock.MINUTE
+CALLS_A_CLIENT = 100
+"""A client looks at all its connections for each call, and would queue calls beyond 1,000."""
 
 log = structlog.get_logger()
 
@@ -49,7 +51,7 @@ class Busy(ModelFailed):
 class Models:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._connections: dict[tuple[Model, str | None], Connection] = {}
+        self._connections: dict[tuple[Model, str | None], list[Connection]] = {}
         self._windows: dict[Model, int] = {}
         self._connecting = asyncio.Lock()
 
@@ -58,6 +60,7 @@ class Models:
             raise ModelUnusable(f"hookline.yaml has no model {request.model!r}")
         key = self.key_of(model, version.environment)
         connection = await self._connect(model, key)
+        connection.calls += 1
         try:
             async with asyncio.timeout(request.timeout and request.timeout / 1000) as limit:
                 answer = await _persist(connection, request, meter, limit)
@@ -70,6 +73,8 @@ class Models:
             # Some servers quote the key in their refusal.
             message = str(failure).replace(key, "[secret]") if key else str(failure)
             raise type(failure)(excerpt(clean_text(message), 500)) from None
+        finally:
+            connection.calls -= 1
 
     def key_of(self, model: Model, environment: str) -> str | None:
         try:
@@ -88,15 +93,18 @@ class Models:
         return self._windows[model]
 
     async def close(self) -> None:
-        for connection in self._connections.values():
+        for connection in chain(*self._connections.values()):
             await connection.close()
 
     async def _connect(self, model: Model, key: str | None) -> "Connection":
         async with self._connecting:
-            if (model, key) not in self._connections:
-                wire = await load_libraries()
-                self._connections[model, key] = await asyncio.to_thread(wire.Connection, model, key)
-        return self._connections[model, key]
+            known = self._connections.setdefault((model, key), [])
+            for connection in known:
+                if connection.calls < CALLS_A_CLIENT:
+                    return connection
+            wire = await load_libraries()
+            known.append(await asyncio.to_thread(wire.Connection, model, key))
+            return known[-1]
 
 
 async def load_libraries() -> ModuleType:

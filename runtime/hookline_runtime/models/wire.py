@@ -41,6 +41,8 @@ class Connection:
     def __init__(self, model: Model, key: str | None) -> None:
         _hide_provider_variables()
         self.model = model
+        self.calls = 0
+        """Those under way."""
         self._settings = ModelSettings()
         if model.max_output_tokens:
             self._settings["max_tokens"] = model.max_output_tokens
