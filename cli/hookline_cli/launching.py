@@ -15,7 +15,7 @@ from hookline_cli.output import print_json
 
 
 def _option(help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="For scripts", **more)
+    return typer.Option(*names, help=f"For a script: {help[0].lower()}{help[1:]}", **more)
 
 
 Args = Annotated[str | None, _option("The script's args: JSON, or else text.", metavar="JSON")]

@@ -2,10 +2,12 @@
 
 import gc
 import sys
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from hookline.core.errors import HooklineError
 from hookline_cli.commands import (
@@ -32,7 +34,22 @@ from hookline_cli.commands import (
     workflows,
 )
 
+
+class _Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict[str, list[tuple[str, str]]](list)
+        for name, command in self.commands.items():
+            summary = command.get_short_help_str(limit=200)
+            sections[getattr(command, "rich_help_panel", "")].append((name, summary))
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_Sections,
+    # Drawing help with Rich would double the time that it takes.
+    rich_markup_mode=None,
     help="Turn webhooks into durable agent workflows, with human approval by link.",
     no_args_is_help=True,
     add_completion=False,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from hookline.core.launches import HARNESS_PREFIX
 from hookline.core.snapshots import Status
 from hookline.definitions import agents
+from hookline.definitions.descriptions import describe_fields
 from hookline.definitions.problems import Problem
 from hookline.store.versions import SessionCount, StoredVersion
 from hookline_deployments.version import Version
@@ -16,7 +17,7 @@ Missing = Literal["workflow", "state"]
 
 
 class _Shape(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(json_schema_extra=describe_fields)
 
 
 class Difference(_Shape):

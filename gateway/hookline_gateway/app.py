@@ -1,19 +1,35 @@
 """The HTTP application. Hooks and pages are plain routes, ahead of the heavier API."""
 
+import asyncio
 from functools import partial
+from importlib import import_module
 
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hookline_gateway import account, buttons, console, decide, hooks, problems, shares
-from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.mcp.route import McpRoute
 
 
+class _LazyApi:
+    """Building the API is a quarter of a start, which hooks need not wait for."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._api: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._api is None:
+            module = await asyncio.to_thread(import_module, "hookline_gateway.api.app")
+            self._api = self._api or module.create_api(self._gateway)
+        await self._api(scope, receive, send)
+
+
 def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
     hook = "/hooks/{env}/{deployment}"
-    api = create_api(gateway)
+    api = _LazyApi(gateway)
     routes = [
         Route(hook, partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route(f"{hook}/", partial(hooks.receive, gateway), methods=hooks.METHODS),

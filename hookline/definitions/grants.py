@@ -61,13 +61,12 @@ ToolEntry = Annotated[ToolRule, short_form(ToolRule, "tool")]
 MountEntry = Annotated[MountGrant, short_form(MountGrant, "mount")]
 
 
-# Before Python 3.13, pydantic searches the whole stack for the docstrings of each specialisation.
-class WorkflowLists(Strict, Generic[Grant, Denial], use_attribute_docstrings=False):
+class WorkflowLists(Strict, Generic[Grant, Denial]):
     allow_always: list[Grant] | None = None
     forbid_always: list[Denial] = []
 
 
-class StateLists(Strict, Generic[Grant, Denial], use_attribute_docstrings=False):
+class StateLists(Strict, Generic[Grant, Denial]):
     allow: list[Grant] | None = None
     forbid: list[Denial] = []
 

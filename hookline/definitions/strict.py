@@ -21,6 +21,7 @@ from pydantic_core import ErrorDetails
 
 from hookline.core import clock
 from hookline.core.values import excerpt, to_json
+from hookline.definitions.descriptions import describe_fields
 from hookline.definitions.documents import Keys
 from hookline.definitions.problems import (
     MAX_FAULTS,
@@ -53,7 +54,11 @@ _EXPECTED = {
 
 class Strict(BaseModel):
     model_config = ConfigDict(
-        strict=True, extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
+        strict=True,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        json_schema_extra=describe_fields,
     )
 
     @model_validator(mode="before")

@@ -22,6 +22,7 @@ IMPORTS = (
     "hookline_cli.cluster",
     "hookline_cli.runs.client",
     "hookline_cli.server",
+    "hookline_gateway.api.app",
     "hookline_runtime.models.wire",
     "openai.resources.chat",
     "pydantic_ai.models.openai",

@@ -32,7 +32,7 @@ def run(
     detach: launching.Detach = False,
     resume_from: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Take this run's results.", rich_help_panel="For scripts"),
+        typer.Option(metavar="ID", help="For a script: take this run's results."),
     ] = None,
     rerun_failures: launching.RerunFailures = False,
     as_json: options.AsJson = False,

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from hookline.core.values import excerpt, to_json
+from hookline.definitions.descriptions import describe_fields
 from hookline.definitions.problems import KeyPath
 
 MAX_REPEATS = 100
@@ -12,7 +13,7 @@ SHOWN_CHARACTERS = 2000
 
 
 class _Result(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", json_schema_extra=describe_fields)
 
 
 class Order(_Result):

@@ -4,9 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from hookline.definitions.descriptions import describe_fields
+
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, json_schema_extra=describe_fields, defer_build=True)
 
 
 class ListedTool(_Entry):

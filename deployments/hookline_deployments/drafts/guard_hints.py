@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.values import as_text
 from hookline.definitions import paths, tool_names
+from hookline.definitions.descriptions import describe_fields
 
 MAX_VALUES = 8
 MAX_LENGTH = 200
@@ -22,7 +23,7 @@ class Use(NamedTuple):
 class Hints(BaseModel):
     """Each suggestion is a guard, escaped where it has to be."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(json_schema_extra=describe_fields)
 
     argument: str
     description: str | None

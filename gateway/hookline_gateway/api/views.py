@@ -13,6 +13,7 @@ from hookline.core.deliveries import Firing, Outcome
 from hookline.core.events import DecisionKind, Event
 from hookline.core.flow import GateKind
 from hookline.core.snapshots import Status
+from hookline.definitions.descriptions import describe_fields
 from hookline.store.fates import Fate
 from hookline.store.outbox import Letter, OutboxStatus
 from hookline.store.sessions import SessionRecord
@@ -27,13 +28,13 @@ Instant = Annotated[
 class View(BaseModel):
     model_config = ConfigDict(
         from_attributes=True,
-        use_attribute_docstrings=True,
+        json_schema_extra=describe_fields,
         json_schema_serialization_defaults_required=True,
     )
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra=describe_fields)
 
 
 class Problem(View):
@@ -43,8 +44,7 @@ class Problem(View):
     detail: str
 
 
-# Before Python 3.13, pydantic searches the whole stack for the docstrings of each specialisation.
-class Page(View, Generic[Item], use_attribute_docstrings=False):
+class Page(View, Generic[Item]):
     items: Sequence[Item]
     next: str | None = Field(description="The `cursor` for the next page.")
 

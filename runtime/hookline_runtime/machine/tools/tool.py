@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from hookline.core.actions import ToolSpec
+from hookline.definitions.descriptions import describe_fields
 from hookline.definitions.scopes import Scope
 from hookline_runtime.machine.context import Context
 
@@ -40,7 +41,7 @@ class Caller:
 
 
 class Tool(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", json_schema_extra=describe_fields, defer_build=True)
 
     tool_name: ClassVar[str]
 
