@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import resource
 import tempfile
 import threading
 import time
@@ -11,10 +10,11 @@ from pathlib import Path
 from benchmarks import orders
 from benchmarks.load import CONTENT_LENGTH
 from benchmarks.servers import Backends
-from benchmarks.setting import KEYS, Memory, send, start
+from benchmarks.setting import Memory, publish, send, start
+from hookline_cli.http import allow_many_sockets
 from tests.support.files import config, deployment, flow
 from tests.support.postgres import free_port
-from tests.support.processes import hookline, write_files
+from tests.support.processes import write_files
 from tests.support.waiting import until
 
 SESSIONS = 2000
@@ -60,8 +60,7 @@ class SlowModel:
 
 
 def main() -> None:
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_sockets()
     model = SlowModel()
     slow = {"provider": "openai", "name": "slow", "base_url": f"http://127.0.0.1:{model.port}/v1"}
     files = flow({"answer": {"instructions": "Answer."}}, instructions="Be brief.")
@@ -74,8 +73,7 @@ def main() -> None:
         def await_completed(count: int) -> None:
             until(lambda: time.sleep(0.5) or backends.postgres.sql(url, COMPLETED) == [str(count)])
 
-        for command in (["migrate"], ["publish", write_files(Path(folder), files)]):
-            hookline(*command, HOOKLINE_DATABASE_URL=url, **KEYS).check_returncode()
+        publish(url, write_files(Path(folder), files))
         with (
             start("serve", "gateway", HOOKLINE_DATABASE_URL=url) as gateway,
             start("serve", "runtime", HOOKLINE_DATABASE_URL=url) as runtime,

@@ -5,8 +5,7 @@ import tempfile
 from benchmarks import orders
 from benchmarks.load import RunFailed, percentile_ms
 from benchmarks.servers import Backends
-from benchmarks.setting import ENVIRONMENT, KEYS, Memory, send, start
-from tests.support.processes import hookline
+from benchmarks.setting import ENVIRONMENT, Memory, publish, send, start
 
 BACKLOG = 50_000
 REQUESTS = 30_000
@@ -16,8 +15,7 @@ QUEUED = "SELECT count(*) FROM sessions WHERE status = 'queued'"
 def main() -> None:
     with Backends() as backends, tempfile.TemporaryDirectory() as data:
         url = backends.postgres.new_database()
-        for command in (["migrate"], ["publish", ENVIRONMENT]):
-            hookline(*command, HOOKLINE_DATABASE_URL=url, **KEYS).check_returncode()
+        publish(url)
         with start("serve", "gateway", HOOKLINE_DATABASE_URL=url) as gateway:
             send(gateway, map(orders.request, range(BACKLOG)))
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import aiosqlite
 import asyncpg
 
-from benchmarks import orders
 from benchmarks.servers import Backends, serve
+from benchmarks.setting import ENVIRONMENT, KEYS, publish
 from tests.support.postgres import Postgres, free_port
+from tests.support.processes import API_KEY
 
-API_KEY = "benchmark-api-key"
+UP = ("up", str(ENVIRONMENT), "--data")
 DBOS_COMPLETED = "SELECT count(*) FROM dbos.workflow_status WHERE status = 'SUCCESS'"
 HOOKLINE_COMPLETED = "SELECT count(*) FROM sessions WHERE status = 'completed'"
 
@@ -65,7 +66,19 @@ async def hookline_on_postgres(backends: Backends, *, has_kafka: bool) -> AsyncI
     with tempfile.TemporaryDirectory() as data:
         async with (
             fresh_database(backends.postgres) as (url, database),
-            hookline(data, HOOKLINE_DATABASE_URL=url, **topics) as (port, fetch_total),
+            hookline(*UP, data, HOOKLINE_DATABASE_URL=url, **topics) as (port, fetch_total),
+        ):
+            yield Running([port], partial(database.fetchval, HOOKLINE_COMPLETED), fetch_total)
+
+
+@asynccontextmanager
+async def hookline_in_two(backends: Backends) -> AsyncIterator[Running]:
+    """A gateway and a runtime, as in a cluster."""
+    async with fresh_database(backends.postgres) as (url, database):
+        variables = publish(url)
+        async with (
+            hookline("serve", "gateway", **variables) as (port, fetch_total),
+            hookline("serve", "runtime", **variables),
         ):
             yield Running([port], partial(database.fetchval, HOOKLINE_COMPLETED), fetch_total)
 
@@ -74,7 +87,7 @@ async def hookline_on_postgres(backends: Backends, *, has_kafka: bool) -> AsyncI
 async def hookline_on_sqlite(_: Backends) -> AsyncIterator[Running]:
     with tempfile.TemporaryDirectory() as data:
         async with (
-            hookline(data) as (port, fetch_total),
+            hookline(*UP, data) as (port, fetch_total),
             aiosqlite.connect(f"file:{data}/hookline.db?mode=ro", uri=True) as database,
         ):
 
@@ -86,11 +99,9 @@ async def hookline_on_sqlite(_: Backends) -> AsyncIterator[Running]:
 
 
 @asynccontextmanager
-async def hookline(data: str, **variables: str):
+async def hookline(*arguments: str, **variables: str):
     port = free_port()
-    command = ["hookline_cli", "up", "benchmarks/environment", "--data", data]
-    variables |= {"HOOKLINE_SECRET_BENCH": orders.SECRET, "HOOKLINE_API_KEY": API_KEY}
-    async with serve(command, port, variables) as client:
+    async with serve(["hookline_cli", *arguments], port, KEYS | variables) as client:
         client.headers["Authorization"] = f"Bearer {API_KEY}"
 
         async def fetch_total(answer: bytes) -> int:
@@ -121,6 +132,7 @@ CONTENDERS = {
     "dbos-2-processes": partial(dbos, processes=2),
     "temporal-dev": temporal,
     "hookline-postgres": partial(hookline_on_postgres, has_kafka=False),
+    "hookline-2-processes": hookline_in_two,
     "hookline-kafka": partial(hookline_on_postgres, has_kafka=True),
     "hookline-sqlite": hookline_on_sqlite,
 }

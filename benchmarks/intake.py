@@ -10,9 +10,8 @@ from benchmarks import orders
 from benchmarks.contenders import fresh_database
 from benchmarks.load import RunFailed, send
 from benchmarks.servers import Backends, serve
-from benchmarks.setting import ENVIRONMENT, KEYS
+from benchmarks.setting import publish
 from tests.support.postgres import free_port
-from tests.support.processes import hookline
 
 WARM_UP = 500
 CONNECTIONS = 64
@@ -32,9 +31,7 @@ async def measure(backends: Backends, name: str) -> float:
         command, variables = ["benchmarks.bare_server", url], {}
         if name != "bare":
             command = ["hookline_cli", "serve", "gateway"]
-            variables = KEYS | {"HOOKLINE_DATABASE_URL": url}
-            hookline("migrate", **variables).check_returncode()
-            hookline("publish", ENVIRONMENT, **variables).check_returncode()
+            variables = publish(url)
             variables |= backends.kafka.new_topics() if name == "kafka" else {}
         async with serve(command, port, variables):
             await send([port], requests[:WARM_UP], CONNECTIONS)

@@ -26,6 +26,7 @@ LISTS = (
     "/sessions?status=failed",
     "/sessions?workflow=order",
     "/sessions?workflow=order&status=awaiting_input",
+    "/sessions?workflow=flow&status=completed",
     "/sessions?key=parked-500000",
     "/decisions?status=open",
     "/deliveries",

@@ -7,19 +7,33 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import httpx2
 import psutil
 import uvloop
 
 from benchmarks import load, orders
-from tests.support.processes import API_KEY, HOOKLINE, Process
+from tests.support.processes import API_KEY, HOOKLINE, Process, hookline
+from tests.support.waiting import until
 
 ENVIRONMENT = Path(__file__).with_name("environment")
 KEYS = {"HOOKLINE_API_KEY": API_KEY, "HOOKLINE_SECRET_BENCH": orders.SECRET}
 CONNECTIONS = 64
 
+_CLIENT = httpx2.Client(trust_env=False)
+
+
+def publish(url: str, folder: Path = ENVIRONMENT) -> dict[str, str]:
+    """Readies a new database for `serve`, and returns the variables for that."""
+    variables = KEYS | {"HOOKLINE_DATABASE_URL": url}
+    for command in (["migrate"], ["publish", folder]):
+        hookline(*command, **variables).check_returncode()
+    return variables
+
 
 def start(*arguments: object, **variables: str | None) -> Process:
-    return Process(*arguments, "--port", 0, program=HOOKLINE, **KEYS | variables)
+    server = Process(*arguments, "--port", 0, program=HOOKLINE, **KEYS | variables)
+    until(lambda: _CLIENT.get(f"{server.url}/readyz").status_code == 200)
+    return server
 
 
 def send(server: Process, requests: Iterable[bytes]) -> list[load.Answer]:

@@ -29,14 +29,14 @@ async def compete(backends: Backends, options: argparse.Namespace) -> dict[str, 
 
 def print_heading(title: str) -> None:
     print(
-        f"\n{title:<20}{'workflows/s':>14}{'intake p50 ms':>16}{'intake p99 ms':>16}"
+        f"\n{title:<22}{'workflows/s':>14}{'intake p50 ms':>16}{'intake p99 ms':>16}"
         f"{'alone ms':>11}"
     )
 
 
 def print_row(name: str, figures: Figures) -> None:
     rate, p50, p99, alone = figures
-    print(f"{name:<20}{rate:>14.1f}{p50:>16.1f}{p99:>16.1f}{alone:>11.1f}", flush=True)
+    print(f"{name:<22}{rate:>14.1f}{p50:>16.1f}{p99:>16.1f}{alone:>11.1f}", flush=True)
 
 
 def print_summary(medians: dict[str, Figures]) -> None:

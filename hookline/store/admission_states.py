@@ -4,7 +4,7 @@ import asyncio
 from typing import Literal
 
 from msgspec.structs import replace
-from sqlalchemy import bindparam, exists, func, select
+from sqlalchemy import bindparam, exists, func, select, union_all
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
@@ -17,12 +17,13 @@ from hookline.store.database import Database
 from hookline.store.dialects import among
 from hookline.store.leases import Claim
 from hookline.store.signals import Signals
-from hookline.store.tables import admission_states, deliveries, sessions
+from hookline.store.tables import IS_PARKED, admission_states, deliveries, sessions
 
 State = Literal["active", "draining", "suspended"]
 Key = tuple[str, str]
 """An environment and a workflow."""
 
+MOST_COUNTED = 100_000
 HELD = 2**62
 """As a session's `due_at`: never, until its workflow's state changes or something reaches it."""
 
@@ -50,7 +51,12 @@ _HOLD = (
     .where(sessions.c.id == bindparam("session"), sessions.c.epoch == bindparam("held"))
     .values(owner=None, due_at=HELD, status=Status.QUEUED.value)
 )
-_COUNT = select(func.count()).where(*_ITS_OWN, _UNFINISHED)
+_IS_BUSY = sessions.c.status.in_([Status.QUEUED.value, Status.RUNNING.value])
+# Apart, since each has an index of its own.
+_COUNTED = union_all(
+    *(select(sessions.c.workflow).where(*_ITS_OWN, kind) for kind in (IS_PARKED, _IS_BUSY))
+)
+_COUNT = select(func.count()).select_from(_COUNTED.limit(MOST_COUNTED).subquery())
 _STORED = select(deliveries.c.id).where(among(deliveries.c.id, "ids"))
 _UNDER_WAY = select(sessions.c.id).where(among(sessions.c.id, "ids"), _UNFINISHED)
 

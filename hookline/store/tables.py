@@ -12,6 +12,7 @@ SENDER_MARK = 200
 # As text, since a partial index only serves a query that spells its condition out.
 IS_WHOLE = text("purged_at IS NULL")
 IS_TRIAL = text("substr(version, 1, 4) = 'drf_'")
+IS_PARKED = text("status IN ('awaiting_input', 'awaiting_decision', 'escalated')")
 IS_ENDED_ROOT = text(
     "parent IS NULL AND due_at IS NULL"
     " AND coalesce(status, '') IN ('', 'completed', 'failed', 'rejected', 'cancelled')"
@@ -239,6 +240,12 @@ sessions = Table(
     Index("sessions_newest", "environment", "created_at", "id"),
     Index("sessions_by_workflow", "environment", "workflow", "created_at", "id"),
     Index("sessions_by_status", "environment", "status", "created_at", "id"),
+    Index(
+        "sessions_parked",
+        *("environment", "workflow"),
+        sqlite_where=IS_PARKED,
+        postgresql_where=IS_PARKED,
+    ),
     _partial("sessions_by_key", "environment", "key", present="key"),
     _partial("sessions_by_parent", "parent", present="parent"),
     # Not by `updated_at`, or every step would have to write to every index.

@@ -26,7 +26,7 @@ class Workflow(views.View):
     agents: list[str]
     admission: State
     unfinished: int | None
-    """How many of its sessions are. A caller is not told."""
+    """How many of its sessions are, counted up to 100,000. A caller is not told."""
 
 
 class Admission(views.Body):
