@@ -32,6 +32,7 @@ format: .venv/.has-lint console/node_modules/.package-lock.json
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
+	$(BIN)/python -m benchmarks.intake
 
 console: $(BUNDLE)
 

@@ -25,13 +25,13 @@ class Figures(NamedTuple):
 
 
 async def measure(server: Running, workflows: int, connections: int) -> Figures:
-    workflows //= server.slowness
-    numbers = range(1, WARM_UP_WORKFLOWS + ALONE + workflows + 1)
+    workflows, warm_up = workflows // server.slowness, WARM_UP_WORKFLOWS // server.slowness
+    numbers = range(1, warm_up + ALONE + workflows + 1)
     requests = [orders.request(number) for number in numbers]
-    await complete(server, requests[:WARM_UP_WORKFLOWS], connections, WARM_UP_WORKFLOWS)
+    await complete(server, requests[:warm_up], connections, warm_up)
 
     alone = []
-    for done in range(WARM_UP_WORKFLOWS, WARM_UP_WORKFLOWS + ALONE):
+    for done in range(warm_up, warm_up + ALONE):
         await asyncio.sleep(REST_SECONDS)
         started = time.perf_counter()
         await complete(server, [requests[done]], 1, done + 1, poll_seconds=0.001)

@@ -48,7 +48,7 @@ def print_summary(medians: dict[str, Figures]) -> None:
         best = max(rivals, key=rates.__getitem__)
         print()
         for name, rate in rates.items():
-            if name not in rivals:
+            if name.startswith("hookline"):
                 time = medians[name].alone_ms / min(medians[each].alone_ms for each in rivals)
                 print(f"{name}: {rate / rates[best]:.2f}x {best}, and alone {time:.2f}x the time")
 

@@ -44,7 +44,7 @@ from hookline_runtime.cases.evaluator import serve_evaluations
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.outside import Outside
 from hookline_runtime.privacy.shield import read_privacy
-from hookline_runtime.runtime import Runtime
+from hookline_runtime.runtime import CLAIM_BESIDE_HOOKS, Runtime
 
 Role = Literal["gateway", "runtime", "both"]
 
@@ -181,6 +181,8 @@ class Node:
             )
         if self._is_runtime:
             runtime = Runtime(store, self.catalog, self._outside, self.privacy)
+            if self._is_gateway:
+                runtime.claims_at_once = CLAIM_BESIDE_HOOKS
             services += runtime.serve(), store.lanes.serve(), store.retention.serve()
             services.append(serve_evaluations(store, self.catalog.secrets))
         if store.address and self._is_gateway != self._is_runtime:

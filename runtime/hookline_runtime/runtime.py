@@ -23,7 +23,8 @@ from hookline_runtime.services import Services
 from hookline_runtime.staging import Staging
 
 CAPACITY = 2500
-CLAIM_AT_ONCE = 50
+CLAIM_AT_ONCE = 100
+CLAIM_BESIDE_HOOKS = 20
 """Few, since a hook's answer waits for all the steps that are ready in the same process."""
 RETRY_SECONDS = 0.05
 FINISH_SECONDS = 5
@@ -44,6 +45,7 @@ class Runtime:
     ) -> None:
         self.name = random_id("run")
         self.lease = store.lease
+        self.claims_at_once = CLAIM_AT_ONCE
         self._store = store
         models = staging.models if staging else Models(catalog.secrets)
         self._services = Services(
@@ -92,7 +94,7 @@ class Runtime:
         finally:
             if id in self._running and self._running[id][0] is claim:
                 del self._running[id]
-            if self._backlog and len(self._running) == CAPACITY - CLAIM_AT_ONCE:
+            if self._backlog and len(self._running) == CAPACITY - self.claims_at_once:
                 self._store.signals.sessions_due.ring()
 
     async def _keep_claiming(self) -> None:
@@ -112,7 +114,7 @@ class Runtime:
         if due is None or due > now:
             self._backlog = False
             return (due - now) / 1000 if due else None
-        room = min(CAPACITY - len(self._running), CLAIM_AT_ONCE)
+        room = min(CAPACITY - len(self._running), self.claims_at_once)
         if room <= 0:
             self._backlog = True
             return None

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 from playwright.sync_api import expect
 
@@ -7,6 +8,7 @@ from tests.support.api import SECRET
 from tests.support.files import TRIVIAL, config
 from tests.support.models import go
 from tests.support.sessions import fill_with_sessions
+from tests.support.waiting import until
 
 
 def test_a_workflow_is_drawn_started_approved_published_and_fired(up, visit, model):
@@ -108,8 +110,10 @@ def test_of_100_000_sessions_only_those_in_view_are_fetched_and_drawn(up, visit)
     rows = console.find("list", "Sessions").get_by_role("link")
     expect(rows.filter(has_text=re.compile(r"order-1(?!\d)"))).to_be_visible()
 
+    # The list is only as long as what has been fetched.
+    reaches = "(list, y) => { list.scrollTo(0, y); return list.scrollTop === y }"
     for page in range(1, 4):
-        console.page.locator(".scroller").evaluate("(list, y) => list.scrollTo(0, y)", page * 7000)
+        until(partial(console.page.locator(".scroller").evaluate, reaches, page * 7000))
         expect(rows.filter(has_text=f"order-{page * 175 + 5}")).to_be_visible()
         assert rows.count() < 60
     assert console.find("list", "Sessions").bounding_box()["height"] <= 1000 * 40

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookline.definitions.governance import is_offered, judge
+from hookline.definitions.governance import is_free, is_offered, judge
 from hookline.definitions.scopes import Scope
 from hookline.definitions.workflow import Workflow
 from tests.definitions.support import SEEDED, machine
@@ -267,3 +267,23 @@ def test_no_grant_and_no_spelling_gets_past_a_denial(
     args = {name: f"{detours[0]}{folder}/{detours[1]}key/{detours[2]}"}
     assert allows(workflow(state, "", contract), "read_file", args)
     assert "forbidden" in verdict(workflow(state, root, contract), "read_file", args).reason
+
+
+@SEEDED
+@given(st.data())
+def test_a_call_that_is_spared_judging_would_be_allowed(data):
+    tool = data.draw(st.sampled_from(["archmax_advance", "archmax_wait", "read_file", "send"]))
+    entry = st.sampled_from([tool, "'*'", "other", f"{{tool: {tool}, args: {{to: a}}}}"])
+    own, shared = (data.draw(st.sampled_from(["allow", "forbid"])) for _ in range(2))
+    kind = data.draw(st.sampled_from(["agent", "code", "grader", "human"]))
+    machine = workflow(
+        f"type: {kind}, tools: {{{own}: [{data.draw(entry)}]}}",
+        f"tools: {{{shared}_always: [{data.draw(entry)}]}}",
+        data.draw(st.sampled_from([2, 3])),
+    )
+
+    for caller in ("agent", "code", "grader", "hook", "eval"):
+        scope = Scope(machine, "start", {}, script=caller if caller in ("hook", "eval") else None)
+        if is_free(machine, "start", caller, tool):
+            assert judge(scope, tool, {"to": "b"}) is None
+    assert is_free(workflow(), "start", "agent", "archmax_advance")
