@@ -68,7 +68,7 @@ class Store:
         self.links = Links(database, signals)
         self.deliveries = Deliveries(database)
         self.refusals = Refusals(database)
-        self.retention = Retention(database, settings.retention)
+        self.retention = Retention(database, settings.retention, is_sqlite=not self.address)
         self.budgets = Budgets(database)
         self.lanes = Lanes(database, signals)
         self.schedules = Schedules(database)

@@ -8,8 +8,8 @@ Each request is a line `<run> <header JSON>\\t<data JSON>`, and each answer `<ru
     slow     it used up its slice of this process, and should be replayed in one of its own
     timeout  it used up its whole time
 
-A shared interpreter may guess the replies to a report's calls and run on. Its report is then followed
-by each guess and the report that came of it, with tabs between.
+A shared interpreter may guess the replies to a report's calls and run on. Its report is then
+followed by each guess and the report that came of it, with tabs between.
 
 A header with `kind` begins a run, and one with `source` begins a script in it. Only evaluations
 have several, one after another in the same interpreter.

@@ -16,7 +16,10 @@ from hookline.store.database import Database
 from hookline.store.retention import deliveries, leftovers, sessions
 from hookline.telemetry import metrics
 
-BATCH = 100
+BATCH = 1000
+"""Under load each statement waits its turn, and smaller batches would fall behind the intake."""
+BATCH_ON_SQLITE = 100
+"""There a batch holds up every other write."""
 SHORTEST_PAUSE_SECONDS = 0.02
 PASSES_APART = (200, 5 * clock.MINUTE)
 """The bounds on the time between passes, which is a tenth of the retention."""
@@ -32,9 +35,10 @@ def parse_retention(text: object) -> int | None:
 
 
 class Retention:
-    def __init__(self, database: Database, length: int | None) -> None:
+    def __init__(self, database: Database, length: int | None, *, is_sqlite: bool) -> None:
         self._database = database
         self._length = length
+        self._batch = BATCH_ON_SQLITE if is_sqlite else BATCH
 
     async def serve(self) -> None:
         """Runs until it is cancelled, unless all is kept forever."""
@@ -51,9 +55,9 @@ class Retention:
 
     async def purge(self, cutoff: int, now: int) -> None:
         """One pass over all that has been left alone since `cutoff`."""
-        await _pace("delivery", deliveries.purge(self._database, cutoff, now, BATCH))
-        await _pace("session", sessions.purge(self._database, cutoff, BATCH))
-        await _pace("other", leftovers.purge(self._database, cutoff, now, BATCH))
+        await _pace("delivery", deliveries.purge(self._database, cutoff, now, self._batch))
+        await _pace("session", sessions.purge(self._database, cutoff, self._batch))
+        await _pace("other", leftovers.purge(self._database, cutoff, now, self._batch))
 
 
 async def _pace(kind: str, batches: AsyncIterator[int]) -> None:
