@@ -18,7 +18,7 @@ def _option(help: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=f"For a script: {help[0].lower()}{help[1:]}", **more)
 
 
-Args = Annotated[str | None, _option("The script's args: JSON, or else text.", metavar="JSON")]
+Args = Annotated[str | None, _option("Its args, as JSON or else text.", metavar="JSON")]
 ArgsFile = Annotated[Path | None, _option("A file that holds them.", metavar="FILE")]
 Budget = Annotated[int | None, _option("Tokens, after which agent() throws.", min=1, max=10**15)]
 Concurrency = Annotated[int | None, _option("Agents at work at once, from 1 to 16.")]
@@ -29,7 +29,9 @@ Model = Annotated[
     str | None,
     _option("Where there is no hookline.yaml. Also HOOKLINE_MODEL.", metavar="PROVIDER/NAME"),
 ]
-Detach = Annotated[bool, _option("Print the session's id, and leave it running.", "--detach")]
+Detach = Annotated[
+    bool, typer.Option("--detach", help="Print the session's id, and leave it running.")
+]
 RerunFailures = Annotated[
     bool, _option("In resuming, also repeat the calls that gave null.", "--rerun-failures")
 ]

@@ -39,8 +39,9 @@ class _Sections(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict[str, list[tuple[str, str]]](list)
         for name, command in self.commands.items():
-            summary = command.get_short_help_str(limit=200)
-            sections[getattr(command, "rich_help_panel", "")].append((name, summary))
+            if not command.hidden:
+                title = getattr(command, "rich_help_panel", None) or "Commands"
+                sections[title].append((name, command.get_short_help_str(limit=200)))
         for title, rows in sections.items():
             with formatter.section(title):
                 formatter.write_dl(rows)
@@ -76,9 +77,9 @@ for group in (
     *(versions, workflows, sessions, deliveries, decisions),
     *(notices, schedules, memory, keys, audit),
 ):
-    app.add_typer(group.app, rich_help_panel="With a server")
+    app.add_typer(group.app, cls=_Sections, rich_help_panel="With a server")
 for group in (mcp, package, catalog):
-    app.add_typer(group.app, rich_help_panel="On this machine")
+    app.add_typer(group.app, cls=_Sections, rich_help_panel="On this machine")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """A worker runs ahead on the usual replies, which no script and no host can tell."""
 
+import asyncio
 import json
 from itertools import count
 
@@ -57,6 +58,26 @@ def test_nothing_comes_of_a_wrong_guess(bench, then, milliseconds):
     outcome, made = play(bench, source, ["No."], milliseconds=milliseconds)
 
     assert (outcome.error, made) == (None, [("archmax_advance", {"to": "end"})])
+
+
+@pytest.mark.parametrize("calls", [4, 30])
+def test_guessed_calls_use_up_the_time_limit(bench, calls):
+    source = f"for (let n = 0; n < {calls}; n++) await tools.archmax_advance({{ to: 'end' }});"
+    made = []
+
+    async def host(batch):
+        made.append(batch)
+        await asyncio.sleep(seconds)
+        return [ToolReply(True, USUAL[1])]
+
+    seconds = 0
+    assert bench.run("code", source, host=host).error is None
+    made.clear()
+    seconds = 0.4 / calls
+    outcome = bench.run("code", source, host=host, milliseconds=250)
+
+    assert outcome.error == "the script ran for more than 250 ms (settings.timeoutMs)"
+    assert len(made) < calls
 
 
 def test_the_usual_replies_take_one_request(bench, monkeypatch):

@@ -94,6 +94,8 @@ class Seat:
         """How much of the history the worker has been through."""
         self._ahead: list[str] = []
         """The worker's guesses, each followed by its report."""
+        self._uncharged = 0.0
+        """The time of the calls that it guessed, which it is yet to be told."""
         self._worked = self._waited = 0.0
 
     async def ask(self, header: dict[str, Any], data: str) -> tuple[str, str]:
@@ -102,8 +104,11 @@ class Seat:
             replaying = self._played < len(self._history)
             head, given, expected = self._history[self._played] if replaying else (header, data, "")
             if self._ahead:
-                kind, text = self._take_guess(head["now"], given)
+                kind, text = self._take_guess(head, given)
             else:
+                if self._played and self._uncharged:
+                    head = head | {"waited": head.get("waited", 0) + self._uncharged}
+                self._uncharged = 0
                 started, request = time.perf_counter(), f"{to_json(head)}\t{given}"
                 if self._worker:
                     kind, text = await self._worker.ask(self._id, request)
@@ -152,11 +157,14 @@ class Seat:
         if worker and self._alone:
             await asyncio.shield(worker.exited)
 
-    def _take_guess(self, now: int, replies: str) -> tuple[str, str]:
+    def _take_guess(self, header: dict[str, Any], replies: str) -> tuple[str, str]:
         guess, report, *later = self._ahead
-        is_right = replies == guess and now == self._history[self._played - 1][0]["now"]
-        self._ahead = later if is_right else []
-        return ("report", report) if is_right else ("again", "")
+        self._uncharged += header.get("waited", 0)
+        is_right = replies == guess and header["now"] == self._history[self._played - 1][0]["now"]
+        # Only a worker can tell whether the time is up, so it is asked once that may be so.
+        stands = is_right and self._worked + max(self._waited, self._uncharged) < self._limit
+        self._ahead = later if stands else []
+        return ("report", report) if stands else ("again", "")
 
     async def _enter(self, request: str) -> tuple[str, str]:
         if self._alone:
