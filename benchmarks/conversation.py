@@ -3,7 +3,7 @@
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
 from benchmarks.servers import Backends
 from benchmarks.setting import start
@@ -32,8 +32,8 @@ def main() -> None:
                 seconds[turn] = time.perf_counter() - began
                 written[turn] = int(postgres.sql(url, POSITION)[0]) - int(before)
     for last in (TURNS // 10, TURNS):
-        turns = range(last - 10, last + 1)
-        size, took = (median(each[turn] for turn in turns) for each in (written, seconds))
+        turns = range(last - 29, last + 1)
+        size, took = (mean(each[turn] for turn in turns) for each in (written, seconds))
         print(f"turns {turns[0]} to {last}: {size:,.0f} bytes and {took * 1000:.0f} ms a turn")
 
 

@@ -1,6 +1,8 @@
 """Webhooks acknowledged a second by a gateway alone, against a bare handler."""
 
 import argparse
+import asyncio
+import json
 import time
 from statistics import median
 
@@ -36,10 +38,16 @@ async def measure(backends: Backends, name: str) -> float:
         async with serve(command, port, variables):
             await send([port], requests[:WARM_UP], CONNECTIONS)
             started = time.perf_counter()
-            await send([port], requests[WARM_UP:], CONNECTIONS)
+            answers = await send([port], requests[WARM_UP:], CONNECTIONS)
             seconds = time.perf_counter() - started
-        stored = await database.fetchval("SELECT count(*) FROM deliveries")
-        if name != "kafka" and stored != len(requests):
+        if name != "bare" and any(len(json.loads(a.body)["sessions"]) != 1 for a in answers):
+            raise RunFailed(f"a request to {name} did not fire exactly one route")
+        if name == "kafka":
+            topic = f"{variables['HOOKLINE_KAFKA_PREFIX']}firings"
+            stored = len(await asyncio.to_thread(backends.kafka.read, topic))
+        else:
+            stored = await database.fetchval("SELECT count(*) FROM deliveries")
+        if stored != len(requests):
             raise RunFailed(f"{name} stored {stored} deliveries, not {len(requests)}")
     return count / seconds
 

@@ -1,7 +1,9 @@
 """The webhook that every contender is sent, and the result it must reach."""
 
+import base64
 import hmac
 import json
+import random
 
 PATH = "/hooks/default/orders"
 SECRET = "benchmark-secret"
@@ -16,15 +18,21 @@ def sign(body: bytes) -> str:
 def request(number: int) -> bytes:
     """The whole HTTP request for one order. Each number gives a different total."""
     order = {"quantity": number, "unit_price": UNIT_PRICE, "note": ""}
-    order["note"] = "x" * (BODY_BYTES - len(json.dumps(order)))
+    order["note"] = _text(number, BODY_BYTES - len(json.dumps(order)))
     return _signed(PATH, number, order)
 
 
 def large_request(number: int) -> bytes:
     """25 kB in some 900 values, for the deployment of whose ten routes one wants it."""
-    lines = [{"sku": f"item-{n:06}", "count": 1, "note": "x" * 61} for n in range(230)]
+    notes = _text(number, 230 * 61)
+    lines = [{"sku": f"item-{n:06}", "count": 1, "note": notes[n::230]} for n in range(230)]
     order = {"kind": number % 10, "quantity": number, "unit_price": UNIT_PRICE, "lines": lines}
     return _signed("/hooks/default/filtered", number, order)
+
+
+def _text(seed: int, length: int) -> str:
+    """Text that does not compress."""
+    return base64.urlsafe_b64encode(random.Random(seed).randbytes(length)).decode()[:length]
 
 
 def _signed(path: str, number: int, order: dict) -> bytes:

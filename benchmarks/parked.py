@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import orders
+from benchmarks.load import RunFailed
 from benchmarks.servers import Backends
 from benchmarks.setting import ENVIRONMENT, megabytes, send, start
 from hookline_deployments.directories import read_directory
@@ -28,8 +29,6 @@ LISTS = (
     "/sessions?workflow=order&status=awaiting_input",
     "/sessions?workflow=flow&status=completed",
     "/sessions?key=parked-500000",
-    "/decisions?status=open",
-    "/deliveries",
     "/workflows",
 )
 WAIT = "return tools.archmax_wait({ reason: 'For a month.', until: '30d' });"
@@ -56,7 +55,10 @@ def rate(server: Process, first: int) -> float:
     began = time.perf_counter()
     send(server, requests)
     until(lambda: not any(api.get("/sessions", status=s)["items"] for s in ("queued", "running")))
-    return WORKFLOWS / (time.perf_counter() - began)
+    seconds = time.perf_counter() - began
+    if any(api.get("/sessions", status=status)["items"] for status in ("failed", "rejected")):
+        raise RunFailed("a session did not complete")
+    return WORKFLOWS / seconds
 
 
 def time_lists(api: Api) -> None:

@@ -12,6 +12,7 @@ import psutil
 import uvloop
 
 from benchmarks import load, orders
+from tests.support.postgres import Postgres
 from tests.support.processes import API_KEY, HOOKLINE, Process, hookline
 from tests.support.waiting import until
 
@@ -43,6 +44,11 @@ def send(server: Process, requests: Iterable[bytes]) -> list[load.Answer]:
 def family(server: Process) -> list[psutil.Process]:
     own = psutil.Process(server.popen.pid)
     return [own, *own.children(recursive=True)]
+
+
+def postgres_family(postgres: Postgres) -> list[psutil.Process]:
+    master = psutil.Process(int((postgres.folder / "data/postmaster.pid").read_text().split()[0]))
+    return [master, *master.children()]
 
 
 def megabytes(server: Process) -> float:

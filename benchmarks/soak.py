@@ -7,12 +7,19 @@ import time
 from itertools import count, takewhile
 
 import httpx2
-import psutil
 
 from benchmarks import orders
 from benchmarks.load import percentile_ms
 from benchmarks.servers import Backends
-from benchmarks.setting import ENVIRONMENT, family, megabytes, processor_seconds, send, start
+from benchmarks.setting import (
+    ENVIRONMENT,
+    family,
+    megabytes,
+    postgres_family,
+    processor_seconds,
+    send,
+    start,
+)
 from tests.support.processes import Process
 
 SIZES = """
@@ -31,14 +38,12 @@ def main(minutes: int) -> None:
     with Backends() as backends, tempfile.TemporaryDirectory() as data:
         postgres, numbers = backends.postgres, count()
         url = postgres.new_database()
-        pid = (postgres.folder / "data/postmaster.pid").read_text().split()[0]
-        master = psutil.Process(int(pid))
         variables = {"HOOKLINE_DATABASE_URL": url, "HOOKLINE_RETENTION": "1m"}
         with start("up", ENVIRONMENT, "--data", data, **variables) as server:
 
             def readings() -> list[float]:
                 size, logged, kept = map(float, postgres.sql(url, SIZES)[0].split("|"))
-                times = map(processor_seconds, (family(server), [master, *master.children()]))
+                times = map(processor_seconds, (family(server), postgres_family(postgres)))
                 return [size, kept, time.monotonic(), completed(server), logged, *times]
 
             print("The last three are for one workflow.", HEADINGS, sep="\n")
