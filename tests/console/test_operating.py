@@ -42,6 +42,23 @@ def test_deliveries_arrive_live_are_filtered_explained_and_replayed(desk, visit)
     assert desk.list("/deliveries")[0]["event"] == "order.shipped"
 
 
+def test_a_link_followed_on_the_way_to_the_overview_is_kept(desk, visit):
+    console = visit(desk, "sessions")
+    expect(console.find("heading", "Sessions")).to_be_visible()
+
+    # The second address is set before the page is drawn for the first, and announced after.
+    console.page.evaluate(
+        """(home) => {
+            history.pushState(null, "", home);
+            dispatchEvent(new HashChangeEvent("hashchange"));
+            location.hash = `${home}/deliveries`;
+        }""",
+        f"#/{desk.name}",
+    )
+
+    console.shows("No deliveries yet")
+
+
 def test_a_payload_stays_text_wherever_it_shows(desk, visit, model):
     session = request_refund(desk, model, f"{MARKUP}\u202e1009", findings=MARKUP, note=MARKUP)
     [delivery], decision = desk.list("/deliveries"), desk.decision(session)

@@ -12,7 +12,7 @@ import { Boundary } from "../ui/Boundary";
 import { Empty, Loading, Trouble } from "../ui/notices";
 import { Toasts } from "../ui/toasts";
 import { EnvironmentContext, useMay } from "./environment";
-import { go, href, useRoute } from "./route";
+import { goIfNowhere, href, useRoute } from "./route";
 import { Sidebar } from "./Sidebar";
 import { SignIn } from "./SignIn";
 
@@ -49,7 +49,7 @@ function Console({ person }: { person: Person }) {
   const names = Object.keys(person.roles);
   const home = name || (names.includes("default") ? "default" : names[0]);
   useEffect(() => {
-    if (home && !page) go(href("overview", "", {}, home), { replace: true });
+    if (home && !page) goIfNowhere(href("overview", "", {}, home));
   }, [home, page]);
 
   const environment = useMemo(() => {

@@ -61,6 +61,11 @@ export function go(to: string, { replace = false } = {}): void {
   update();
 }
 
+/** Reads the address afresh, since `hashchange` comes a moment after a link is followed. */
+export function goIfNowhere(to: string): void {
+  if (!read().page) go(to, { replace: true });
+}
+
 /** A filter or a selection, which leaves no entry in the history. */
 export function select(params: Params): void {
   go(here(params), { replace: true });
