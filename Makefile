@@ -3,9 +3,8 @@ BIN := .venv/bin
 HAS_NODE := $(shell command -v npm)
 BUNDLE := gateway/hookline_gateway/static/index.html
 NPM := npm --prefix console --loglevel error
-OPENAPI := import json, hookline_gateway.api.app as app; print(json.dumps(app.describe_api().openapi()))
 
-.PHONY: run test lint format bench console
+.PHONY: run test lint format reference bench console
 
 # Without Node, all but the console works.
 run: .venv/.has-product $(if $(HAS_NODE),console)
@@ -22,13 +21,16 @@ lint: .venv/.has-lint console/node_modules/.package-lock.json
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c '$(OPENAPI)' | $(NPM) run types
+	$(NPM) run types < schemas/openapi.json
 	$(NPM) run lint
 
 format: .venv/.has-lint console/node_modules/.package-lock.json
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(NPM) run format
+
+reference: .venv/.has-product
+	$(BIN)/python -m docs.reference.generate
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.throughput $(ARGS)

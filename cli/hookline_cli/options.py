@@ -17,7 +17,7 @@ DryRun = Annotated[
         help="Change nothing. List changed files, diagnostics and sessions on older versions.",
     ),
 ]
-Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The environment's folder.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The environment's folder.")]
 FolderOption = Annotated[
     Path, typer.Option("--dir", metavar="DIR", help="The environment's folder.")
 ]

@@ -21,33 +21,37 @@ Approvers = Annotated[
 
 class Escalate(Strict):
     after: Duration
+    """From the decision's opening."""
     to: Approvers
     """They are asked too from then on, and their votes count like the others'."""
 
 
 class Expire(Strict):
     after: Duration
+    """From the decision's opening."""
     to: NonBlank | None = None
-    """The target of a transition. By default that of the one of type `reject`."""
+    """The target of a transition, never of an `approve` one. By default of the `reject` one."""
 
 
 class Approval(Strict):
     """A key set to null undoes what `default` says."""
 
     notify: list[str] | None = None
-    """The channels that carry the links. With an empty list they go to the terminal."""
+    """The channels that carry the links. By default the first; with `[]`, the terminal."""
     quorum: Annotated[int, Field(ge=1, le=MAX_APPROVERS)] | None = None
-    """How many people must approve. One refusal is always enough."""
+    """How many different people must approve. By default 1. One refusal ends the vote."""
     sign_in: Literal["required", "none"] | None = None
     """Whether a link works only for its approver, signed in through OIDC."""
     self_approval: Literal["allowed", "refused"] | None = None
     """Whether those who started the session may approve it. By default they may not."""
     link_lifetime: Duration | None = None
-    """7d by default."""
+    """From when each link is sent. By default `7d`."""
     remind_after: Annotated[list[Duration], one_or_many(Duration)] | None = None
     """One reminder at each of these ages, to those who have not answered."""
     escalate: Escalate | None = None
+    """Asks more people when time passes."""
     expire: Expire | None = None
+    """Closes the decision when time passes."""
 
     def over(self, default: "Approval") -> Self:
         inherited = default.model_fields_set - self.model_fields_set
@@ -65,13 +69,15 @@ class ToolApproval(ToolRule, Approval):
     when: Annotated[Expression, PlainValidator(_condition, json_schema_input_type=str)] | None = (
         None
     )
-    """CEL over `args`. Only a clear false spares a call the question."""
+    """CEL over `args`. If a field is missing or mistyped, people are asked."""
     workflows: Annotated[list[str], rule(bool, "list one or more"), one_or_many(str)] | None = None
     """By default all. A workflow's sub-workflows are bound as it is."""
     approvers: Approvers | None = None
     """By default the `operators`."""
     title: NonBlank | None = None
+    """The heading of the decision's page."""
     instructions: Template | None = None
+    """The brief on that page."""
 
     def applies(self, use: ToolUse, line: list[str], variables: dict[str, Any]) -> bool:
         if self.workflows and not set(self.workflows) & set(line):

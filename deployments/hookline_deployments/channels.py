@@ -100,7 +100,7 @@ class _Channel(Strict):
 class Mail(_Channel):
     type: Literal["smtp"]
     url: Annotated[Secret | str, _address_or_secret(_smtp_fault)]
-    """smtp://, smtp+starttls:// or smtps://"""
+    """`smtp://`, `smtp+starttls://` or `smtps://`. With a password, it must be a secret."""
     sender: Annotated[
         str,
         rule(
@@ -109,6 +109,7 @@ class Mail(_Channel):
         ),
         Field(alias="from"),
     ]
+    """The sender, such as `Approvals <approvals@example.com>`."""
 
     faults = {"url": _smtp_fault}
 
@@ -123,6 +124,7 @@ class Mail(_Channel):
 class Webhook(_Channel):
     type: Literal["webhook"]
     url: Annotated[Secret | str, _address_or_secret(_http_fault)]
+    """Where the requests go."""
     secret: Secret
     """Signs each request as Standard Webhooks does: `whsec_` and then base64."""
 

@@ -31,7 +31,9 @@ class Price(Strict):
     """USD per million tokens."""
 
     input: Annotated[float, Field(ge=0)]
+    """For the prompt."""
     output: Annotated[float, Field(ge=0)]
+    """For the answer."""
 
 
 def _base_url(url: str) -> str:
@@ -46,12 +48,15 @@ class Model(Strict):
     provider: Literal["openai", "anthropic"]
     """`openai` also serves any compatible server, with `base_url`."""
     name: NonBlank
+    """The provider's name for the model."""
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None
+    """Another server, such as `http://127.0.0.1:11434/v1`."""
     api_key: Secret | None = None
-    """With neither this nor `base_url`: the provider's usual variable."""
+    """With neither this nor `base_url`: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`."""
     price: Price | None = None
-    """By default the model's known price."""
+    """By default the price that `genai-prices` knows, or else zero."""
     max_output_tokens: Positive | None = None
+    """By default 8,192 for Anthropic or under a spend cap, and else the server's own."""
     context_window: Annotated[int, Field(ge=4000, le=2**31)] | None = None
     """In tokens. By default the model's known window, or else 128,000."""
 
@@ -79,6 +84,7 @@ class ScriptSettings(Strict):
     harness: NonBlank | None = None
     """A coding agent that does them instead. The operator must have enabled it."""
     concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] | None = None
+    """Agents at once. By default 16, or for a harness the cores less two."""
     budget: Positive | None = None
     """In tokens, of input and output."""
 

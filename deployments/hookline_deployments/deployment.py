@@ -21,27 +21,35 @@ from hookline_deployments.sources.topic import Topic
 
 class Route(Strict):
     when: Cel | None = None
-    """The route fires when this holds. A missing field makes it false."""
+    """CEL. The route fires when it is true, and by default always. A missing field is false."""
     workflow: NonBlank
+    """The workflow that it fires."""
     trigger: NonBlank = MANUAL
+    """The id of a trigger that a start state declares."""
     inputs: dict[VariableName, Cel] = {}
+    """CEL for each variable. All that the trigger `requires` must be here."""
     message: Cel | None = None
+    """CEL for text that an agent reads as a person's."""
     key: Cel | None = None
-    """Firings with one key share a session. Default: the trigger's `session:` path."""
+    """CEL. Firings with one key share a session. By default the trigger's `session` path."""
     on_finished: OnFinished | None = None
     """What a firing does to a session that has finished."""
     started_by: Cel | None = None
-    """The person behind the event, who may not approve its session. In a chat: the speaker."""
+    """CEL for the person behind the event, who may not approve. In a chat: the speaker."""
     start: bool = True
-    """With false, the firing only ends a wait."""
+    """With false, the firing only ends a wait, and its trigger need not be declared."""
     hold: Duration = Field(24 * clock.HOUR, json_schema_extra={"default": "24h"})
     """With `start: false`: how long the firing is kept for its session to wait."""
     debounce: Debounce | None = None
+    """Runs only the latest of a burst."""
     batch: Batch | None = None
+    """Runs several firings as one. Not beside `debounce`."""
     concurrency: Concurrency | None = None
+    """Limits the sessions with an unfinished turn."""
     throttle: Throttle | None = None
+    """Limits the rate of firings."""
     priority: Cel | None = None
-    """A whole number. Of the firings that wait, higher ones go first. Default 0."""
+    """CEL for a whole number within ±1,000. Of the firings that wait, higher ones go first."""
 
     @cached_property
     def controls(self) -> list[Control]:
@@ -67,6 +75,7 @@ class Deployment(Routes):
         | Topic,
         Field(discriminator="type"),
     ]
+    """Where its events come from."""
 
 
 _KINDS: dict[str, type[Source]] = {

@@ -45,17 +45,28 @@ class Credentials(Strict):
     """Passed to the protocol's fsspec class under these names."""
 
     anon: bool | None = None
+    """S3, Azure: no credentials at all."""
     username: _Name | None = None
+    """FTP, SFTP and the like."""
     password: Secret | None = None
+    """FTP, SFTP and the like."""
     key: Secret | None = None
+    """S3: the access key's id."""
     secret: Secret | None = None
+    """S3: the secret access key."""
     # gcsfs takes a token for the name of a file. As a secret, only the operator can set it.
     token: Secret | None = None
+    """S3: a session token. Google Cloud Storage: the credential."""
     account_key: Secret | None = None
+    """Azure."""
     sas_token: Secret | None = None
+    """Azure."""
     tenant_id: _Name | None = None
+    """Azure, for a service principal."""
     client_id: _Name | None = None
+    """Azure, for a service principal."""
     client_secret: Secret | None = None
+    """Azure, for a service principal."""
 
     def read(self, secrets: Secrets, environment: str) -> dict[str, Any]:
         return {
@@ -98,11 +109,13 @@ class Mount(Strict):
     path: Annotated[NonBlank, AfterValidator(_path)] | None = None
     """A folder of the environment, which is read-only."""
     url: Annotated[str, AfterValidator(_url)] | None = None
-    """Storage, such as s3://bucket/prefix or file:///srv/claims, within HOOKLINE_MOUNT_ROOTS."""
+    """An absolute path or a URL such as `s3://bucket/prefix`, within `HOOKLINE_MOUNT_ROOTS`."""
     access: Literal["read", "read_write"] = "read"
+    """Whether a grant may make it writable."""
     options: Annotated[Credentials, BeforeValidator(_only_credentials)] = Field(
         default_factory=Credentials
     )
+    """Credentials, under the names that the protocol has for them."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

@@ -16,6 +16,7 @@ class Secret(Strict):
     """A secret by name. Its value is never written in a file."""
 
     secret: str
+    """Its name, in letters, digits, `-` and `_`."""
 
     @model_validator(mode="before")
     @classmethod

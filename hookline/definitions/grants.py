@@ -25,12 +25,15 @@ _Globs = Annotated[list[_Glob], rule(bool, "list one glob or more"), one_or_many
 
 class ToolRule(Strict):
     tool: NonBlank
+    """A tool's name. In a denial, `"*"` is every tool."""
     args: dict[str, _Globs] | None = None
     """Each named argument must match one of its globs. A dotted name reaches a nested one."""
     paths: _Globs | None = None
     """Globs for the tool's path arguments. Not used when `args` is present."""
     connection: NonBlank | None = None
+    """The connection that the call goes through."""
     source: Literal["ap", "mcp"] | None = None
+    """Where the format says that the tool comes from. Either way it needs a connection."""
 
     @property
     def globs(self) -> list[str]:
@@ -54,7 +57,9 @@ MountName = Annotated[
 
 class MountGrant(Strict):
     mount: MountName
+    """A name under `mounts` in hookline.yaml."""
     access: Literal["read", "read_write"] | None = None
+    """It is writable only if hookline.yaml says so too."""
 
 
 ToolEntry = Annotated[ToolRule, short_form(ToolRule, "tool")]
@@ -63,12 +68,16 @@ MountEntry = Annotated[MountGrant, short_form(MountGrant, "mount")]
 
 class WorkflowLists(Strict, Generic[Grant, Denial]):
     allow_always: list[Grant] | None = None
+    """Granted to every state."""
     forbid_always: list[Denial] = []
+    """Denied to every state, hook and sub-workflow, whatever is granted."""
 
 
 class StateLists(Strict, Generic[Grant, Denial]):
     allow: list[Grant] | None = None
+    """Granted to this state."""
     forbid: list[Denial] = []
+    """Denied to this state, whatever is granted."""
 
 
 class WorkflowTools(WorkflowLists[ToolEntry, ToolEntry]): ...

@@ -97,21 +97,35 @@ _Bound = Annotated[Any, Field(json_schema_extra={"type": ["number", "string"]})]
 
 class Parameter(Strict):
     name: VariableName
+    """The variable's name."""
     type: Type | None = None
     """Without a type any value conforms, null too. Nothing is coerced."""
     description: str | None = None
+    """For whoever supplies it, such as a model."""
     format: Literal["email", "url", "phone"] | None = None
+    """For a `string`. Not beside `pattern`."""
     pattern: Annotated[str, Field(max_length=1000), AfterValidator(_pattern)] | None = None
+    """For a `string`: a search, valid in both RE2 and JavaScript."""
     minLength: Count | None = None
+    """For a `string`."""
     maxLength: Count | None = None
+    """For a `string`."""
     enum: Annotated[list[str], _Distinct] | None = None
+    """For a `string`: all the values that it may have."""
     content: Literal["text", "markdown", "html"] | None = None
+    """For a `string`. It only informs the model."""
     minimum: _Bound = None
+    """For a number or a time. A `date` may have `today` (in UTC), and a `date-time` `now`."""
     maximum: _Bound = None
+    """As `minimum`."""
     minItems: Count | None = None
+    """For an `array`."""
     maxItems: Count | None = None
+    """For an `array`."""
     accept: Annotated[list[_Extension], _Distinct] | None = None
+    """For a `file`: its endings, such as `[.csv]`."""
     maxSize: Annotated[int, PlainValidator(_size, json_schema_input_type=int | str)] | None = None
+    """For a `file`: bytes, or one like `200KB` or `5MB`, with 1024 to the KB."""
 
     @cached_property
     def rules(self) -> list[str]:

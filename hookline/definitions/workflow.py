@@ -54,21 +54,25 @@ def _message_path(value: Any) -> str | Literal[False]:
 
 
 class Trigger(Strict):
+    """With `type: schedule`, `cron` and `timezone`, it is a schedule. Other keys draw a warning."""
+
     model_config = ConfigDict(extra="allow")
 
     session: DottedPath | None = None
-    """Where the session's key lies in the firing's variables."""
+    """A dotted path to the session's key, such as `triggers.-1.body.thread`."""
     message: Annotated[
         str | Literal[False],
         PlainValidator(_message_path, json_schema_input_type=str | Literal[False]),
     ] = False
-    """Where the firing's text lies, or false when it has none."""
+    """A dotted path to the firing's text, or false when it has none."""
     connection: NonBlank | None = None
+    """Has no effect. It draws a warning until a deployment routes to the trigger."""
     description: NonBlank | None = None
+    """For callers, such as a model that is granted this as a sub-workflow."""
     requires: Signature = []
-    """Inputs that every firing must carry to open a turn."""
+    """Inputs that every firing must carry to open a turn. Earlier turns' do not count."""
     returns: Signature = []
-    """Variables that must be set when a turn completes."""
+    """Variables that must be set when a turn completes. They are the session's `returns`."""
 
     @property
     def extra(self) -> dict[str, Any]:
@@ -86,24 +90,34 @@ class Trigger(Strict):
 
 class Transition(Strict):
     to: str
+    """The next state."""
     description: NonBlank | None = None
     """When to take it. Models and approvers choose by this."""
     type: Literal["approve", "reject", "refine", "none"] = "none"
+    """Labels a person's choice, and says what a quorum counts."""
 
 
 class Rubric(Strict):
     instructions: NonBlank
+    """What the agent's work is held to."""
     model: NonBlank | None = None
+    """A name under `models` in hookline.yaml. By default `default`."""
     max_iterations: Count | None = None
+    """How often it may send the agent back with `correct`. By default 0."""
     metadata: Metadata = {}
 
 
 class Hook(Strict):
+    """Give `script`, `rubric`, or a kind under `extensions.hooks` with its text."""
+
     model_config = ConfigDict(extra="allow")
 
     script: Annotated[str, _script_under("hooks")] | None = None
+    """A file under `hooks/`."""
     rubric: Rubric | None = None
+    """A model's verdict."""
     max_iterations: Count | None = None
+    """How often the script may send the agent back with `correct`. By default 0."""
 
     @property
     def retries(self) -> int:
@@ -145,12 +159,15 @@ class StateBudget(Strict):
 
 class State(Strict):
     type: Literal["agent", "human", "grader", "code"] = "agent"
+    """Who acts in it: a model, a person, a model that only judges, or a script."""
     title: NonBlank | None = None
+    """A label. In a human state, the heading of the decision's page."""
     summary: str | None = None
+    """A longer label."""
     instructions: str | None = None
-    """The brief for the agent or the approver."""
+    """The brief for the agent, the grader or the approver."""
     triggers: dict[str, Annotated[Trigger, nullable(Trigger)]] = {}
-    """Makes this a start state. `manual` is the default trigger."""
+    """Makes this a start state. An id belongs to one state, and `manual` is fired by default."""
     transitions: list[Transition] = []
     """With none, the state is terminal."""
     requires: list[VariableName] = []
@@ -158,19 +175,27 @@ class State(Strict):
     locks: list[VariableName] = []
     """Variables that only this state may write."""
     tools: StateTools = Field(default_factory=StateTools)
+    """Its own grants and denials of tools."""
     skills: StateSkills = Field(default_factory=StateSkills)
+    """Its own grants and denials of skills."""
     mounts: StateMounts = Field(default_factory=StateMounts)
+    """Its own grants and denials of mounts."""
     model: NonBlank | None = None
+    """A name under `models` in hookline.yaml. It outranks `settings.model`."""
     budget: StateBudget = Field(default_factory=StateBudget)
+    """The state fails when one of these runs out."""
     on_error: str | None = None
-    """Where the session goes when this state fails."""
+    """Where the session goes when this state fails. It needs no transition."""
     approvers: list[Annotated[Template, rule(str.strip, "is blank")]] = []
-    """Who may decide. Each gets an own link."""
+    """For a human state: who may decide. Each gets an own link."""
     evidence: list[NonBlank] = []
-    """Workspace files that approvers are shown."""
+    """For a human state: the workspace's files that approvers are shown."""
     before: Hooks = []
+    """Contract 2: hooks that run on entering."""
     after: Hooks = []
+    """Contract 2: hooks that run on leaving."""
     script: Annotated[str, _script_under("scripts")] | None = None
+    """For a code state: its file, under `scripts/`."""
     metadata: Metadata = {}
 
     @property
@@ -184,6 +209,7 @@ class State(Strict):
 
 class Runtime(Strict):
     engine: Literal["archmax-harness"] = "archmax-harness"
+    """The format's own name."""
     version: (
         Annotated[
             Literal["1", "2", "3"],
@@ -194,24 +220,29 @@ class Runtime(Strict):
         ]
         | None
     ) = None
+    """The contract. `"1"` is read as 2. By default 2 if a key needs it, and else 3."""
 
 
 class PromptCache(Strict):
     enabled: bool = True
+    """Whether the standing prompt is marked for caching."""
     ttl: Literal["5m", "1h"] = "5m"
+    """How long the provider keeps it."""
 
 
 class Settings(Strict):
     model: NonBlank | None = None
-    """A name under `models` in hookline.yaml."""
+    """A name under `models` in hookline.yaml. By default `default`."""
     timeoutMs: Positive = 15_000
-    """Time for each run of a script."""
+    """For each run of a script, less its waits for other systems, children and people."""
     memoryLimitBytes: Positive = 64 * 1024 * 1024
+    """For each run of a script, beyond what its input and its tools' answers take."""
     maxPtcCalls: Count | None = 256
     """Tool calls in one run of a script, or null for no limit."""
     maxResultChars: Positive = 4000
-    """How much of a script's output is kept."""
+    """How much of a script's console output is kept."""
     prompt_cache: PromptCache = Field(default_factory=PromptCache)
+    """For Anthropic. OpenAI caches by itself."""
 
     @cached_property
     def limits(self) -> Limits:
@@ -220,18 +251,25 @@ class Settings(Strict):
 
 class JudgeOptions(Strict):
     temperature: Annotated[float, Field(ge=0)] | None = None
+    """Sent to the judge's model."""
     maxTokens: Positive | None = None
+    """For the judge's answer."""
 
 
 class Judge(Strict):
     model: NonBlank | None = None
+    """A name under `models` in hookline.yaml. By default the workflow's."""
     modelOptions: JudgeOptions | None = None
+    """For each request."""
 
 
 class Cases(Strict):
     maxConcurrency: Annotated[int, rule(lambda number: number == 1, "only 1 is accepted")] = 1
+    """Cases run one at a time, so only 1 is accepted."""
     caseTimeoutMs: Positive = 120_000
+    """Time for each case."""
     judge: Judge | None = None
+    """The model that scores `grade` assertions. Without it, they score 0."""
 
 
 class WorkflowBudget(Strict):
@@ -241,6 +279,7 @@ class WorkflowBudget(Strict):
 
 class Extensions(Strict):
     hooks: list[NonBlank] = []
+    """The plugins' kinds of hook that it uses."""
 
 
 def _first_state(
@@ -260,19 +299,29 @@ class Workflow(Strict):
     states: Annotated[
         dict[str, Annotated[State, nullable(State)]], rule(bool, "declare one state or more")
     ]
+    """Each state, by its slug."""
     title: str | None = None
+    """A label, and the prompt's heading."""
     instructions: NonBlank | None = None
     """Sent on every model call."""
     disabled: bool = False
     """No new turns. Parked sessions can still go on."""
     runtime: Runtime = Field(default_factory=Runtime)
+    """Which contract of the format it follows."""
     tools: WorkflowTools = Field(default_factory=WorkflowTools)
+    """Grants and denials of tools, for all states."""
     skills: WorkflowSkills = Field(default_factory=WorkflowSkills)
+    """Grants and denials of skills, for all states."""
     mounts: WorkflowMounts = Field(default_factory=WorkflowMounts)
+    """Grants and denials of mounts, for all states."""
     settings: Settings = Field(default_factory=Settings)
+    """Its model, and the limits of its scripts."""
     tests: Cases | None = None
+    """Settings for its cases."""
     budget: WorkflowBudget = Field(default_factory=WorkflowBudget)
+    """Contract 2: a limit over all states."""
     extensions: Extensions = Field(default_factory=Extensions)
+    """Contract 2: what it needs from plugins."""
     metadata: Metadata = {}
 
     @cached_property

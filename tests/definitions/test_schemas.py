@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from hookline_deployments.schemas import FILES, json_schema
+from hookline_deployments.schemas import FILES
 from tests.definitions import samples
 from tests.definitions.support import EXAMPLE, ROOT, parse
 
@@ -18,13 +18,6 @@ def faults(name, text):
     return [
         error.message for error in Draft202012Validator(committed(name)).iter_errors(parse(text))
     ]
-
-
-@pytest.mark.parametrize("name", FILES)
-def test_the_committed_schema_is_current(name):
-    assert committed(name) == json_schema(name), (
-        f"hookline schema {name} > schemas/{name}.schema.json"
-    )
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -36,8 +36,8 @@ Trusted = Annotated[
         help="Require a signature by this public key, or the one in this file. May be repeated.",
     ),
 ]
-_Source = Annotated[Path, typer.Argument(metavar="[DIR]", help="The package's folder.")]
-_Either = Annotated[Path, typer.Argument(metavar="[PATH]", help="A package's folder or archive.")]
+_Source = Annotated[Path, typer.Argument(metavar="DIR", help="The package's folder.")]
+_Either = Annotated[Path, typer.Argument(metavar="PATH", help="A package's folder or archive.")]
 _Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="OUT", help="A folder, or a file that ends in .hpkg."),
@@ -162,7 +162,7 @@ def inspect(path: _Either = options.HERE, as_json: options.AsJson = False) -> No
 
 @app.command()
 def keygen(
-    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="For the private key.")] = Path(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="For the private key.")] = Path(
         ".hookline-signing.key"
     ),
 ) -> None:

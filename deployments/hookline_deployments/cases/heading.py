@@ -38,6 +38,7 @@ Instant = Annotated[int, BeforeValidator(_instant), WithJsonSchema({"type": "str
 
 class Heading(Strict):
     title: Title
+    """One line of at most 60 characters."""
     skip: NonBlank | None = None
     """Why it is not run."""
 

@@ -18,34 +18,43 @@ from hookline_deployments.version import Version
 
 class Fired(Strict):
     workflow: NonBlank
+    """The workflow that is fired."""
     trigger: NonBlank | None = None
+    """By default any."""
     inputs: Partial = {}
+    """Those that are given must match."""
     key: AnyPattern = None
-    """With null, it must have none."""
+    """The session's key. With null, it must have none."""
     message: AnyPattern = None
+    """The firing's message."""
 
 
 class Refused(Strict):
     workflow: NonBlank | None = None
+    """The workflow of the route."""
     reason: Token | None = None
+    """Text or a `/pattern/` that occurs in the reason."""
 
 
 class Sample(Heading):
     """One event from the deployment's source. Nothing is verified, and nothing is run."""
 
     description: Description | None = None
+    """At most 200 characters."""
     body: Any = None
-    """Text, a value to be sent as JSON, or `{from: <path>}`."""
+    """Text, a value to be sent as JSON, or `{from: <path>}`, read as `hookline send` reads it."""
     event: NonBlank | None = None
     """The event's type, where a header has it."""
     headers: dict[str, str] = {}
+    """The request's headers."""
     query: dict[str, str] = {}
+    """The request's query."""
     clock: Instant | None = None
-    """When it arrives."""
+    """When it arrives, or a schedule's instant."""
     fires: list[Fired]
-    """All the routes that are to fire, in order."""
+    """All the routes that are to fire, in order. Write `[]` for none."""
     rejects: list[Refused] = []
-    """All the rejections, in order."""
+    """All the rejections, in order. By default there must be none."""
 
 
 def try_sample(version: Version, name: str, sample: Sample, body: Request) -> Attempt:

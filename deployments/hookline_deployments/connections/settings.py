@@ -104,38 +104,57 @@ class _Credentials(Strict):
 
 class HeaderAuth(_Credentials):
     name: _HeaderName
+    """Such as `X-Api-Key`."""
     value: Secret
+    """The header's whole value."""
 
 
 class BasicAuth(_Credentials):
     username: Annotated[str, rule(lambda name: ":" not in name, "holds a colon. Remove it.")]
+    """The user's name."""
     password: Secret
+    """The user's password."""
 
 
 class OAuth2(_Credentials):
     """The client-credentials grant."""
 
     token_url: _Url
+    """Where tokens are fetched."""
     client_id: NonBlank
+    """As the provider issued it."""
     client_secret: Secret
+    """As the provider issued it."""
     scope: NonBlank | None = None
+    """Sent with the request for a token."""
     audience: NonBlank | None = None
+    """Sent with the request for a token."""
     client_auth: Literal["basic", "post"] = "basic"
     """Whether the id and the secret go in a header or in the form."""
 
 
 class GitHubApp(_Credentials):
     app_id: _GitHubId
+    """From the app's settings."""
     installation_id: _GitHubId
+    """From the URL of the installation's settings."""
     private_key: Secret
+    """The app's key, in PEM."""
 
 
 class Auth(_Credentials):
+    """Give one of these."""
+
     bearer: Secret | None = None
+    """Sent as `Authorization: Bearer`."""
     header: HeaderAuth | None = None
+    """Sent in a header of your choice."""
     basic: BasicAuth | None = None
+    """Sent as `Authorization: Basic`."""
     oauth2: OAuth2 | None = None
+    """A token from the client-credentials grant."""
     github_app: GitHubApp | None = None
+    """An installation's token. `base_url` must be the root of GitHub's API."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -182,18 +201,19 @@ def signing_key(pem: str) -> "RSAKey | None":
 
 class _Common(Strict):
     auth: Auth | None = None
+    """The credentials, which no workflow sees."""
     headers: Annotated[dict[_HeaderName, str], AfterValidator(_plain_headers)] = {}
     """Sent with every call. A caller cannot replace them."""
     timeout: Annotated[
         Duration, rule(lambda length: length <= clock.HOUR, "a call may take 1h at most")
     ] = Field(default_factory=lambda: DEFAULT_TIMEOUT)
-    """For a whole call. By default 30s."""
+    """For a whole call, with its token and redirects. By default `30s`, and at most `1h`."""
     idempotent: Annotated[
         int,
         BeforeValidator(_repeatable_for),
         WithJsonSchema({"type": ["boolean", "string"], "pattern": f"^{clock.DURATION.pattern}$"}),
     ] = False
-    """Whether the service acts once for each Idempotency-Key, or for how long it keeps a key."""
+    """True if the service acts once for each `Idempotency-Key`, or how long it keeps a key."""
 
     @property
     def fixed_headers(self) -> set[str]:
@@ -208,6 +228,7 @@ class HttpConnection(_Common):
 
     type: Literal["http"]
     base_url: _BaseUrl
+    """A call's `url` is appended to this."""
 
 
 class OpenApiConnection(_Common):
@@ -215,6 +236,7 @@ class OpenApiConnection(_Common):
 
     type: Literal["openapi"]
     base_url: _BaseUrl
+    """In place of the spec's `servers`."""
     spec: NonBlank
     """The path of an OpenAPI 3.0 or 3.1 file in this environment."""
 
@@ -224,6 +246,7 @@ class McpConnection(_Common):
 
     type: Literal["mcp"]
     url: _Url
+    """The server's streamable HTTP endpoint."""
 
     @model_validator(mode="after")
     def _has_no_app(self) -> Self:

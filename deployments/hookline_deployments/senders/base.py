@@ -64,7 +64,7 @@ class Sender(Source):
 
     type: Literal["webhook"]
     id: Cel | None = None
-    """Overrides the sender's delivery id, by which repeats are dropped."""
+    """CEL in place of the sender's delivery id, by which repeats are dropped."""
 
     handshakes: ClassVar[tuple[str, ...]] = ()
     """Events that are recorded but never routed."""
@@ -144,7 +144,7 @@ class Sender(Source):
 
 class SigningSender(Sender):
     secret: Annotated[list[Secret], rule(bool, "name one secret or more"), one_or_many(Secret)]
-    """One, or a list during rotation."""
+    """What requests are checked with: one, or a list during rotation."""
 
     @property
     def secrets(self) -> list[Secret]:

@@ -60,6 +60,7 @@ class TokenSender(Sender):
     audience: NonBlank
     """What the token's `aud` must be, or hold."""
     jwks_url: KeySetUrl | None = None
+    """Where the key set is: https, or loopback."""
 
     is_asymmetric = True
 
@@ -104,6 +105,7 @@ class Jwt(TokenSender):
     jwks: _KeySet | None = None
     """The key set itself, or a secret that holds it."""
     issuer: NonBlank
+    """What the token's `iss` must be."""
     claims: Claims = {}
     """Further claims, and the value that each must be, or hold."""
 

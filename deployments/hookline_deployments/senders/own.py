@@ -24,8 +24,11 @@ class Hmac(SigningSender):
     header: Annotated[
         str, rule(re.compile(r"[A-Za-z0-9_-]+").fullmatch, "is not a header's name")
     ] = "X-Signature"
+    """The header that holds the signature."""
     algorithm: Literal["sha1", "sha256", "sha512"] = "sha256"
+    """The HMAC's hash."""
     encoding: Literal["hex", "base64"] = "hex"
+    """How the signature is written."""
 
     @property
     def credentials(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ class PubSub(TokenSender):
     email: NonBlank
     """The subscription's service account. Anyone can get a token from Google for your audience."""
     jwks_url: KeySetUrl = "https://www.googleapis.com/oauth2/v3/certs"
+    """Where the key set is: https, or loopback."""
 
     is_provider = True
 

@@ -20,10 +20,11 @@ class Completion(Source):
 
     type: Literal["completion"]
     workflow: NonBlank
+    """The workflow whose turns are watched."""
     status: Annotated[list[_Status], rule(bool, "name one or more"), one_or_many(_Status)] = [
         "completed"
     ]
-    """`failed` also matches `rejected`."""
+    """The endings that fire. `failed` also matches `rejected`."""
 
     def watches(self, workflow: str, status: str) -> bool:
         is_wanted = status in self.status or (status == "rejected" and "failed" in self.status)

@@ -58,16 +58,17 @@ class Schedule(Source):
 
     type: Literal["schedule"]
     cron: Annotated[str, AfterValidator(_cron)] | None = None
+    """Five fields, or one like `@daily`. Sunday is 0 or 7."""
     every: (
         Annotated[Duration, rule(lambda ms: ms >= 100, "the shortest interval is 100ms")] | None
     ) = None
-    """Counted from the Unix epoch."""
+    """From `100ms` up, counted from the Unix epoch."""
     timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
-    """For `cron`."""
+    """For `cron`, such as `Europe/Berlin`."""
     catch_up: Literal["none", "latest", "all"] = "latest"
     """Which of the instants fire that passed while no gateway ran."""
     overlap: Literal["allow", "skip", "queue"] = "allow"
-    """What a firing does while the one before it has not finished."""
+    """What a firing does while the route's last turn is unfinished, parks included."""
 
     @model_validator(mode="after")
     def _one_plan(self) -> Self:

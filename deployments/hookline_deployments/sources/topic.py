@@ -18,8 +18,9 @@ class Topic(Source):
 
     type: Literal["kafka"]
     topic: Annotated[str, rule(re.compile(r"[\w.-]{1,249}", re.A).fullmatch, "is no topic's name")]
+    """It is read from its beginning."""
     id: Cel | None = None
-    """The delivery id, by which repeats are dropped. Default: the record's place."""
+    """CEL for the delivery id, by which repeats are dropped. By default the record's place."""
 
     @property
     def own_id(self) -> Expression | None:

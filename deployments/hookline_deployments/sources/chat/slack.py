@@ -20,6 +20,7 @@ _PASSING = (
 
 class SlackBot(Bot):
     api_url: ApiUrl = "https://slack.com/api"
+    """Where the provider's API is."""
 
     limit = 4000
 

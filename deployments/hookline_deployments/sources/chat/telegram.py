@@ -11,6 +11,7 @@ from hookline_deployments.sources.chat.base import Address, ApiUrl, Bot, Post, T
 
 class TelegramBot(Bot):
     api_url: ApiUrl = "https://api.telegram.org"
+    """Where the provider's API is."""
 
     limit = 4096
 
