@@ -1,0 +1,127 @@
+"""All that users write against, or that a release stores, as JSON documents."""
+
+import inspect
+import json
+from typing import get_args
+
+import msgspec
+
+from docs.reference.commands_page import commands
+from hookline import plugins
+from hookline.core.actions import Exchange
+from hookline.core.decisions import Question
+from hookline.core.deliveries import Delivery
+from hookline.core.events import Event
+from hookline.core.inbox import Item
+from hookline.core.letters import Message
+from hookline.core.snapshots import Snapshot
+from hookline.definitions.agents import Agent, Competency
+from hookline.definitions.pipelines import Pipeline
+from hookline.services.oidc import OidcSettings
+from hookline.services.pii.policy import PolicyFile
+from hookline.store.kafka.settings import KafkaSettings
+from hookline.store.store import StoreSettings
+from hookline.telemetry.logs import LogSettings
+from hookline_deployments.packages.lock import Lock
+from hookline_deployments.packages.manifest import Manifest
+from hookline_deployments.packages.registry import Index
+from hookline_deployments.schemas import FILES, json_schema
+from hookline_gateway.api.app import describe_api
+from hookline_gateway.gateway import GatewaySettings
+from hookline_runtime.journal import Entry
+from hookline_runtime.machine.tools.built_in import own_tools
+
+OTHER_FILES = {
+    "pipeline": Pipeline,
+    "agent": Agent,
+    "competency": Competency,
+    "pii-policy": PolicyFile,
+    "manifest": Manifest,
+    "lock": Lock,
+    "registry-index": Index,
+}
+SETTINGS = {
+    "HOOKLINE_": [StoreSettings, GatewaySettings, LogSettings],
+    "HOOKLINE_KAFKA_": [KafkaSettings],
+    "HOOKLINE_OIDC_": [OidcSettings],
+}
+RECORDS = {
+    "snapshot": Snapshot,
+    "event": Event,
+    "inbox": Item,
+    "outbox": Message,
+    "journal": Entry,
+    "question": Question,
+    "exchange": Exchange,
+    "delivery": Delivery,
+}
+
+
+def surface():
+    """By the name of its file, less `.json`. All but `openapi` are JSON Schemas."""
+    documents = {kind: json_schema(kind) for kind in FILES}
+    documents |= {kind: model.model_json_schema() for kind, model in OTHER_FILES.items()}
+    documents |= {
+        "openapi": describe_api().openapi(),
+        "commands": _object({name: _arguments(command) for name, command in commands()}),
+        "settings": _settings(),
+        "plugins": _object({name: _call(getattr(plugins, name)) for name in plugins.__all__}),
+        "tools": _tools(),
+        "records": _records(),
+    }
+    return json.loads(json.dumps(documents, default=str))
+
+
+def _object(properties, required=()):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def _arguments(command):
+    properties, required, place = {}, [], 0
+    for each in command.params:
+        is_option = each.param_type_name == "option"
+        place += not is_option
+        names = [*each.opts, *filter(None, [each.envvar])] if is_option else [f"argument {place}"]
+        shape = {"type": "boolean" if getattr(each, "is_flag", False) else "string"}
+        shape |= {"default": each.default} if each.default is not None else {}
+        words = [
+            word for word in get_args(each.type_descriptor.annotation) if isinstance(word, str)
+        ]
+        properties |= dict.fromkeys(names, shape | ({"enum": words} if words else {}))
+        required += names[:1] if each.required else []
+    return _object(properties, required)
+
+
+def _settings():
+    return _object(
+        {
+            prefix + name.upper(): {} if field.is_required() else {"default": field.default}
+            for prefix, models in SETTINGS.items()
+            for model in models
+            for name, field in model.model_fields.items()
+        }
+    )
+
+
+def _call(function):
+    if inspect.isclass(function) and issubclass(function, Exception):
+        return {}
+    properties, required = {}, []
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        name = each.name if each.kind is each.KEYWORD_ONLY else f"{each.name} (place {place})"
+        properties[name] = {} if each.default is each.empty else {"default": each.default}
+        required += [name] if each.default is each.empty else []
+    return _object(properties, required)
+
+
+def _tools():
+    schemas = {tool.name: tool.parameters for tool in own_tools({})}
+    shared = {
+        name: each for tool in schemas.values() for name, each in tool.get("$defs", {}).items()
+    }
+    return _object(schemas) | {"$defs": shared}
+
+
+def _records():
+    schemas, definitions = msgspec.json.schema_components(RECORDS.values())
+    return _object(dict(zip(RECORDS, schemas, strict=True))) | {"$defs": definitions}
