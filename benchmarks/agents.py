@@ -11,7 +11,7 @@ from benchmarks import orders
 from benchmarks.load import CONTENT_LENGTH
 from benchmarks.servers import Backends
 from benchmarks.setting import Memory, publish, send, start
-from hookline_cli.http import allow_many_sockets
+from hookline_cli.serving.http import allow_many_sockets
 from tests.support.files import config, deployment, flow
 from tests.support.postgres import free_port
 from tests.support.processes import write_files

@@ -9,7 +9,7 @@ from benchmarks import orders
 from benchmarks.load import RunFailed
 from benchmarks.servers import Backends
 from benchmarks.setting import ENVIRONMENT, megabytes, send, start
-from hookline_deployments.directories import read_directory
+from hookline_deployments.versions.directories import read_directory
 from tests.support.api import Api
 from tests.support.files import advance, flow
 from tests.support.postgres import Postgres

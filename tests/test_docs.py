@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from hookline_deployments.cases.finding import problems_in_cases
-from hookline_deployments.version import read_version, version_of
+from hookline_deployments.versions.version import read_version, version_of
 from tests.support.processes import hookline, write_files
 
 ROOT = Path(__file__).parent.parent

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from hookline.core.errors import Conflict
-from hookline_cli import trees
 from hookline_cli.client import Client, Refused
-from hookline_cli.trees import Progress
+from hookline_cli.terminal import trees
+from hookline_cli.terminal.trees import Progress
 
 REDRAW_SECONDS = 0.5
 LIVE_LINES = 5

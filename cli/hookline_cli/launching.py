@@ -11,7 +11,7 @@ from hookline.core.errors import Invalid, Unreadable
 from hookline.core.launches import OWN_LOOP
 from hookline_cli.client import Client
 from hookline_cli.following import attend
-from hookline_cli.output import print_json
+from hookline_cli.terminal.output import print_json
 
 
 def _option(help: str, *names: str, **more: Any) -> Any:
@@ -49,7 +49,7 @@ def is_path(ref: str) -> bool:
 def script_of(ref: str, directory: Path, within: Path | None = None) -> dict[str, Any]:
     """What stands for a name or a path in the body of a start."""
     from hookline.definitions.script_files import BadScript, read_script
-    from hookline_deployments.script_paths import read_file, read_within
+    from hookline_deployments.versions.script_paths import read_file, read_within
 
     path = Path(ref) if is_path(ref) else directory / "workflows" / f"{ref}.mjs"
     if not is_path(ref) and (path.with_suffix("").is_dir() or not path.is_file()):
@@ -64,7 +64,7 @@ def script_of(ref: str, directory: Path, within: Path | None = None) -> dict[str
 
 def options_of(args: str | None, file: Path | None, **given: int | str | None) -> dict[str, Any]:
     from hookline.core.values import clean_text, parse_json
-    from hookline_deployments.script_paths import read_file
+    from hookline_deployments.versions.script_paths import read_file
 
     body: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if (text := read_file(file, limit=25_000_000) if file else args) is not None:

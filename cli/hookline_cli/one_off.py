@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from hookline.core.snapshots import AT_REST
+from hookline.process.tasks import in_background
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
-from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.local import Variables, local_user
 from hookline_cli.wiring import open_store
-from hookline_deployments.calls import Call
-from hookline_deployments.catalog import Catalog
-from hookline_deployments.checks import models_within
-from hookline_deployments.directories import read_directory
-from hookline_deployments.secret_checks import check_model_keys
-from hookline_deployments.toolbox import Toolbox
+from hookline_deployments.checks.environment import models_within
+from hookline_deployments.checks.secrets import check_model_keys
+from hookline_deployments.connections.toolbox import Toolbox
+from hookline_deployments.routing.calls import Call
+from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.directories import read_directory
 from hookline_gateway.api.views import Session
-from hookline_runtime.outside import Outside
+from hookline_runtime.performing.outside import Outside
 from hookline_runtime.privacy.shield import scratch_privacy
 from hookline_runtime.runtime import Runtime
 

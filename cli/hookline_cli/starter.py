@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from hookline.core.errors import Conflict, Invalid
-from hookline_deployments.schemas import json_schema
+from hookline_deployments.versions.schemas import json_schema
 
 _SOURCE = Path(__file__).with_name("example")
 _YAML_FILES = {

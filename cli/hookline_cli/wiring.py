@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import hookline_migrations
-from hookline.store.settings import read_settings
+from hookline.process.settings import read_settings
 from hookline.store.store import Store, StoreSettings
 
 

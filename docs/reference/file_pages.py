@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from docs.reference.markdown import Schema, anchor, default_of, in_words, name_of, page, table
-from hookline_deployments.schemas import FILES
+from hookline_deployments.versions.schemas import FILES
 
 TITLES = {
     "hookline": ("hookline.yaml", "[Environments](../environments.md)"),

@@ -6,7 +6,7 @@ from pathlib import Path
 from docs.reference.api_page import api_page
 from docs.reference.commands_page import commands_page
 from docs.reference.file_pages import TITLES, file_page
-from hookline_deployments.schemas import FILES, json_schema
+from hookline_deployments.versions.schemas import FILES, json_schema
 from hookline_gateway.api.app import describe_api
 
 ROOT = Path(__file__).parent.parent.parent

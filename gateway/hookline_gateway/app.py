@@ -8,9 +8,13 @@ from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hookline_gateway import account, buttons, console, decide, hooks, problems, shares
+from hookline_gateway import console, shares
+from hookline_gateway.auth import account
+from hookline_gateway.decisions import buttons, page
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.mcp.route import McpRoute
+from hookline_gateway.sources import hooks
+from hookline_gateway.web import problems
 
 
 class _LazyApi:
@@ -33,9 +37,9 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
     routes = [
         Route(hook, partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route(f"{hook}/", partial(hooks.receive, gateway), methods=hooks.METHODS),
-        Route("/decide/{token}", partial(decide.page, gateway), methods=["GET", "POST"]),
-        Route("/decide/{token}/evidence/{index:int}", partial(decide.download, gateway)),
-        Route("/decide/{token}/sign-in", partial(decide.begin_sign_in, gateway)),
+        Route("/decide/{token}", partial(page.show, gateway), methods=["GET", "POST"]),
+        Route("/decide/{token}/evidence/{index:int}", partial(page.download, gateway)),
+        Route("/decide/{token}/sign-in", partial(page.begin_sign_in, gateway)),
         Route("/channels/{env}/{name}", partial(buttons.press, gateway), methods=["POST"]),
         Route("/files/{token}", partial(shares.download, gateway)),
         *account.routes(gateway),

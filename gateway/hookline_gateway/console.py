@@ -9,8 +9,9 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from hookline.core.errors import NotFound
-from hookline_gateway import pages, passes
+from hookline_gateway.auth import passes
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.web import pages
 
 BUNDLE = Path(__file__).with_name("static")
 

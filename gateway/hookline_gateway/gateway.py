@@ -10,16 +10,16 @@ from pydantic import BaseModel, BeforeValidator, SecretStr
 from hookline.core import clock
 from hookline.core.actions import ToolSpec
 from hookline.definitions.bundles import Bundle
+from hookline.definitions.reading.strict import rule
 from hookline.definitions.signatures import is_url
-from hookline.definitions.strict import rule
 from hookline.services.pii.policy import Policy
+from hookline.store.intake.stream import Stream
 from hookline.store.store import Store
-from hookline.store.stream import Stream
-from hookline_deployments.catalog import Catalog
+from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
-from hookline_deployments.toolbox import Toolbox
-from hookline_gateway.failures import Failures
-from hookline_gateway.provider import Provider
+from hookline_deployments.versions.catalog import Catalog
+from hookline_gateway.auth.guesses import Failures
+from hookline_gateway.auth.oidc import Provider
 
 
 def _read_networks(text: str) -> list[str]:

@@ -6,13 +6,13 @@ from uuid import UUID, uuid5
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from hookline.definitions import paths, tool_names
 from hookline.definitions.bundles import Bundle
-from hookline.definitions.folders import Folder
-from hookline.definitions.grants import MountEntry, ToolEntry
-from hookline.definitions.problems import Report, did_you_mean, suggest
+from hookline.definitions.governance import paths, tool_names
+from hookline.definitions.governance.grants import MountEntry, ToolEntry
+from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import Report, did_you_mean, suggest
+from hookline.definitions.reading.strict import NonBlank, Positive, Strict, load, one_or_many
 from hookline.definitions.skills import Skill, read_markdown
-from hookline.definitions.strict import NonBlank, Positive, Strict, load, one_or_many
 from hookline.definitions.workflow import DEFAULT_MODEL, MANUAL, Workflow
 
 STATE = "agent"

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hookline.definitions import paths
 from hookline.definitions.checks.resources import check_resources
 from hookline.definitions.checks.states import check_states
 from hookline.definitions.checks.tools import check_tools
-from hookline.definitions.documents import read_document
-from hookline.definitions.folders import Folder
+from hookline.definitions.governance import paths
 from hookline.definitions.pipelines import Pipeline
-from hookline.definitions.problems import KeyPath, Report, suggest
+from hookline.definitions.reading.documents import read_document
+from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import KeyPath, Report, suggest
+from hookline.definitions.reading.strict import load
 from hookline.definitions.script_files import BadScript, ScriptFile, read_script
 from hookline.definitions.skills import FRONTMATTER, Skill
-from hookline.definitions.strict import load
 from hookline.definitions.workflow import MANUAL, Workflow
 
 SCRIPT_STATE = "script"

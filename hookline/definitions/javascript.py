@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import quickjs
 
-from hookline.definitions.problems import Position
+from hookline.definitions.reading.problems import Position
 
 MAX_SCRIPT_BYTES = 1_000_000
 

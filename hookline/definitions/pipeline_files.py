@@ -5,8 +5,7 @@ from typing import Any
 
 from hookline.definitions import agents
 from hookline.definitions.bundles import Bundle
-from hookline.definitions.documents import Keys, read_json_document
-from hookline.definitions.folders import Folder
+from hookline.definitions.governance.tool_names import DELEGATION_PREFIX
 from hookline.definitions.pipelines import (
     ERROR_MODES,
     INPUT,
@@ -18,9 +17,10 @@ from hookline.definitions.pipelines import (
     Step,
     parameters_of,
 )
-from hookline.definitions.problems import KeyPath, Report, closest, did_you_mean, suggest
-from hookline.definitions.strict import load
-from hookline.definitions.tool_names import DELEGATION_PREFIX
+from hookline.definitions.reading.documents import Keys, read_json_document
+from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import KeyPath, Report, closest, did_you_mean, suggest
+from hookline.definitions.reading.strict import load
 from hookline.definitions.workflow import MANUAL, Workflow
 
 _PASSED_OVER = ("name", "id", "created_at")

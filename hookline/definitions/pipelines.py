@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, PlainValidator
 
 from hookline.core.values import excerpt, to_json
-from hookline.definitions.problems import suggest
-from hookline.definitions.strict import NonBlank, Strict, rule
+from hookline.definitions.reading.problems import suggest
+from hookline.definitions.reading.strict import NonBlank, Strict, rule
 
 INPUT = "input"
 PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")

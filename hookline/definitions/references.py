@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from hookline.core.values import as_text, excerpt
-from hookline.definitions.strict import VARIABLE
+from hookline.definitions.reading.strict import VARIABLE
 
 # An unclosed reference matches too, or a run of them would be scanned once from each.
 _REFERENCE = re.compile(r"(\$?)\$\{\{([^}]*)(\}\})?")

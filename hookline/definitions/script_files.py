@@ -11,7 +11,7 @@ from hookline.core.errors import Invalid, Unreadable
 from hookline.core.launches import Phase
 from hookline.core.values import excerpt, parse_json
 from hookline.definitions.javascript import MAX_SCRIPT_BYTES
-from hookline.definitions.problems import Position, Problem
+from hookline.definitions.reading.problems import Position, Problem
 
 SUFFIXES = (".mjs", ".js")
 MAX_PHASES = 200

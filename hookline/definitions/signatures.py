@@ -13,9 +13,9 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from hookline.core import clock
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 from hookline.definitions.javascript import is_regex
-from hookline.definitions.strict import Count, Strict, VariableName, rule, short_form
+from hookline.definitions.reading.strict import Count, Strict, VariableName, rule, short_form
 
 Type = Literal[
     "string", "integer", "number", "boolean", "date", "date-time", "object", "array", "file"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hookline.definitions.documents import Keys, read_document
-from hookline.definitions.folders import Folder
-from hookline.definitions.paths import SKILLS
+from hookline.definitions.governance.paths import SKILLS
+from hookline.definitions.reading.documents import Keys, read_document
+from hookline.definitions.reading.folders import Folder
 
 FRONTMATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
 

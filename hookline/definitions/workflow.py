@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_v
 from hookline.core.scripts import Limits
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.values import as_text
-from hookline.definitions.grants import (
+from hookline.definitions.governance.grants import (
     StateMounts,
     StateSkills,
     StateTools,
@@ -19,10 +19,8 @@ from hookline.definitions.grants import (
     WorkflowSkills,
     WorkflowTools,
 )
-from hookline.definitions.problems import did_you_mean
-from hookline.definitions.references import DottedPath, Template, check_path
-from hookline.definitions.signatures import Parameter, Signature
-from hookline.definitions.strict import (
+from hookline.definitions.reading.problems import did_you_mean
+from hookline.definitions.reading.strict import (
     Count,
     NonBlank,
     Positive,
@@ -32,6 +30,8 @@ from hookline.definitions.strict import (
     one_or_many,
     rule,
 )
+from hookline.definitions.references import DottedPath, Template, check_path
+from hookline.definitions.signatures import Parameter, Signature
 
 MANUAL = "manual"
 DEFAULT_MODEL = "default"

@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, SecretStr
 
 from hookline.core import clock
 from hookline.core.access import ROLES, Role
+from hookline.definitions.reading.strict import SLUG, rule
 from hookline.definitions.signatures import is_url
-from hookline.definitions.strict import SLUG, rule
 from hookline.services.owners import is_address
 
 PREFIX = "HOOKLINE_OIDC_"

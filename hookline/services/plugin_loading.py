@@ -12,7 +12,7 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from hookline.core.errors import Invalid
-from hookline.definitions import tool_names
+from hookline.definitions.governance import tool_names
 from hookline.plugins import Context, _Declaration
 
 GROUP = "hookline.plugins"

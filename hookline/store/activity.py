@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, bindparam, case, cast, func, literal_column, select
 
-from hookline.store.budgets import PER_DOLLAR
-from hookline.store.database import Database
+from hookline.store.sessions.budgets import PER_DOLLAR
+from hookline.store.sql.database import Database
 from hookline.store.tables import deliveries, sessions
 
 _SINCE, _STEP = bindparam("since", type_=BigInteger), bindparam("step", type_=BigInteger)

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from hookline.core import clock
 from hookline.core.errors import Unavailable
 from hookline.core.snapshots import Status
-from hookline.store.database import Database
+from hookline.store.sql.database import Database
 from hookline.store.tables import (
     announcements,
     awaited,

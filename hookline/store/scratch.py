@@ -11,9 +11,10 @@ from hookline.core.decisions import Decision, Vote
 from hookline.core.family import Report, line_of
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
-from hookline.store import codecs, inboxes
-from hookline.store.decisions import change
-from hookline.store.sessions import FAMILY
+from hookline.store.sessions import inboxes
+from hookline.store.sessions.decisions import change
+from hookline.store.sessions.sessions import FAMILY
+from hookline.store.sql import codecs
 from hookline.store.store import Store, StoreSettings
 from hookline.store.tables import metadata, sessions
 

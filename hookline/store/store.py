@@ -6,36 +6,36 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, SecretStr
 
 from hookline.core import clock
-from hookline.store import dialects
+from hookline.store.access.audit import Audit
+from hookline.store.access.keys import Keys
+from hookline.store.access.sign_ins import SignIns
 from hookline.store.activity import Activity
-from hookline.store.admission import Admission
-from hookline.store.admission_states import AdmissionStates
-from hookline.store.announcements import Announcements
-from hookline.store.audit import Audit
-from hookline.store.budgets import Budgets
-from hookline.store.database import Database
-from hookline.store.decisions import Decisions
-from hookline.store.deliveries import Deliveries
-from hookline.store.draft_files import DraftFiles
-from hookline.store.evaluations import Evaluations
-from hookline.store.keys import Keys
-from hookline.store.lanes import Lanes
-from hookline.store.leases import Leases
-from hookline.store.links import Links
-from hookline.store.lookout import keep_lookout
-from hookline.store.outbox import Outbox
-from hookline.store.refusals import Refusals
-from hookline.store.replies import Replies
+from hookline.store.deliveries.log import Deliveries
+from hookline.store.deliveries.refusals import Refusals
+from hookline.store.deliveries.schedules import Schedules
+from hookline.store.environments.admission_states import AdmissionStates
+from hookline.store.environments.draft_files import DraftFiles
+from hookline.store.environments.evaluations import Evaluations
+from hookline.store.environments.versions import Versions
+from hookline.store.hints.lookout import keep_lookout
+from hookline.store.hints.signals import Signals
+from hookline.store.intake.admission import Admission
+from hookline.store.intake.lanes import Lanes
+from hookline.store.intake.set_aside import SetAside
+from hookline.store.outbox.announcements import Announcements
+from hookline.store.outbox.letters import Outbox
+from hookline.store.outbox.replies import Replies
 from hookline.store.retention import Retention, parse_retention
-from hookline.store.schedules import Schedules
-from hookline.store.sessions import Sessions
-from hookline.store.set_aside import SetAside
-from hookline.store.shares import Shares
-from hookline.store.sign_ins import SignIns
-from hookline.store.signals import Signals
-from hookline.store.stories import Stories
-from hookline.store.tokens import Tokens
-from hookline.store.versions import Versions
+from hookline.store.sessions.budgets import Budgets
+from hookline.store.sessions.decisions import Decisions
+from hookline.store.sessions.leases import Leases
+from hookline.store.sessions.links import Links
+from hookline.store.sessions.sessions import Sessions
+from hookline.store.sessions.shares import Shares
+from hookline.store.sessions.stories import Stories
+from hookline.store.sessions.tokens import Tokens
+from hookline.store.sql import dialects
+from hookline.store.sql.database import Database
 
 
 class StoreSettings(BaseModel):

@@ -5,7 +5,7 @@ from typing import Any
 from hookline.core.deliveries import Firing
 from hookline.core.sessions import Session
 from hookline.core.values import renamed
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 
 
 def attach_files(session: Session, firing: Firing) -> dict[str, Any]:

@@ -15,20 +15,20 @@ from hookline.core.family import Report
 from hookline.core.inbox import DROPS, Act, Answer, Cancel, Input
 from hookline.core.sessions import Changes, Session
 from hookline.core.snapshots import File, OpenStep, Status
-from hookline.store import codecs
-from hookline.store.leases import Claim, Lessee
+from hookline.store.sessions.leases import Claim, Lessee
+from hookline.store.sql import codecs
 from hookline.telemetry import metrics, traces
-from hookline_deployments.version import Version
-from hookline_runtime.children import Children, pass_on, report_to_parent
-from hookline_runtime.dispatches import order_endings
-from hookline_runtime.holdups import Holdups
-from hookline_runtime.journal import Acted, Diverged, Interrupted, Journal, Suspended
+from hookline_deployments.versions.version import Version
+from hookline_runtime.chat_replies import follow_thread, is_intruder, order_replies
+from hookline_runtime.final_letters import order_endings
 from hookline_runtime.machine.program import unchecked_answer
-from hookline_runtime.performer import Performer
+from hookline_runtime.performing.children import Children, pass_on, report_to_parent
+from hookline_runtime.performing.holdups import Holdups
+from hookline_runtime.performing.journal import Acted, Diverged, Interrupted, Journal, Suspended
+from hookline_runtime.performing.performer import Performer
+from hookline_runtime.performing.script_performer import ScriptPerformer
 from hookline_runtime.programs import Program, program_for
-from hookline_runtime.script_performer import ScriptPerformer
-from hookline_runtime.services import Services
-from hookline_runtime.threads import follow_thread, is_intruder, order_replies
+from hookline_runtime.resources import Services
 
 _PARKS = (Waiting, DecisionOpened)
 

@@ -6,7 +6,7 @@ from typing import Protocol
 from hookline.core.inbox import Act, Item
 from hookline.core.launches import HARNESS_PREFIX
 from hookline.core.sessions import Session
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 from hookline_runtime.effects import Effects
 from hookline_runtime.harness import program as harness
 from hookline_runtime.machine.context import Context

@@ -11,15 +11,15 @@ from hookline.core import clock
 from hookline.core.errors import Unavailable
 from hookline.core.ids import random_id
 from hookline.services.sandbox.runs import Sandbox
-from hookline.store.leases import Claim
+from hookline.store.sessions.leases import Claim
 from hookline.store.store import Store
 from hookline.telemetry import metrics
-from hookline_deployments.catalog import Catalog
+from hookline_deployments.versions.catalog import Catalog
 from hookline_runtime.driver import Driver
 from hookline_runtime.models.client import Models
-from hookline_runtime.outside import Outside
+from hookline_runtime.performing.outside import Outside
 from hookline_runtime.privacy.shield import Privacy
-from hookline_runtime.services import Services
+from hookline_runtime.resources import Services
 from hookline_runtime.staging import Staging
 
 CAPACITY = 2500

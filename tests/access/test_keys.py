@@ -9,7 +9,7 @@ from starlette.requests import Request
 
 from hookline.core import clock
 from hookline.core.errors import TooOften
-from hookline_gateway import failures
+from hookline_gateway.auth import guesses
 from tests.support.api import Api
 from tests.support.files import ENDINGS, TRIVIAL, flow, review
 from tests.support.marks import on_both_databases, on_sqlite
@@ -116,7 +116,7 @@ def test_a_body_that_ends_after_the_revocation_starts_nothing(api):
 def test_wrong_keys_are_limited_by_address_and_lock_no_valid_key_out(api):
     api.publish(TRIVIAL)
     # Only the last is the proxy's word. A client can write those before it.
-    sent = [{"x-forwarded-for": f"192.0.2.{n}, 198.51.100.7"} for n in range(failures.ALLOWED + 1)]
+    sent = [{"x-forwarded-for": f"192.0.2.{n}, 198.51.100.7"} for n in range(guesses.ALLOWED + 1)]
     wrong = {"authorization": "Bearer wrong"}
 
     *first, last = (api.request("GET", "/sessions", wrong | each) for each in sent)
@@ -128,9 +128,9 @@ def test_wrong_keys_are_limited_by_address_and_lock_no_valid_key_out(api):
 
 
 def test_failures_count_by_network_are_forgotten_and_take_bounded_memory(monkeypatch):
-    monkeypatch.setattr(failures, "ALLOWED", 1)
-    monkeypatch.setattr(failures, "MAX_ADDRESSES", 3)
-    counted = failures.Failures()
+    monkeypatch.setattr(guesses, "ALLOWED", 1)
+    monkeypatch.setattr(guesses, "MAX_ADDRESSES", 3)
+    counted = guesses.Failures()
 
     def is_limited(address):
         try:
@@ -142,8 +142,8 @@ def test_failures_count_by_network_are_forgotten_and_take_bounded_memory(monkeyp
     assert [*map(is_limited, ["2001:db8::1", "2001:db8::2"])] == [False, True]
     assert [*map(is_limited, ["192.0.2.1", "::ffff:192.0.2.1"])] == [False, True]
     assert not any(map(is_limited, ["::ffff:192.0.2.2", "no address", "2001:db8::1"]))
-    later = time.monotonic() + failures.WINDOW_SECONDS
-    monkeypatch.setattr(failures.time, "monotonic", lambda: later)
+    later = time.monotonic() + guesses.WINDOW_SECONDS
+    monkeypatch.setattr(guesses.time, "monotonic", lambda: later)
     assert not is_limited("2001:db8::1")
 
 

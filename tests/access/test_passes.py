@@ -3,7 +3,7 @@
 import re
 
 from hookline.core import clock
-from hookline_gateway import passes
+from hookline_gateway.auth import passes
 from tests.support.files import TRIVIAL
 from tests.support.marks import on_sqlite
 from tests.support.processes import API_KEY

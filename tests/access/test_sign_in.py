@@ -10,9 +10,9 @@ import pytest
 from joserfc.jwk import RSAKey
 
 from hookline.core.errors import Invalid
+from hookline.process.settings import read_settings
 from hookline.services import oidc
-from hookline.store.settings import read_settings
-from hookline_gateway import failures
+from hookline_gateway.auth import guesses
 from tests.support.api import Api
 from tests.support.browsers import chromium
 from tests.support.cluster import ready
@@ -189,7 +189,7 @@ def test_the_place_to_return_to_is_on_this_server(http):
 def test_failed_sign_ins_are_limited_and_lock_nobody_out(http, idp):
     http.headers["x-forwarded-for"] = "198.51.100.20"
 
-    *first, last = (http.get("/auth/callback") for _ in range(failures.ALLOWED + 1))
+    *first, last = (http.get("/auth/callback") for _ in range(guesses.ALLOWED + 1))
 
     assert ({each.status_code for each in first}, last.status_code) == ({401}, 429)
     assert int(last.headers["retry-after"]) > 0

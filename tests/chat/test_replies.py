@@ -2,8 +2,8 @@
 
 import threading
 
+from hookline_runtime.chat_replies import APOLOGY
 from hookline_runtime.machine.replies import STILL_WAITING
-from hookline_runtime.threads import APOLOGY
 from tests.chat.support import APPROVAL, ECHO, say, settled, tell
 from tests.support.files import allow, flow
 from tests.support.marks import on_sqlite

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from hookline.store.tasks import audibly
+from hookline.process.tasks import audibly
 
 
 def test_work_that_fails_while_it_is_being_stopped_still_stops():

@@ -5,7 +5,7 @@ import json
 
 from hookline.core.actions import Asker, ToolUse
 from hookline.services.secrets import Secrets
-from hookline_deployments.toolbox import Toolbox
+from hookline_deployments.connections.toolbox import Toolbox
 from tests.definitions.support import CONFIG, MODELS, read
 
 ASKER = Asker("default", "main", "ses_1", "start")

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from hookline.core.actions import ActionFailed
 from hookline.core.errors import Invalid
-from hookline.services.addresses import is_public, literal, may_reach, parse_allowed
-from hookline.services.transport import is_under
-from hookline.services.urls import resolve
+from hookline.services.http.addresses import is_public, literal, may_reach, parse_allowed
+from hookline.services.http.transport import is_under
+from hookline.services.http.urls import resolve
 from tests.definitions.support import SEEDED
 
 BASE = "https://api.example.com/v1"

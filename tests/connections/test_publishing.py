@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from hookline.services.secrets import Secrets
-from hookline_deployments.secret_checks import check_secrets
+from hookline_deployments.checks.secrets import check_secrets
 from tests.connections.support import BEARER, files_of, http
 from tests.connections.test_credentials import APP, oauth2
 from tests.definitions.support import WORKFLOW, machine, read, said

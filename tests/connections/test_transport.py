@@ -10,9 +10,9 @@ import pytest
 import trustme
 
 from hookline.core.actions import ActionFailed
-from hookline.services.addresses import parse_allowed
-from hookline.services.http import Call, send
-from hookline.services.transport import GuardedTransport, Network
+from hookline.services.http.addresses import parse_allowed
+from hookline.services.http.client import Call, send
+from hookline.services.http.transport import GuardedTransport, Network
 from tests.support.http_server import RecordingServer
 
 pytestmark = pytest.mark.anyio

@@ -7,7 +7,7 @@ from textwrap import dedent
 from hypothesis import HealthCheck, settings
 from ruamel.yaml import YAML
 
-from hookline_deployments.version import read_version, version_of
+from hookline_deployments.versions.version import read_version, version_of
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "cli/hookline_cli/example"

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookline.core.errors import Invalid, TooLarge
-from hookline_deployments.directories import MAX_BYTES, read_directory
-from hookline_deployments.version import read_version, version_of
+from hookline_deployments.versions.directories import MAX_BYTES, read_directory
+from hookline_deployments.versions.version import read_version, version_of
 from tests.definitions.samples import EVERYTHING
 from tests.definitions.support import EXAMPLE, SEEDED, WORKFLOW, encode, errors, parse, read, said
 

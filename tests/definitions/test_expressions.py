@@ -7,7 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookline_deployments.expressions import NAMES, EvaluationError, Expression, MissingField
+from hookline_deployments.routing.expressions import (
+    NAMES,
+    EvaluationError,
+    Expression,
+    MissingField,
+)
 from tests.definitions.support import SEEDED
 
 BODY = {"total": 12, "none": None, "text": "NOT_FOUND: a", "rows": [{"n": 1}, {"n": 2.5}]}

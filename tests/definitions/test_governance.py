@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookline.definitions.governance import is_free, is_offered, judge
-from hookline.definitions.scopes import Scope
+from hookline.definitions.governance.judge import is_free, is_offered, judge
+from hookline.definitions.governance.scopes import Scope
 from hookline.definitions.workflow import Workflow
 from tests.definitions.support import SEEDED, machine
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 from tests.definitions.support import SEEDED
 
 

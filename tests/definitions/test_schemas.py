@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from hookline_deployments.schemas import FILES
+from hookline_deployments.versions.schemas import FILES
 from tests.definitions import samples
 from tests.definitions.support import EXAMPLE, ROOT, parse
 

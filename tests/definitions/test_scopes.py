@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookline.definitions.governance import connection_of, judge
-from hookline.definitions.scopes import Above, Scope
+from hookline.definitions.governance.judge import connection_of, judge
+from hookline.definitions.governance.scopes import Above, Scope
 from hookline.definitions.workflow import Workflow
 from tests.definitions.support import SEEDED, machine
 

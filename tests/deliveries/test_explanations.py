@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from hookline.store import refusals
+from hookline.store.deliveries import refusals
 from tests.support.api import SECRET, signed
 from tests.support.files import ENDINGS, TRIVIAL, deployment, flow, review
 from tests.support.marks import on_both_databases, on_sqlite

@@ -9,7 +9,7 @@ from hookline.core import clock
 from hookline.core.deliveries import Delivery, Firing, Request, Verdict
 from hookline.core.inbox import Cancel
 from hookline.store import tables
-from hookline.store.refusals import Sample
+from hookline.store.deliveries.refusals import Sample
 from hookline.store.retention import sessions as purging
 from tests.support.files import ENDINGS, deployment, flow, review
 from tests.support.processes import hookline

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import httpx2
 import pytest
 
-from hookline_deployments.directories import read_directory
+from hookline_deployments.versions.directories import read_directory
 from tests.deploy.support import ROOT, Kubelet, container_of, find, of_kind, on_loopback, render
 from tests.support.api import SECRET, Api
 from tests.support.files import TRIVIAL, config, deployment

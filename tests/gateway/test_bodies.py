@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.core.values import to_json
-from hookline_deployments.bodies import read_body
+from hookline_deployments.bodies.reading import read_body
 from tests.support.files import deployment, flow, store
 
 ECHO = flow({"only": {"run": store("{ seen: variables.given }")}}) | deployment(

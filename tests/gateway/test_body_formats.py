@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.core.values import to_json
-from hookline.definitions import paths
-from hookline_deployments.bodies import read_body, read_content
+from hookline.definitions.governance import paths
+from hookline_deployments.bodies.reading import read_body, read_content
 from tests.gateway.test_bodies import ECHO
 from tests.support.files import allow, deployment, flow, store
 from tests.support.marks import on_sqlite

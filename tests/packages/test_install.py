@@ -15,13 +15,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hookline.core.errors import Invalid
 from hookline.definitions.agents import id_of
-from hookline_deployments.directories import read_directory
 from hookline_deployments.packages import transaction
 from hookline_deployments.packages.install import install
 from hookline_deployments.packages.manifest import Need
 from hookline_deployments.packages.registry import Catalog
 from hookline_deployments.packages.signing import public_of
-from hookline_deployments.version import read_version, version_of
+from hookline_deployments.versions.directories import read_directory
+from hookline_deployments.versions.version import read_version, version_of
 from tests.scripts.support import META
 from tests.support.packages import agent, files_of, markdown, ok, pipeline, refused, skill, tree
 from tests.support.processes import hookline, write_files

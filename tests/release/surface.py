@@ -25,11 +25,11 @@ from hookline.telemetry.logs import LogSettings
 from hookline_deployments.packages.lock import Lock
 from hookline_deployments.packages.manifest import Manifest
 from hookline_deployments.packages.registry import Index
-from hookline_deployments.schemas import FILES, json_schema
+from hookline_deployments.versions.schemas import FILES, json_schema
 from hookline_gateway.api.app import describe_api
 from hookline_gateway.gateway import GatewaySettings
-from hookline_runtime.journal import Entry
 from hookline_runtime.machine.tools.built_in import own_tools
+from hookline_runtime.performing.journal import Entry
 
 OTHER_FILES = {
     "pipeline": Pipeline,

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookline.definitions.script_files import BadScript, read_script
-from hookline_deployments.version import read_version, version_of
+from hookline_deployments.versions.version import read_version, version_of
 from hookline_runtime.script.schemas import read_reply
 from tests.scripts.support import META
 from tests.support.files import TRIVIAL, config

@@ -10,8 +10,8 @@ from sqlalchemy import select
 import hookline_migrations
 from hookline.core.snapshots import Snapshot, Usage
 from hookline.core.values import to_json
-from hookline.store.bulk import insert_rows
-from hookline.store.pages import Window
+from hookline.store.sql.bulk import insert_rows
+from hookline.store.sql.pages import Window
 from hookline.store.store import Store, StoreSettings
 from hookline.store.tables import environments, sessions, versions
 

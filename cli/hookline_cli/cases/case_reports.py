@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hookline.core.trails import in_words
-from hookline_cli.output import cell, dollars
+from hookline_cli.terminal.output import cell, dollars
 from hookline_deployments.cases.results import Attempt, CaseResult, Order
 
 LINE = 2500

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from hookline_cli.cases.case_reports import LINE, failures
-from hookline_cli.output import cell
+from hookline_cli.terminal.output import cell
 from hookline_deployments.cases.results import CaseResult
 
 

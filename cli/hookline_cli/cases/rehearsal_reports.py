@@ -6,9 +6,9 @@ from itertools import groupby
 
 from hookline.core import clock
 from hookline.core.trails import in_words
-from hookline_cli.output import cell, counted, dollars, print_json
-from hookline_deployments.rehearsal import KINDS, Difference, Rehearsal
-from hookline_runtime.cases.reruns import Rerun, Side
+from hookline_cli.terminal.output import cell, counted, dollars, print_json
+from hookline_deployments.routing.rehearsal import KINDS, Difference, Rehearsal
+from hookline_runtime.cases.rehearsal import Rerun, Side
 
 LINE = 600
 

@@ -16,12 +16,12 @@ from hookline.core.stories import Arrived, Input, Story
 from hookline.core.values import to_json
 from hookline.services.pii.policy import POLICY
 from hookline.services.secrets import Secrets
-from hookline.store.versions import StoredVersion
+from hookline.store.environments.versions import StoredVersion
 from hookline_cli.cases.running import showing_progress
 from hookline_cli.client import Client, Refused
-from hookline_deployments.rehearsal import Rehearsal, reroute
-from hookline_deployments.version import Version, read_version
-from hookline_runtime.cases.reruns import Rerun, rerun
+from hookline_deployments.routing.rehearsal import Rehearsal, reroute
+from hookline_deployments.versions.version import Version, read_version
+from hookline_runtime.cases.rehearsal import Rerun, rerun
 
 
 class _Page(Struct):

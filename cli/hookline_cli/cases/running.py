@@ -12,11 +12,11 @@ from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.cases import case_reports
 from hookline_cli.cases.junit import as_junit
 from hookline_cli.local import Variables, write_or_remove
-from hookline_cli.output import cell, print_json
+from hookline_cli.terminal.output import cell, print_json
 from hookline_deployments.cases.finding import chosen_cases
 from hookline_deployments.cases.results import Order
-from hookline_deployments.directories import read_directory
-from hookline_deployments.version import Version, read_version, version_of
+from hookline_deployments.versions.directories import read_directory
+from hookline_deployments.versions.version import Version, read_version, version_of
 from hookline_runtime.cases.runner import Recorder, Runner
 
 

@@ -13,7 +13,7 @@ from hookline.core import clock
 from hookline.core.access import Action, Via
 from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import Record, fields, print_list
+from hookline_cli.terminal.output import Record, fields, print_list
 
 app = typer.Typer(name="audit", help="See who did what, and when.", no_args_is_help=True)
 

@@ -7,7 +7,7 @@ import typer
 
 from hookline_cli import options
 from hookline_cli.commands.package import Registries, Trusted, registries
-from hookline_cli.output import print_json, print_list
+from hookline_cli.terminal.output import print_json, print_list
 
 app = typer.Typer(name="catalog", help="Install packages from registries.", no_args_is_help=True)
 

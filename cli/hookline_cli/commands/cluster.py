@@ -18,7 +18,7 @@ def serve(
     data: options.Data = None,
 ) -> None:
     """Run one gateway or one runtime. Any number of each can share a database."""
-    from hookline_cli import cluster
+    from hookline_cli.serving import cluster
 
     if port is None:
         port = options.PORT if role == "gateway" else options.PORT + 1
@@ -27,14 +27,14 @@ def serve(
 
 def migrate(data: options.Data = None) -> None:
     """Bring the database's schema up to date. Several of these can run at once."""
-    from hookline_cli import cluster
+    from hookline_cli.serving import cluster
 
     loop.run(cluster.migrate(*_storage(data)))
 
 
 def readmit(data: options.Data = None) -> None:
     """Try again the records from Kafka that the database refused."""
-    from hookline_cli import cluster
+    from hookline_cli.serving import cluster
 
     raise typer.Exit(0 if loop.run(cluster.readmit(*_storage(data))) else 1)
 

@@ -10,9 +10,10 @@ import typer
 
 from hookline.core import clock
 from hookline.core.errors import Invalid
-from hookline_cli import explanations, options
+from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import Record, print_json, print_list, print_one
+from hookline_cli.terminal import explanations
+from hookline_cli.terminal.output import Record, print_json, print_list, print_one
 
 app = typer.Typer(
     name="deliveries", help="See what arrived, and what came of it.", no_args_is_help=True

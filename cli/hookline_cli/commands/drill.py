@@ -8,7 +8,7 @@ import typer
 
 from hookline.core.errors import Invalid
 from hookline_cli import loop, options
-from hookline_cli.output import print_json
+from hookline_cli.terminal.output import print_json
 
 _FINDINGS = {
     "lost": "lost",

@@ -10,8 +10,8 @@ import typer
 from hookline_cli import loop, options
 from hookline_cli.client import Client
 from hookline_cli.local import Variables
-from hookline_cli.output import counted, print_json
-from hookline_cli.previews import end_dry_run, print_published
+from hookline_cli.terminal.output import counted, print_json
+from hookline_cli.terminal.previews import end_dry_run, print_published
 
 
 def init(
@@ -36,9 +36,9 @@ def validate(
     """Report every problem in a folder or a script. This needs no server, secrets or model."""
     from hookline.definitions.script_files import SUFFIXES
     from hookline_deployments.cases.finding import problems_in_cases
-    from hookline_deployments.directories import read_directory
-    from hookline_deployments.script_paths import problems_in
-    from hookline_deployments.version import read_version, version_of
+    from hookline_deployments.versions.directories import read_directory
+    from hookline_deployments.versions.script_paths import problems_in
+    from hookline_deployments.versions.version import read_version, version_of
 
     overrides = options.pairs(values, "=", "--var")
     if directory.suffix in SUFFIXES and not directory.is_dir():
@@ -68,7 +68,7 @@ def schema(
     ],
 ) -> None:
     """Print the JSON Schema of a kind of file, for editors."""
-    from hookline_deployments.schemas import json_schema
+    from hookline_deployments.versions.schemas import json_schema
 
     print_json(json_schema(file))
 
@@ -86,12 +86,12 @@ def publish(
     This goes straight to the database with --data, or if HOOKLINE_DATABASE_URL is set and
     HOOKLINE_URL is not. Otherwise it goes through the server.
     """
-    from hookline_deployments.directories import read_directory
+    from hookline_deployments.versions.directories import read_directory
 
     overrides = options.pairs(values, "=", "--var")
     files, variables = read_directory(directory, skip=data), Variables(directory)
     if data or ("HOOKLINE_DATABASE_URL" in variables and "HOOKLINE_URL" not in variables):
-        from hookline_cli import cluster
+        from hookline_cli.serving import cluster
 
         work = cluster.preview if dry_run else cluster.publish
         answer = loop.run(work(variables, data or options.HERE, environment, files, overrides))

@@ -9,7 +9,7 @@ from hookline.core import clock
 from hookline.core.access import Role
 from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import print_json, print_list, print_one
+from hookline_cli.terminal.output import print_json, print_list, print_one
 
 app = typer.Typer(name="keys", help="Make, list and revoke API keys.", no_args_is_help=True)
 

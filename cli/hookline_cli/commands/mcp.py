@@ -29,7 +29,7 @@ def serve(
     With HOOKLINE_URL set, the tools work on that server. Otherwise runs are kept in this folder.
     """
     if context.invoked_subcommand is None:
-        from hookline_cli.mcp_stdio import serve_stdio
+        from hookline_cli.mcp.stdio import serve_stdio
 
         is_environment = any(directory.glob("workflows/*/workflow.*"))
         note = Note(str(directory.absolute()), is_environment, model, is_detached=True)
@@ -52,7 +52,7 @@ def install(
     ] = False,
 ) -> None:
     """Add the server and its skill to a coding agent."""
-    from hookline_cli import hosts
+    from hookline_cli.mcp import hosts
 
     for path in hosts.install(host, harness or host, for_user=user):
         print(f"Wrote {path}")
@@ -64,7 +64,7 @@ def uninstall(
     user: Annotated[bool, typer.Option("--user", help="From your own settings.")] = False,
 ) -> None:
     """Remove them again."""
-    from hookline_cli import hosts
+    from hookline_cli.mcp import hosts
 
     changed = hosts.uninstall(host, for_user=user)
     print("\n".join(f"Removed from {path}" for path in changed) or "Nothing was installed.")

@@ -6,7 +6,7 @@ import typer
 
 from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import print_list, print_one
+from hookline_cli.terminal.output import print_list, print_one
 
 app = typer.Typer(name="memory", help="Read and edit what agents remember.", no_args_is_help=True)
 

@@ -10,7 +10,7 @@ import typer
 
 from hookline.core.errors import Invalid
 from hookline_cli import options
-from hookline_cli.output import print_json, print_list, print_one
+from hookline_cli.terminal.output import print_json, print_list, print_one
 
 if TYPE_CHECKING:
     from hookline_deployments.packages.package import Package
@@ -64,7 +64,7 @@ def init(
     named: Annotated[str | None, typer.Option("--name", help="In place of NAME.")] = None,
 ) -> None:
     """Write a manifest and a payload to start from."""
-    from hookline.definitions.problems import suggest
+    from hookline.definitions.reading.problems import suggest
     from hookline_deployments.packages import disk, manifest, scaffold
 
     if not (chosen := name or named) or (name and named):

@@ -8,8 +8,8 @@ import typer
 from hookline.core.errors import Conflict
 from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import print_json
-from hookline_cli.previews import print_section
+from hookline_cli.terminal.output import print_json
+from hookline_cli.terminal.previews import print_section
 
 KNOWN_VERSIONS = 20
 
@@ -25,8 +25,8 @@ def pull(
     A file is replaced or removed only if it is as a recent version has it, so none of your
     work is lost.
     """
-    from hookline_deployments import directories
-    from hookline_deployments.previews import Difference
+    from hookline_deployments.versions import directories
+    from hookline_deployments.versions.previews import Difference
 
     client = Client(environment, directory)
     items = client.get("draft", "files", exact=True)["items"]

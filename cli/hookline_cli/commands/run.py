@@ -9,8 +9,8 @@ import typer
 from hookline.core.launches import OWN_LOOP
 from hookline_cli import launching, loop, options
 from hookline_cli.commands.sessions import print_session, resume_session
-from hookline_cli.output import cell, print_list
 from hookline_cli.runs.folder import Note
+from hookline_cli.terminal.output import cell, print_list
 
 
 def run(
@@ -45,7 +45,7 @@ def run(
     from hookline.core.errors import NotFound
     from hookline.core.values import clean_text
     from hookline.definitions import ready
-    from hookline.definitions.problems import suggest
+    from hookline.definitions.reading.problems import suggest
 
     inputs, overrides = options.json_object(variables), options.pairs(values, "=", "--var")
     message = message and clean_text(message)
@@ -80,7 +80,7 @@ def run(
         _keep(note._replace(is_environment=True), ("workflows", ref, "sessions"), body, as_json)
     else:
         from hookline_cli.one_off import run_session
-        from hookline_deployments.calls import Call
+        from hookline_deployments.routing.calls import Call
 
         if model:
             raise typer.BadParameter(
@@ -99,7 +99,7 @@ def scripts(
     from hookline.core.errors import Invalid
     from hookline.definitions import ready
     from hookline.definitions.script_files import read_script
-    from hookline_deployments.script_paths import read_file
+    from hookline_deployments.versions.script_paths import read_file
 
     folder = directory / "workflows"
     found: dict[str, Path | None] = dict.fromkeys(ready.NAMES)

@@ -9,7 +9,7 @@ from hookline.core import clock
 from hookline.core.errors import NotFound
 from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import print_json, print_list, print_one
+from hookline_cli.terminal.output import print_json, print_list, print_one
 
 app = typer.Typer(
     name="schedules", help="Preview, pause and backfill schedules.", no_args_is_help=True
@@ -28,9 +28,9 @@ def preview(
     as_json: options.AsJson = False,
 ) -> None:
     """Print the next planned instants of a folder's schedule, in UTC. This needs no server."""
-    from hookline.definitions.problems import suggest
-    from hookline_deployments.directories import read_directory
-    from hookline_deployments.version import read_version, version_of
+    from hookline.definitions.reading.problems import suggest
+    from hookline_deployments.versions.directories import read_directory
+    from hookline_deployments.versions.version import read_version, version_of
 
     overrides = options.pairs(values, "=", "--var")
     version = read_version(version_of(options.DEFAULT, read_directory(directory), overrides))

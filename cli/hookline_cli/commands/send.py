@@ -9,7 +9,7 @@ from hookline.core.errors import Invalid
 from hookline_cli import options
 from hookline_cli.client import Client
 from hookline_cli.commands.deliveries import print_receipt
-from hookline_cli.output import print_one
+from hookline_cli.terminal.output import print_one
 
 if TYPE_CHECKING:
     from hookline_deployments.senders.base import Sender
@@ -49,7 +49,7 @@ def send(
     """
     from hookline.services.secrets import Secrets
     from hookline_cli import signing
-    from hookline_deployments.payloads import identity_of, labelled, read_payload
+    from hookline_deployments.bodies.payloads import identity_of, labelled, read_payload
     from hookline_deployments.senders.base import WANTS_RECEIPT
 
     given = {
@@ -90,10 +90,10 @@ def _read_if_there(path: PurePath) -> bytes | None:
 
 def _source(client: Client, directory: Path, name: str) -> tuple["Sender", str]:
     """The sender and its public URL: from the folder, which needs no API key, or the server."""
-    from hookline_deployments.deployment import Deployment
-    from hookline_deployments.directories import read_directory
+    from hookline_deployments.routing.deployment import Deployment
     from hookline_deployments.senders.base import Sender
-    from hookline_deployments.version import read_version, version_of
+    from hookline_deployments.versions.directories import read_directory
+    from hookline_deployments.versions.version import read_version, version_of
 
     base = client.variables.get("HOOKLINE_PUBLIC_URL", client.url).rstrip("/")
     deployment, url = None, f"{base}/hooks/{client.environment}/{name}"

@@ -9,12 +9,12 @@ import typer
 from hookline_cli import loop, options
 
 if TYPE_CHECKING:
-    from hookline_cli.server import Server
+    from hookline_cli.serving.up import Server
 
 
 def demo(port: options.Port = options.PORT) -> None:
     """Serve the example, send it a signed webhook, and print the approval link."""
-    from hookline_cli.demo import run_demo
+    from hookline_cli.serving.demo import run_demo
 
     loop.run(run_demo(port))
 
@@ -33,7 +33,7 @@ def up(
 ) -> None:
     """Publish a folder as the environment `default`, and serve it."""
     from hookline_cli import local
-    from hookline_cli.server import Server
+    from hookline_cli.serving.up import Server
 
     overrides = options.pairs(values, "=", "--var")
     variables = local.Variables(directory)
@@ -44,7 +44,7 @@ def up(
 
 
 async def _serve(server: "Server") -> None:
-    from hookline.store.tasks import in_background
+    from hookline.process.tasks import in_background
     from hookline_cli.local import KEY_FILE
     from hookline_gateway.console import sign_in_link
 

@@ -9,12 +9,13 @@ import typer
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.launches import COMMANDS, OWN_LOOP
 from hookline.core.snapshots import Status
-from hookline_cli import launching, loop, options, trees
+from hookline_cli import launching, loop, options
 from hookline_cli.client import Client, connect
 from hookline_cli.following import ABANDONED, follow
 from hookline_cli.local import write_or_remove
-from hookline_cli.output import fields, print_json, print_list, print_one
 from hookline_cli.runs import folder
+from hookline_cli.terminal import trees
+from hookline_cli.terminal.output import fields, print_json, print_list, print_one
 
 app = typer.Typer(
     name="sessions", help="List, start, follow, steer and cancel sessions.", no_args_is_help=True
@@ -58,7 +59,7 @@ def to_case(
     environment: options.Environment = options.DEFAULT,
 ) -> None:
     """Write a session as a case of its workflow, with its tools' results as mocks."""
-    from hookline.definitions.paths import is_plain
+    from hookline.definitions.governance.paths import is_plain
 
     if name and not (is_plain(name) and name[0] not in "./"):
         raise typer.BadParameter("write one like big-refund or refunds/big", param_hint="NAME")

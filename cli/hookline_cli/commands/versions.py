@@ -8,8 +8,8 @@ import typer
 
 from hookline_cli import options
 from hookline_cli.client import Client
-from hookline_cli.output import Record, print_json, print_list, print_one
-from hookline_cli.previews import end_dry_run, print_published, print_section
+from hookline_cli.terminal.output import Record, print_json, print_list, print_one
+from hookline_cli.terminal.previews import end_dry_run, print_published, print_section
 
 app = typer.Typer(
     name="versions", help="List, show and restore published versions.", no_args_is_help=True

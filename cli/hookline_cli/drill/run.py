@@ -18,19 +18,19 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from hookline.core.errors import Conflict
+from hookline.process.tasks import in_background
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
-from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
-from hookline_cli.drill.audit import Findings, Record, audit
 from hookline_cli.drill.bank import Bank, open_bank
 from hookline_cli.drill.faults import LEASE_SECONDS, plan_faults, strike
+from hookline_cli.drill.findings import Findings, Record, audit
 from hookline_cli.drill.load import Load
 from hookline_cli.drill.members import Member, loopback_client
 from hookline_cli.drill.scratch import scratch_storage
 from hookline_cli.local import local_user
 from hookline_cli.wiring import open_store
-from hookline_deployments.catalog import Catalog
-from hookline_deployments.directories import read_directory
+from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.directories import read_directory
 
 ENVIRONMENT = Path(__file__).with_name("environment")
 _OWN = ("HOOKLINE_", "OTEL_")

@@ -12,10 +12,10 @@ from aiokafka.errors import KafkaError
 from sqlalchemy import text
 
 from hookline.core.errors import HooklineError, Invalid, Unavailable
+from hookline.process.settings import read_settings
 from hookline.store.kafka.producer import describe
 from hookline.store.kafka.settings import KafkaSettings, read_kafka_settings
 from hookline.store.kafka.topics import delete_topics, ensure_topics
-from hookline.store.settings import read_settings
 from hookline.store.store import Store, StoreSettings
 
 REACH_SECONDS = 20

@@ -20,14 +20,14 @@ from pydantic import SecretStr
 from hookline.core.launches import Control
 from hookline.core.snapshots import FINISHED
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
-from hookline.store.stream import DirectStream
+from hookline.store.intake.stream import DirectStream
 from hookline_cli.client import Client
 from hookline_cli.local import local_user
 from hookline_cli.runs import folder, worker
 from hookline_cli.runs.setting import files_for, variables_for
-from hookline_deployments.catalog import Catalog
+from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
-from hookline_deployments.toolbox import Toolbox
+from hookline_deployments.versions.catalog import Catalog
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 from hookline_runtime.machine.tools.built_in import own_tools

@@ -12,8 +12,8 @@ from hookline.services.pii.policy import POLICY
 from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline_cli.local import Variables, kept_key
 from hookline_cli.runs.folder import RUNS, Note
-from hookline_deployments.directories import read_directory
-from hookline_deployments.version import CONFIG
+from hookline_deployments.versions.directories import read_directory
+from hookline_deployments.versions.version import CONFIG
 
 MODEL = "HOOKLINE_MODEL"
 

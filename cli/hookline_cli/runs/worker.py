@@ -7,18 +7,18 @@ from pathlib import Path
 
 from hookline.core.errors import Invalid
 from hookline.core.snapshots import FINISHED
+from hookline.process.settings import read_settings
+from hookline.process.tasks import in_background
 from hookline.services.pii.policy import POLICY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
-from hookline.store.settings import read_settings
 from hookline.store.store import Store
-from hookline.store.tasks import in_background
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.runs import folder
 from hookline_cli.runs.setting import variables_for
 from hookline_cli.wiring import open_store
-from hookline_deployments.catalog import Catalog
-from hookline_deployments.toolbox import Toolbox
-from hookline_runtime.outside import Outside
+from hookline_deployments.connections.toolbox import Toolbox
+from hookline_deployments.versions.catalog import Catalog
+from hookline_runtime.performing.outside import Outside
 from hookline_runtime.privacy.shield import read_privacy
 from hookline_runtime.runtime import Runtime
 

@@ -4,8 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hookline.definitions.strict import Count, NonBlank, Positive, Strict, one_or_many, short_form
-from hookline.definitions.tool_names import DELEGATION_PREFIX
+from hookline.definitions.governance.tool_names import DELEGATION_PREFIX
+from hookline.definitions.reading.strict import (
+    Count,
+    NonBlank,
+    Positive,
+    Strict,
+    one_or_many,
+    short_form,
+)
 from hookline.definitions.workflow import MANUAL
 from hookline_deployments.cases.heading import Description, Heading, Instant
 from hookline_deployments.cases.patterns import AnyPattern, Partial, Token

@@ -8,17 +8,17 @@ from pathlib import PurePosixPath
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid, NotFound
 from hookline.core.values import to_json
-from hookline.definitions import paths, tool_names
-from hookline.definitions.documents import read_document
-from hookline.definitions.problems import KeyPath, Problem, Report, did_you_mean, suggest
-from hookline.definitions.strict import load
+from hookline.definitions.governance import paths, tool_names
+from hookline.definitions.reading.documents import read_document
+from hookline.definitions.reading.problems import KeyPath, Problem, Report, did_you_mean, suggest
+from hookline.definitions.reading.strict import load
+from hookline_deployments.bodies.payloads import read_payload
 from hookline_deployments.cases.conversations import ACTIONS, Conversation
 from hookline_deployments.cases.heading import source_of
 from hookline_deployments.cases.patterns import fits
 from hookline_deployments.cases.results import Order
 from hookline_deployments.cases.samples import Sample
-from hookline_deployments.payloads import read_payload
-from hookline_deployments.version import TESTS, Version
+from hookline_deployments.versions.version import TESTS, Version
 
 _CASE = re.compile(rf"(workflows|deployments)/([^/]+)/{TESTS}/(.+)\.test\.ya?ml", re.DOTALL)
 

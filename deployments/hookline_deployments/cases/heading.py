@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, WithJsonSchema
 
 from hookline.core import clock
-from hookline.definitions.strict import NonBlank, Strict, rule
+from hookline.definitions.reading.strict import NonBlank, Strict, rule
 
 MAX_TITLE = 60
 MAX_DESCRIPTION = 200

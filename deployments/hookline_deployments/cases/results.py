@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from hookline.core.values import excerpt, to_json
-from hookline.definitions.descriptions import describe_fields
-from hookline.definitions.problems import KeyPath
+from hookline.definitions.reading.descriptions import describe_fields
+from hookline.definitions.reading.problems import KeyPath
 
 MAX_REPEATS = 100
 SHOWN_CHARACTERS = 2000

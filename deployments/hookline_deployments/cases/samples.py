@@ -6,14 +6,14 @@ from typing import Any
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Firing, Request
 from hookline.core.values import to_json
-from hookline.definitions.strict import NonBlank, Strict
+from hookline.definitions.reading.strict import NonBlank, Strict
+from hookline_deployments.bodies.payloads import labelled
 from hookline_deployments.cases.heading import Description, Heading, Instant
 from hookline_deployments.cases.patterns import AnyPattern, Partial, Token, fits, occurs
 from hookline_deployments.cases.results import Attempt, Check, shown
-from hookline_deployments.payloads import labelled
-from hookline_deployments.routing import route_request
+from hookline_deployments.routing.routes import route_request
 from hookline_deployments.senders.base import Sender
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 
 
 class Fired(Strict):

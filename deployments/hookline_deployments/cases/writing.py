@@ -16,8 +16,9 @@ from hookline.core.errors import Conflict, TooLarge
 from hookline.core.snapshots import AT_REST, Status
 from hookline.core.stories import Answered, Arrived, Input, Story
 from hookline.core.values import excerpt, parse_json, to_json
-from hookline.definitions import documents, tool_names
-from hookline.definitions.problems import Report
+from hookline.definitions.governance import tool_names
+from hookline.definitions.reading import documents
+from hookline.definitions.reading.problems import Report
 from hookline.definitions.workflow import MANUAL
 from hookline.services.pii.policy import Policy
 from hookline.services.pii.scanning import Scan

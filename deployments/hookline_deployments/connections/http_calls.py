@@ -10,9 +10,9 @@ import httpx2
 from hookline.core.actions import ActionFailed, Prepared, Result
 from hookline.core.errors import Unreadable
 from hookline.core.values import clean_text, excerpt, parse_json, to_json
-from hookline.services import http
-from hookline.services.redaction import MARK, Redactor
-from hookline.services.transport import Network, is_under
+from hookline.services.http import client
+from hookline.services.http.redaction import MARK, Redactor
+from hookline.services.http.transport import Network, is_under
 from hookline_deployments.connections import headers
 from hookline_deployments.connections.link import Link
 from hookline_deployments.connections.settings import DEFAULT_TIMEOUT
@@ -74,7 +74,7 @@ def prepare_download(route: Route, url: str, limit: int) -> Prepared:
     return Prepared(send, _shown(route, call))
 
 
-def _checked(route: Route, request: Request) -> http.Call:
+def _checked(route: Route, request: Request) -> client.Call:
     try:
         url = httpx2.URL(request.url)
     except (httpx2.InvalidURL, ValueError) as error:
@@ -90,21 +90,21 @@ def _checked(route: Route, request: Request) -> http.Call:
             raise ActionFailed(f"the header {name} is refused. Give the real method and url.")
         if headers.folded(name) not in fixed:
             kept[name.lower()] = value
-    return http.Call(request.method, url, kept, request.body)
+    return client.Call(request.method, url, kept, request.body)
 
 
-async def _send(route: Route, call: http.Call, limit: int | None = None) -> http.Answer:
+async def _send(route: Route, call: client.Call, limit: int | None = None) -> client.Answer:
     link = route.link
     seconds = link.seconds if link else DEFAULT_TIMEOUT / 1000
     deadline = asyncio.get_running_loop().time() + seconds
     home = await link.home(route.redactor) if link else None
-    answer = await http.send(route.network, call, home, deadline, limit)
+    answer = await client.send(route.network, call, home, deadline, limit)
     if link and home and answer.status == 401:
         link.drop_token(home.headers)
     return answer
 
 
-def _shown(route: Route, call: http.Call) -> str:
+def _shown(route: Route, call: client.Call) -> str:
     lines = [f"{call.method} {call.url}"]
     for name, value in call.headers.items():
         lines.append(f"{name}: {MARK if name in ('authorization', 'cookie') else value}")
@@ -113,7 +113,7 @@ def _shown(route: Route, call: http.Call) -> str:
     )
 
 
-def _render(route: Route, answer: http.Answer) -> str:
+def _render(route: Route, answer: client.Answer) -> str:
     shown = {name: clean_text(value) for name, value in answer.headers.items()}
     # A cookie that credentials earned is as good as they are.
     if route.link and route.link.connection.auth and "set-cookie" in shown:
@@ -122,7 +122,7 @@ def _render(route: Route, answer: http.Answer) -> str:
     return to_json({"status": answer.status, "headers": shown, "body": body})
 
 
-def _body(answer: http.Answer) -> Any:
+def _body(answer: client.Answer) -> Any:
     if answer.lost:
         return f"[the request arrived, but the body of its answer is missing: {answer.lost}]"
     text = _text(answer)
@@ -132,7 +132,7 @@ def _body(answer: http.Answer) -> Any:
     return text
 
 
-def _text(answer: http.Answer) -> str:
+def _text(answer: client.Answer) -> str:
     # Python has codecs that are no character sets, and some take minutes.
     charset = (answer.charset or "").lower()
     if charset.startswith(("utf-16", "iso-", "latin", "windows-", "shift", "euc-", "gb", "big5")):

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 import httpx2
 
 from hookline.core.actions import ActionFailed, OutcomeUnknown
-from hookline.services.http import Home
-from hookline.services.redaction import Redactor
+from hookline.services.http.client import Home
+from hookline.services.http.redaction import Redactor
+from hookline.services.http.transport import Network, explain
 from hookline.services.secrets import MissingSecret, Secrets
-from hookline.services.transport import Network, explain
 from hookline_deployments.connections import tokens
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.settings import AnyConnection, Auth, McpConnection

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, Prepared, Result
 from hookline.core.values import clean, clean_text, excerpt, to_json
-from hookline.definitions.problems import suggest
-from hookline.services.redaction import Redactor
+from hookline.definitions.reading.problems import suggest
+from hookline.services.http.redaction import Redactor
 from hookline_deployments.connections.link import Link
 from hookline_deployments.connections.names import action_name
 

@@ -20,9 +20,9 @@ from mcp_types import CallToolResult, Implementation, Tool
 from hookline.core.actions import ActionFailed, OutcomeUnknown
 from hookline.core.errors import TooLarge
 from hookline.core.values import excerpt
-from hookline.services.http import USER_AGENT, Home
-from hookline.services.redaction import Redactor
-from hookline.services.transport import (
+from hookline.services.http.client import USER_AGENT, Home
+from hookline.services.http.redaction import Redactor
+from hookline.services.http.transport import (
     MAX_RESPONSE_BYTES,
     GuardedTransport,
     explain,

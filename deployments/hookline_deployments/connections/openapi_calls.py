@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from hookline.core.actions import ActionFailed, Prepared
 from hookline.core.values import excerpt, to_json
-from hookline.services.urls import climbs
+from hookline.services.http.urls import climbs
 from hookline_deployments.connections import encoding
 from hookline_deployments.connections.http_calls import Request, Route, prepare_request
 from hookline_deployments.connections.openapi_spec import PLACEHOLDER, Operation, Parameter

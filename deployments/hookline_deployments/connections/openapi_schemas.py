@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from hookline.core.values import excerpt
-from hookline.definitions.problems import KeyPath
+from hookline.definitions.reading.problems import KeyPath
 
 # The keywords that hold one schema, a list of them or a mapping of them.
 _ONE = {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from hookline.core.errors import Unreadable
 from hookline.core.values import excerpt, parse_json
-from hookline.definitions.documents import read_document, read_text
-from hookline.definitions.problems import KeyPath, Report
-from hookline.services.urls import climbs
+from hookline.definitions.reading.documents import read_document, read_text
+from hookline.definitions.reading.problems import KeyPath, Report
+from hookline.services.http.urls import climbs
 from hookline_deployments.connections import encoding, headers
 from hookline_deployments.connections.names import METHODS, action_name
 from hookline_deployments.connections.openapi_schemas import BadSpec, Schemas

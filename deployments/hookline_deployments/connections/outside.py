@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from hookline.core.actions import ActionFailed, Download, Prepared, ToolUse
-from hookline.definitions.problems import suggest
-from hookline.services import urls
-from hookline.services.addresses import Allowed
-from hookline.services.redaction import Redactor
+from hookline.definitions.reading.problems import suggest
+from hookline.services.http import urls
+from hookline.services.http.addresses import Allowed
+from hookline.services.http.redaction import Redactor
+from hookline.services.http.transport import Network
 from hookline.services.secrets import Secrets
-from hookline.services.transport import Network
 from hookline_deployments.connections import names
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.http_calls import Route, prepare_download
@@ -19,7 +19,7 @@ from hookline_deployments.connections.mcp_tools import McpTools
 from hookline_deployments.connections.openapi_calls import prepare_operation
 from hookline_deployments.connections.rest import prepare_rest
 from hookline_deployments.connections.settings import McpConnection
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 
 KEPT_LINKS = 1000
 

@@ -18,8 +18,8 @@ from hookline.core import clock
 from hookline.core.actions import ActionFailed, Asker, HookUse, OutcomeUnknown, Prepared, Result
 from hookline.core.values import clean_text, to_json
 from hookline.plugins import Context, ToolError, Verdict
+from hookline.services.http.redaction import Redactor
 from hookline.services.plugin_loading import Plugin, PluginTool
-from hookline.services.redaction import Redactor
 from hookline_deployments.connections.background import Background
 
 MAX_CHARACTERS = 10_000_000

@@ -4,8 +4,8 @@ from typing import Any
 
 from hookline.core.actions import ActionFailed, Prepared
 from hookline.core.values import to_json
-from hookline.definitions.problems import suggest
-from hookline.services import urls
+from hookline.definitions.reading.problems import suggest
+from hookline.services.http import urls
 from hookline_deployments.connections import encoding
 from hookline_deployments.connections.http_calls import Request, Route, prepare_request
 from hookline_deployments.connections.names import METHODS, REST

@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from hookline.core import clock
+from hookline.definitions.reading.strict import Duration, NonBlank, Positive, Strict, rule
 from hookline.definitions.signatures import is_url
-from hookline.definitions.strict import Duration, NonBlank, Positive, Strict, rule
+from hookline.services.http.urls import climbs
 from hookline.services.plugin_loading import is_reserved
 from hookline.services.secrets import MissingSecret, Secrets
-from hookline.services.urls import climbs
+from hookline_deployments.config.secret import Secret
 from hookline_deployments.connections.headers import (
     FRAMING,
     HEADER_NAME,
@@ -20,7 +21,6 @@ from hookline_deployments.connections.headers import (
     folded,
     is_value,
 )
-from hookline_deployments.secret import Secret
 
 if TYPE_CHECKING:
     from joserfc.jwk import RSAKey

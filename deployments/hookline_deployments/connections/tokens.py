@@ -13,9 +13,9 @@ import httpx2
 
 from hookline.core.actions import ActionFailed
 from hookline.core.values import excerpt, parse_json
-from hookline.services import http
-from hookline.services.redaction import Redactor
-from hookline.services.transport import GuardedTransport, Network, mute_loggers
+from hookline.services.http import client
+from hookline.services.http.redaction import Redactor
+from hookline.services.http.transport import GuardedTransport, Network, mute_loggers
 from hookline_deployments.connections import headers
 from hookline_deployments.connections.settings import GitHubApp, OAuth2, signing_key
 
@@ -40,13 +40,13 @@ async def from_oauth2(network: Network, auth: OAuth2, secret: str, redactor: Red
     # Slow to import, and few environments need it.
     authlib = await asyncio.to_thread(importlib.import_module, "authlib.integrations.httpx_client")
     redactor.add(basic(quote(auth.client_id, safe=""), quote(secret, safe="")))
-    client = authlib.AsyncOAuth2Client(
+    oauth = authlib.AsyncOAuth2Client(
         auth.client_id,
         secret,
         token_endpoint_auth_method=f"client_secret_{auth.client_auth}",
         scope=auth.scope,
         transport=GuardedTransport(network, httpx2.URL(auth.token_url), MAX_BYTES),
-        headers=http.USER_AGENT,
+        headers=client.USER_AGENT,
         trust_env=False,
     )
 
@@ -54,12 +54,10 @@ async def from_oauth2(network: Network, auth: OAuth2, secret: str, redactor: Red
         _check_status(response.status_code, response.content, redactor)
         return response
 
-    client.register_compliance_hook("access_token_response", check)
+    oauth.register_compliance_hook("access_token_response", check)
     audience = {"audience": auth.audience} if auth.audience else {}
-    async with client:
-        found = await client.fetch_token(
-            auth.token_url, grant_type="client_credentials", **audience
-        )
+    async with oauth:
+        found = await oauth.fetch_token(auth.token_url, grant_type="client_credentials", **audience)
     return _token(found.get("access_token"), found.get("expires_at"))
 
 
@@ -74,9 +72,9 @@ async def from_github(
     claims = {"iss": app.app_id, "iat": int(time.time()) - 60, "exp": int(time.time()) + 480}
     signed = redactor.add(jwt.encode({"alg": "RS256"}, claims, key))
     url = f"{base_url.rstrip('/')}/app/installations/{app.installation_id}/access_tokens"
-    call = http.Call("POST", httpx2.URL(url), {"Accept": "application/vnd.github+json"})
-    home = http.Home(httpx2.URL(base_url), {"Authorization": f"Bearer {signed}"})
-    answer = await http.send(network, call, home, deadline, MAX_BYTES)
+    call = client.Call("POST", httpx2.URL(url), {"Accept": "application/vnd.github+json"})
+    home = client.Home(httpx2.URL(base_url), {"Authorization": f"Bearer {signed}"})
+    answer = await client.send(network, call, home, deadline, MAX_BYTES)
     _check_status(answer.status, answer.content, redactor)
     found, expires_at = parse_json(answer.content.decode()), None
     with suppress(KeyError, TypeError, ValueError):

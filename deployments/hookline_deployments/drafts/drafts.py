@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from hookline.core.access import Actor
 from hookline.core.errors import Conflict, Invalid, NotFound
-from hookline.definitions.problems import Problem
+from hookline.definitions.reading.problems import Problem
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
-from hookline.store.audit import Entry
+from hookline.store.access.audit import Entry
+from hookline.store.environments.versions import StoredVersion, as_snapshot
 from hookline.store.store import Store
-from hookline.store.versions import StoredVersion, as_snapshot
-from hookline_deployments import directories
-from hookline_deployments.catalog import Catalog
-from hookline_deployments.checks import reached_from
+from hookline_deployments.checks.environment import reached_from
+from hookline_deployments.checks.secrets import check_secrets
 from hookline_deployments.drafts import edits
 from hookline_deployments.drafts.shelves import Contents, DatabaseShelf, FolderShelf, Shelf
-from hookline_deployments.secret_checks import check_secrets
-from hookline_deployments.version import Version, read_version, version_of
+from hookline_deployments.versions import directories
+from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.version import Version, read_version, version_of
 
 
 class Draft(NamedTuple):

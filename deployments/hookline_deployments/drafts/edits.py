@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hookline.core.errors import Conflict, HooklineError, Invalid
-from hookline.definitions.documents import read_document, read_json_document, read_text
-from hookline.definitions.problems import Report
-from hookline_deployments import directories
+from hookline.definitions.reading.documents import read_document, read_json_document, read_text
+from hookline.definitions.reading.problems import Report
+from hookline_deployments.versions import directories
 
 Files = Mapping[str, bytes]
 Writes = dict[str, bytes | None]

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.core.values import as_text
-from hookline.definitions import paths, tool_names
-from hookline.definitions.descriptions import describe_fields
+from hookline.definitions.governance import paths, tool_names
+from hookline.definitions.reading.descriptions import describe_fields
 
 MAX_VALUES = 8
 MAX_LENGTH = 200

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from hookline.core.errors import Conflict, Forbidden
-from hookline.store.draft_files import DraftFiles, Pending
-from hookline.store.versions import StoredVersion
-from hookline_deployments.directories import read_directory, write_into
+from hookline.store.environments.draft_files import DraftFiles, Pending
+from hookline.store.environments.versions import StoredVersion
 from hookline_deployments.drafts.edits import Files, Writes, applied, digest
+from hookline_deployments.versions.directories import read_directory, write_into
 
 _NAMES_A_PATH = re.compile(r"HOOKLINE_(?!SECRET_).*_(DIR|FILE|POLICY)")
 """Such a path is the operator's even before it exists."""

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 
 from hookline.core.errors import Invalid, Unreadable
 from hookline.core.values import excerpt
-from hookline_deployments.directories import MAX_FILES
 from hookline_deployments.packages import contents
 from hookline_deployments.packages.contents import Files
 from hookline_deployments.packages.manifest import MANIFEST
+from hookline_deployments.versions.directories import MAX_FILES
 
 SUFFIX = ".hpkg"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hookline.core.errors import NotFound, TooLarge
 from hookline.core.values import excerpt
-from hookline.definitions.folders import Folder
-from hookline_deployments.directories import MAX_FILES, is_published
+from hookline.definitions.reading.folders import Folder
 from hookline_deployments.packages.manifest import MANIFEST
+from hookline_deployments.versions.directories import MAX_FILES, is_published
 
 Files = Mapping[str, bytes]
 

@@ -13,9 +13,9 @@ from pydantic import ValidationError
 
 from hookline.core.errors import Invalid, Unreadable
 from hookline.core.values import excerpt, parse_json
-from hookline.definitions.documents import read_text
-from hookline.definitions.problems import Report
-from hookline.definitions.strict import Strict
+from hookline.definitions.reading.documents import read_text
+from hookline.definitions.reading.problems import Report
+from hookline.definitions.reading.strict import Strict
 
 Record = TypeVar("Record", bound=Strict)
 

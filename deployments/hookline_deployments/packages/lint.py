@@ -8,14 +8,13 @@ from importlib.metadata import version as installed_version
 from hookline.definitions import agents
 from hookline.definitions.bundles import read_bundle, read_script_bundle
 from hookline.definitions.checks.resources import delegations, granting_lists
-from hookline.definitions.documents import read_document
-from hookline.definitions.folders import Folder
 from hookline.definitions.pipeline_files import read_pipeline
-from hookline.definitions.problems import KeyPath, Problem, Report, did_you_mean
+from hookline.definitions.reading.documents import read_document
+from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import KeyPath, Problem, Report, did_you_mean
+from hookline.definitions.reading.strict import load
 from hookline.definitions.skills import Skill, read_skill
-from hookline.definitions.strict import load
 from hookline.definitions.workflow import Workflow
-from hookline_deployments import directories
 from hookline_deployments.packages import ranges
 from hookline_deployments.packages.contents import PAYLOAD, payload_of
 from hookline_deployments.packages.manifest import (
@@ -29,6 +28,7 @@ from hookline_deployments.packages.manifest import (
     is_name,
     read_manifest,
 )
+from hookline_deployments.versions import directories
 
 _PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----")
 

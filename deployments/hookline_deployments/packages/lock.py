@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 from typing import Annotated, Literal
 
-from hookline.definitions.strict import Strict, rule
+from hookline.definitions.reading.strict import Strict, rule
 from hookline_deployments.packages import contents, disk
 from hookline_deployments.packages.manifest import Hash, Name, PublicKey, Range, folder_of
 from hookline_deployments.packages.package import Package, Release

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args
 import tomlkit
 from pydantic import BeforeValidator, Field
 
-from hookline.definitions.documents import Keys, read_text
-from hookline.definitions.problems import KeyPath, Position, Report, did_you_mean
-from hookline.definitions.strict import SLUG, NonBlank, Strict, load, rule
+from hookline.definitions.reading.documents import Keys, read_text
+from hookline.definitions.reading.problems import KeyPath, Position, Report, did_you_mean
+from hookline.definitions.reading.strict import SLUG, NonBlank, Strict, load, rule
 from hookline_deployments.packages import ranges
 
 MANIFEST = "MANIFEST.toml"

@@ -6,9 +6,9 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hookline.core.errors import HooklineError, Invalid
-from hookline.definitions.folders import Folder
-from hookline.definitions.problems import Problem
-from hookline.definitions.strict import Strict
+from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import Problem
+from hookline.definitions.reading.strict import Strict
 from hookline_deployments.packages import archive, contents, signing
 from hookline_deployments.packages.contents import SIGNATURE, Files
 from hookline_deployments.packages.lint import Findings, lint

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from hookline.core.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable
-from hookline.definitions.strict import Strict
+from hookline.definitions.reading.strict import Strict
 from hookline_deployments.packages import contents, disk, ranges
 from hookline_deployments.packages.package import (
     Package,

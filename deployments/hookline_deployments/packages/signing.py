@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from hookline.core.errors import Conflict, Invalid
-from hookline.definitions.documents import read_text
-from hookline.definitions.problems import Report
+from hookline.definitions.reading.documents import read_text
+from hookline.definitions.reading.problems import Report
 from hookline_deployments.packages.contents import SIGNATURE, Files, hash_of_files
 
 _PREFIX = "ed25519:"

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.errors import Invalid
-from hookline.definitions.strict import Strict
-from hookline_deployments.directories import WORK, is_being_installed
+from hookline.definitions.reading.strict import Strict
 from hookline_deployments.packages import disk
 from hookline_deployments.packages.contents import Files
+from hookline_deployments.versions.directories import WORK, is_being_installed
 
 
 class _Journal(Strict):

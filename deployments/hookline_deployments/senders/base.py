@@ -10,10 +10,10 @@ from msgspec import structs
 from hookline.core.deliveries import Request
 from hookline.core.errors import TooLarge, Unauthorized, Unreadable
 from hookline.core.values import to_json
-from hookline.definitions.strict import one_or_many, rule
-from hookline_deployments.bodies import read_body, read_content
-from hookline_deployments.expressions import NAMES, Cel, Expression
-from hookline_deployments.secret import Secret
+from hookline.definitions.reading.strict import one_or_many, rule
+from hookline_deployments.bodies.reading import read_body, read_content
+from hookline_deployments.config.secret import Secret
+from hookline_deployments.routing.expressions import NAMES, Cel, Expression
 from hookline_deployments.sources.base import Arrival, Source
 
 TOLERANCE_SECONDS = 300

@@ -9,7 +9,7 @@ from msgspec import structs
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.core.values import clean_text
-from hookline_deployments.bodies import (
+from hookline_deployments.bodies.reading import (
     NotText,
     expand,
     is_textual,

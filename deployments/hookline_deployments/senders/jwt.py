@@ -6,10 +6,10 @@ from pydantic import Discriminator, Tag, model_validator
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.core.values import parse_json
+from hookline.definitions.reading.strict import NonBlank, rule
 from hookline.definitions.signatures import is_url
-from hookline.definitions.strict import NonBlank, rule
-from hookline.services.addresses import literal
-from hookline_deployments.secret import Secret
+from hookline.services.http.addresses import literal
+from hookline_deployments.config.secret import Secret
 from hookline_deployments.senders.base import (
     Headers,
     Incoming,

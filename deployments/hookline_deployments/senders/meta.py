@@ -6,7 +6,7 @@ from typing import Any, Literal
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unauthorized
 from hookline.core.values import digest_of
-from hookline_deployments.secret import Secret
+from hookline_deployments.config.secret import Secret
 from hookline_deployments.senders.base import (
     MAX_ITEMS,
     Headers,

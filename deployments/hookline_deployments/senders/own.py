@@ -6,7 +6,7 @@ import re
 from typing import Annotated, Literal
 
 from hookline.core.deliveries import Request
-from hookline.definitions.strict import rule
+from hookline.definitions.reading.strict import rule
 from hookline_deployments.senders.base import (
     Headers,
     Sender,

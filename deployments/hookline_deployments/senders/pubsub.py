@@ -3,8 +3,8 @@ from typing import Any, Literal
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
-from hookline.definitions.strict import NonBlank
-from hookline_deployments.bodies import read_body
+from hookline.definitions.reading.strict import NonBlank
+from hookline_deployments.bodies.reading import read_body
 from hookline_deployments.senders.base import (
     Headers,
     Identity,

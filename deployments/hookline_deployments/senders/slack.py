@@ -4,7 +4,7 @@ from typing import Any, Literal
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.core.values import parse_json
-from hookline_deployments.bodies import FORM, media_type_of
+from hookline_deployments.bodies.reading import FORM, media_type_of
 from hookline_deployments.senders.base import (
     Headers,
     Identity,

@@ -3,7 +3,7 @@ import hmac
 from typing import Any, Literal
 
 from hookline.core.deliveries import Request
-from hookline.definitions.strict import NonBlank
+from hookline.definitions.reading.strict import NonBlank
 from hookline_deployments.senders.base import (
     Headers,
     Identity,

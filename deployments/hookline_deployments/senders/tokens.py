@@ -15,7 +15,7 @@ from joserfc import errors, jwk, jws, jwt
 
 from hookline.core.errors import Invalid, Unauthorized, Unavailable
 from hookline.core.values import parse_json
-from hookline.services.transport import GuardedTransport, Network
+from hookline.services.http.transport import GuardedTransport, Network
 from hookline_deployments.senders.base import field
 
 LEEWAY_SECONDS = 60

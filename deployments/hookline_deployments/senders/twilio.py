@@ -9,7 +9,7 @@ from msgspec import structs
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unauthorized
-from hookline_deployments.bodies import FORM, MAX_FORM_FIELDS, media_type_of
+from hookline_deployments.bodies.reading import FORM, MAX_FORM_FIELDS, media_type_of
 from hookline_deployments.senders.base import (
     Headers,
     Identity,

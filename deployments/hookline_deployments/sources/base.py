@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid, Unreadable
 from hookline.core.values import parse_json, to_json
-from hookline.definitions.problems import suggest
-from hookline.definitions.strict import Strict
+from hookline.definitions.reading.problems import suggest
+from hookline.definitions.reading.strict import Strict
 from hookline.services.secrets import MissingSecret, Secrets
-from hookline_deployments.expressions import Expression
-from hookline_deployments.secret import Secret
+from hookline_deployments.config.secret import Secret
+from hookline_deployments.routing.expressions import Expression
 
 
 @dataclass(slots=True)

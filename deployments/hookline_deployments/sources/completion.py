@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid
-from hookline.definitions.strict import NonBlank, one_or_many, rule
+from hookline.definitions.reading.strict import NonBlank, one_or_many, rule
 from hookline_deployments.sources.base import Arrival, Source, as_request, filled_in, from_request
 
 MAX_DEPTH = 10

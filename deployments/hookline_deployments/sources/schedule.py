@@ -10,8 +10,8 @@ from pydantic import AfterValidator, model_validator
 
 from hookline.core import clock
 from hookline.core.deliveries import Request
-from hookline.definitions.problems import did_you_mean
-from hookline.definitions.strict import Duration, rule
+from hookline.definitions.reading.problems import did_you_mean
+from hookline.definitions.reading.strict import Duration, rule
 from hookline_deployments.sources.base import Arrival, Source, as_request, filled_in, from_request
 
 _MACROS = {

@@ -4,9 +4,9 @@ import re
 from typing import Annotated, Literal
 
 from hookline.core.deliveries import Request
-from hookline.definitions.strict import rule
-from hookline_deployments.bodies import read_body
-from hookline_deployments.expressions import Cel, Expression
+from hookline.definitions.reading.strict import rule
+from hookline_deployments.bodies.reading import read_body
+from hookline_deployments.routing.expressions import Cel, Expression
 from hookline_deployments.sources.base import Arrival, Source
 
 

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from hookline.core.actions import ActionFailed, MountUse, Result
 from hookline.core.lines import Hit, hits_in
 from hookline.core.values import clean_text, to_json
-from hookline.definitions.paths import MAX_FILE_BYTES
+from hookline.definitions.governance.paths import MAX_FILE_BYTES
 
 MAX_LISTED = 10_000
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from hookline.core.errors import Invalid
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 
 ROOTS = "HOOKLINE_MOUNT_ROOTS"
 LOCAL = "file"

@@ -16,7 +16,7 @@ from hookline_deployments.storage.base import Attempt, Storage, carry_out
 from hookline_deployments.storage.local import Local
 from hookline_deployments.storage.locations import LOCAL, protocol_fault, root_of, roots_in
 from hookline_deployments.storage.published import Published
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 
 TIMEOUT = "HOOKLINE_MOUNT_TIMEOUT"
 THREADS = 8

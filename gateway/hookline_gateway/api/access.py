@@ -8,13 +8,13 @@ from fastapi.routing import APIRoute
 
 from hookline.core.access import ROLES, Principal, Role, covers
 from hookline.core.errors import Forbidden, Unauthorized, Unreadable
-from hookline.store.pages import Window
-from hookline.store.sessions import SessionRecord, unknown_session
-from hookline_deployments.version import Version
+from hookline.store.sessions.sessions import SessionRecord, unknown_session
+from hookline.store.sql.pages import Window
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api.credentials import Credential
 from hookline_gateway.api.json_requests import JsonRequest
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.problems import problem
+from hookline_gateway.web.problems import problem
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 

@@ -10,7 +10,7 @@ from hookline.core.deliveries import Outcome
 from hookline.core.ids import is_trial
 from hookline.core.snapshots import Status
 from hookline.store.activity import Count
-from hookline.store.sessions import SessionRecord
+from hookline.store.sessions.sessions import SessionRecord
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, Paging, TheGateway, api_router, needs
 

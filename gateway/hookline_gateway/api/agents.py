@@ -3,9 +3,9 @@
 from hookline.core.errors import NotFound
 from hookline.core.values import excerpt
 from hookline.definitions import agents
-from hookline.definitions.problems import suggest
-from hookline.store.memories import Memory
-from hookline_deployments.version import Version
+from hookline.definitions.reading.problems import suggest
+from hookline.store.environments.memories import Memory
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
 from hookline_gateway.gateway import Gateway

@@ -7,7 +7,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 
 from hookline.core.values import excerpt
-from hookline_gateway import problems
 from hookline_gateway.api import (
     activity,
     agents,
@@ -35,6 +34,7 @@ from hookline_gateway.api import (
 )
 from hookline_gateway.api.views import Problem
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.web import problems
 
 _MODULES = (
     sessions,

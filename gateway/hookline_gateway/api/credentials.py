@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from hookline.core.access import SERVER_OWNER, Principal
 from hookline.core.errors import Forbidden, Unauthorized
-from hookline_gateway import passes, sign_in
+from hookline_gateway.auth import passes, sign_in
 from hookline_gateway.gateway import Gateway
 
 CONFIRM_SECONDS = 1

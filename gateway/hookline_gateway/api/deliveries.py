@@ -10,8 +10,8 @@ from pydantic import AwareDatetime, Field
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Outcome
 from hookline.core.errors import NotFound, Unreadable
-from hookline.store.deliveries import Selection
-from hookline_deployments.bodies import read_body
+from hookline.store.deliveries.log import Selection
+from hookline_deployments.bodies.reading import read_body
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,

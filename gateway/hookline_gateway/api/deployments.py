@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Outcome
-from hookline.store.deliveries import Selection
-from hookline.store.pages import Window
-from hookline.store.refusals import Refusal
-from hookline_deployments import deployment as written
+from hookline.store.deliveries.log import Selection
+from hookline.store.deliveries.refusals import Refusal
+from hookline.store.sql.pages import Window
+from hookline_deployments.routing import deployment as written
 from hookline_deployments.senders.base import Sender
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, TheGateway, api_router, needs
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.intake import find_deployment
+from hookline_gateway.sources.intake import find_deployment
 
 UPCOMING = 5
 RECENT_DELIVERIES = 50

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 from fastapi import Query
 from pydantic import Field, model_validator
 
-from hookline.definitions.problems import Problem
-from hookline_deployments.directories import MAX_FILES
+from hookline.definitions.reading.problems import Problem
 from hookline_deployments.drafts import edits
-from hookline_deployments.previews import Difference
+from hookline_deployments.versions.directories import MAX_FILES
+from hookline_deployments.versions.previews import Difference
 from hookline_gateway.api import views
 from hookline_gateway.api.access import TheGateway, Who, api_router, needs
 from hookline_gateway.api.inventories import Inventory

@@ -1,7 +1,7 @@
 """Runs of an environment's cases, which a runtime carries out and the store keeps."""
 
 from hookline.core.errors import Conflict
-from hookline.store import evaluations as stored
+from hookline.store.environments import evaluations as stored
 from hookline_deployments.cases.finding import chosen_cases
 from hookline_deployments.cases.results import CaseResult, Order
 from hookline_gateway.api import views

@@ -9,9 +9,9 @@ from fastapi import Depends, Response
 from hookline.core.access import Principal
 from hookline.core.errors import Conflict
 from hookline.core.stories import Story
-from hookline.definitions import tool_names
+from hookline.definitions.governance import tool_names
 from hookline.services.pii.policy import POLICY
-from hookline.store.deliveries import Selection
+from hookline.store.deliveries.log import Selection
 from hookline_deployments.cases.writing import write_case
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (

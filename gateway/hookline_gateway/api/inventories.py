@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from hookline.definitions.documents import Keys, read_document
-from hookline.definitions.problems import Report
-from hookline_deployments.directories import TEMPLATES
-from hookline_deployments.version import Version
+from hookline.definitions.reading.documents import Keys, read_document
+from hookline.definitions.reading.problems import Report
+from hookline_deployments.versions.directories import TEMPLATES
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.deployments import RouteOutline
 

@@ -7,7 +7,7 @@ from fastapi import Request
 
 from hookline.core.errors import Unreadable
 from hookline.core.values import parse_json
-from hookline_gateway.bodies import OFF_THE_LOOP, read_limited
+from hookline_gateway.web.bodies import OFF_THE_LOOP, read_limited
 
 
 class JsonRequest(Request):

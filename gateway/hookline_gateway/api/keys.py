@@ -7,7 +7,7 @@ from pydantic import Field
 from hookline.core import clock
 from hookline.core.access import Role
 from hookline.core.errors import Invalid
-from hookline.definitions.strict import rule
+from hookline.definitions.reading.strict import rule
 from hookline.services.owners import is_owner
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs

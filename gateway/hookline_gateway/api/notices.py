@@ -1,6 +1,6 @@
 """What was ordered to be sent to people and other systems, and sending it again."""
 
-from hookline.store.outbox import OutboxStatus
+from hookline.store.outbox.letters import OutboxStatus
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
 

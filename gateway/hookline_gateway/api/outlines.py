@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from hookline.core.errors import NotFound
 from hookline.definitions.workflow import State
-from hookline_deployments.firings import find_workflow
+from hookline_deployments.routing.firings import find_workflow
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, TheGateway, api_router, needs
 

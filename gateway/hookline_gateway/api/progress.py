@@ -11,7 +11,7 @@ from hookline.core.sessions import Session, spoken
 from hookline.core.snapshots import FINISHED, Status
 from hookline.core.values import excerpt
 from hookline.definitions.bundles import Bundle
-from hookline.store.sessions import Sessions
+from hookline.store.sessions.sessions import Sessions
 from hookline_gateway.api import views
 from hookline_gateway.api.access import TheGateway, Who, api_router, find_session, needs
 

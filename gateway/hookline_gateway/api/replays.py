@@ -11,11 +11,10 @@ from hookline.core import clock
 from hookline.core.deliveries import Delivery, Outcome, Receipt, Request
 from hookline.core.errors import Conflict, Invalid, NotFound
 from hookline.core.ids import derived_id, random_id
-from hookline.store.audit import Entry
-from hookline.store.deliveries import Selection
-from hookline_deployments.routing import Replaying
-from hookline_deployments.version import Version
-from hookline_gateway import intake
+from hookline.store.access.audit import Entry
+from hookline.store.deliveries.log import Selection
+from hookline_deployments.routing.routes import Replaying
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,
@@ -27,7 +26,8 @@ from hookline_gateway.api.access import (
 )
 from hookline_gateway.api.deliveries import Moment, selection
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.problems import problem, status_of
+from hookline_gateway.sources import intake
+from hookline_gateway.web.problems import problem, status_of
 
 router = api_router("deliveries")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from hookline.store.outbox import OutboxStatus
+from hookline.store.outbox.letters import OutboxStatus
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     TheGateway,

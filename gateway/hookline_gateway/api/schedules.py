@@ -8,11 +8,11 @@ from pydantic import AwareDatetime, Field
 from hookline.core import clock
 from hookline.core.errors import Invalid, NotFound
 from hookline.core.values import excerpt
-from hookline.definitions.problems import suggest
-from hookline.store.audit import Entry
-from hookline.store.schedules import Standing
+from hookline.definitions.reading.problems import suggest
+from hookline.store.access.audit import Entry
+from hookline.store.deliveries.schedules import Standing
 from hookline_deployments.sources import schedule as sources
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,
@@ -21,7 +21,7 @@ from hookline_gateway.api.access import (
     api_router,
     needs,
 )
-from hookline_gateway.intake import take_in
+from hookline_gateway.sources.intake import take_in
 
 MAX_BACKFILL = 1000
 

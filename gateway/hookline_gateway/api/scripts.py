@@ -24,14 +24,14 @@ from hookline.core.launches import (
 from hookline.core.snapshots import FINISHED
 from hookline.core.values import digest_of, excerpt, to_json
 from hookline.definitions import ready
-from hookline.definitions.problems import suggest
+from hookline.definitions.reading.problems import suggest
 from hookline.definitions.script_files import BadScript, read_script
 from hookline.definitions.workflow import MANUAL
 from hookline.services.harnesses import read_harnesses
-from hookline.store import audit
-from hookline.store.sessions import SessionRecord
-from hookline_deployments.calls import Call
-from hookline_deployments.version import Version
+from hookline.store.access import audit
+from hookline.store.sessions.sessions import SessionRecord
+from hookline_deployments.routing.calls import Call
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,

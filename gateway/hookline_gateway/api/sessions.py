@@ -26,11 +26,11 @@ from hookline.core.ids import is_trial
 from hookline.core.letters import Addressee
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
-from hookline.store.sessions import unknown_session
+from hookline.store.sessions.sessions import unknown_session
 from hookline.telemetry import traces
-from hookline_deployments.calls import Call
-from hookline_deployments.config import Config
-from hookline_deployments.version import Version
+from hookline_deployments.config.config import Config
+from hookline_deployments.routing.calls import Call
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from hookline.definitions import tool_names
-from hookline_deployments.connections.catalogue import ListedHook, Unlisted
+from hookline.definitions.governance import tool_names
+from hookline_deployments.connections.listing import ListedHook, Unlisted
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,

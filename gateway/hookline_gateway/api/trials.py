@@ -4,8 +4,8 @@ import msgspec
 
 from hookline.core.actions import Exchange
 from hookline.core.events import Called, Said
-from hookline.store.audit import Entry
-from hookline.store.pages import Window
+from hookline.store.access.audit import Entry
+from hookline.store.sql.pages import Window
 from hookline_deployments.cases.results import Order
 from hookline_deployments.drafts.guard_hints import Hints, Use, hints_for
 from hookline_gateway.api import evaluations, sessions, tools, views

@@ -4,9 +4,9 @@ import base64
 
 from hookline.core.access import Principal
 from hookline.core.errors import Forbidden, Invalid
-from hookline_deployments import directories
-from hookline_deployments.previews import Changes, Preview
-from hookline_deployments.version import Version
+from hookline_deployments.versions import directories
+from hookline_deployments.versions.previews import Changes, Preview
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import (
     Current,

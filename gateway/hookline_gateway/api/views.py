@@ -13,11 +13,11 @@ from hookline.core.deliveries import Firing, Outcome
 from hookline.core.events import DecisionKind, Event
 from hookline.core.flow import GateKind
 from hookline.core.snapshots import Status
-from hookline.definitions.descriptions import describe_fields
-from hookline.store.fates import Fate
-from hookline.store.outbox import Letter, OutboxStatus
-from hookline.store.sessions import SessionRecord
-from hookline_gateway.rendering import label
+from hookline.definitions.reading.descriptions import describe_fields
+from hookline.store.deliveries.fates import Fate
+from hookline.store.outbox.letters import Letter, OutboxStatus
+from hookline.store.sessions.sessions import SessionRecord
+from hookline_gateway.web.rendering import label
 
 Item = TypeVar("Item")
 Instant = Annotated[

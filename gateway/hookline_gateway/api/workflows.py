@@ -3,9 +3,9 @@
 from typing import Any, Literal
 
 from hookline.definitions import agents
-from hookline.store.admission_states import State
-from hookline_deployments.firings import find_workflow
-from hookline_deployments.version import Version
+from hookline.store.environments.admission_states import State
+from hookline_deployments.routing.firings import find_workflow
+from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import Current, TheGateway, Who, api_router, needs
 from hookline_gateway.gateway import Gateway

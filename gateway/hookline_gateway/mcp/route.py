@@ -10,7 +10,7 @@ from hookline.core.errors import Unauthorized
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline_gateway.api.credentials import Credential
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.problems import problem
+from hookline_gateway.web.problems import problem
 
 
 class McpRoute:

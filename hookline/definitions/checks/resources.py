@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from hookline.definitions.checks.tools import tool_grants
-from hookline.definitions.grants import MountGrant
-from hookline.definitions.problems import KeyPath, Report, suggest
-from hookline.definitions.tool_names import DELEGATION_PREFIX
+from hookline.definitions.governance.grants import MountGrant
+from hookline.definitions.governance.tool_names import DELEGATION_PREFIX
+from hookline.definitions.reading.problems import KeyPath, Report, suggest
 from hookline.definitions.workflow import MANUAL, Workflow
 
 MAX_DELEGATION_DEPTH = 3

@@ -4,10 +4,16 @@ from collections import Counter
 from itertools import chain
 
 from hookline.core.sessions import RESERVED_VARIABLES
-from hookline.definitions import paths
-from hookline.definitions.problems import TOO_MANY_FAULTS, KeyPath, Report, did_you_mean, suggest
+from hookline.definitions.governance import paths
+from hookline.definitions.reading.problems import (
+    TOO_MANY_FAULTS,
+    KeyPath,
+    Report,
+    did_you_mean,
+    suggest,
+)
+from hookline.definitions.reading.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.references import Unresolved, check_template
-from hookline.definitions.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.workflow import State, Trigger, Workflow
 
 _UNLOCKABLE = (*RESERVED_VARIABLES, "title")

@@ -3,14 +3,20 @@
 from collections.abc import Iterator
 
 from hookline.core.sessions import HOST_VARIABLES
-from hookline.definitions import paths, tool_names
-from hookline.definitions.governance import denied_as, grants
-from hookline.definitions.grants import ToolRule
-from hookline.definitions.problems import KeyPath, Report, did_you_mean
+from hookline.definitions.governance import paths, tool_names
+from hookline.definitions.governance.grants import ToolRule
+from hookline.definitions.governance.judge import denied_as, grants
+from hookline.definitions.governance.scopes import Scope
+from hookline.definitions.governance.tool_names import (
+    ADVANCE,
+    BUILT_IN,
+    DEFAULTS,
+    EVERY_TOOL,
+    PATH_ARGUMENTS,
+)
+from hookline.definitions.reading.problems import KeyPath, Report, did_you_mean
+from hookline.definitions.reading.strict import SLUG
 from hookline.definitions.references import named_variables
-from hookline.definitions.scopes import Scope
-from hookline.definitions.strict import SLUG
-from hookline.definitions.tool_names import ADVANCE, BUILT_IN, DEFAULTS, EVERY_TOOL, PATH_ARGUMENTS
 from hookline.definitions.workflow import Workflow
 
 

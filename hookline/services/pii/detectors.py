@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from hookline.definitions.problems import suggest
+from hookline.definitions.reading.problems import suggest
 
 Detector = Callable[[str], Iterable[tuple[int, int]]]
 

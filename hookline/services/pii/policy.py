@@ -10,9 +10,9 @@ import re2
 from pydantic import AfterValidator
 
 from hookline.core.errors import Invalid
-from hookline.definitions.documents import read_document
-from hookline.definitions.problems import KeyPath, Report, suggest
-from hookline.definitions.strict import NonBlank, Strict, VariableName, load, one_or_many
+from hookline.definitions.reading.documents import read_document
+from hookline.definitions.reading.problems import KeyPath, Report, suggest
+from hookline.definitions.reading.strict import NonBlank, Strict, VariableName, load, one_or_many
 from hookline.services.pii.detectors import Detector, detector
 
 POLICY = "HOOKLINE_PII_POLICY"

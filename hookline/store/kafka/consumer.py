@@ -12,14 +12,14 @@ from aiokafka.errors import KafkaError
 
 from hookline.core import clock
 from hookline.core.errors import Unavailable
-from hookline.store.group_commit import MAX_BYTES
+from hookline.process.tasks import audibly
 from hookline.store.kafka import records
 from hookline.store.kafka.partitions import Partition
 from hookline.store.kafka.producer import CLOSE_SECONDS, describe
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.kafka.topics import ensure_topics
+from hookline.store.sql.group_commit import MAX_BYTES
 from hookline.store.store import Store
-from hookline.store.tasks import audibly
 from hookline.telemetry import metrics, traces
 
 RECORDS_AT_ONCE = 100

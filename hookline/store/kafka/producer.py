@@ -12,10 +12,10 @@ from aiokafka.errors import KafkaError
 
 from hookline.core import clock
 from hookline.core.errors import Unavailable
+from hookline.process.tasks import audibly
 from hookline.store.kafka.records import Record
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.kafka.topics import ensure_topics
-from hookline.store.tasks import audibly
 
 ACK_SECONDS = 2
 CONNECT_SECONDS = 20

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 
 from hookline.core.errors import Invalid
-from hookline.store.settings import read_settings
+from hookline.process.settings import read_settings
 
 _BROKER = re.compile(r"(\[[0-9A-Fa-f:]+\]|[\w.-]+)(:(?P<port>[0-9]{1,5}))?")
 

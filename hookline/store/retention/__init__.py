@@ -12,8 +12,8 @@ import structlog
 
 from hookline.core import clock
 from hookline.core.errors import Unavailable
-from hookline.store.database import Database
 from hookline.store.retention import deliveries, leftovers, sessions
+from hookline.store.sql.database import Database
 from hookline.telemetry import metrics
 
 BATCH = 1000

@@ -8,11 +8,11 @@ from sqlalchemy import Row, bindparam, exists, select
 
 from hookline.core import clock
 from hookline.core.values import to_json
-from hookline.store import codecs
-from hookline.store.bulk import update_rows
-from hookline.store.database import Database
-from hookline.store.dialects import among
-from hookline.store.pages import oldest_first
+from hookline.store.sql import codecs
+from hookline.store.sql.bulk import update_rows
+from hookline.store.sql.database import Database
+from hookline.store.sql.dialects import among
+from hookline.store.sql.pages import oldest_first
 from hookline.store.tables import IS_WHOLE, awaited, deliveries, fates, held, inbox, sessions
 
 REMNANT_LIFE = 30 * clock.DAY

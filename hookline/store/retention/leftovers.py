@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select, tuple_
 
 from hookline.core import clock
-from hookline.store.database import Database
+from hookline.store.environments.versions import IS_SNAPSHOT
 from hookline.store.evaluation_tables import evaluated_cases, evaluations
+from hookline.store.sql.database import Database
 from hookline.store.tables import (
     IS_TRIAL,
     budgets,
@@ -18,7 +19,6 @@ from hookline.store.tables import (
     version_files,
     versions,
 )
-from hookline.store.versions import IS_SNAPSHOT
 
 _IS_OLD: dict[Table, ColumnElement[bool]] = {
     deliveries: deliveries.c.forget_at <= bindparam("now"),

@@ -10,10 +10,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.family import line_of
 from hookline.core.snapshots import FINISHED
-from hookline.store import budgets, tables
-from hookline.store.database import Database
-from hookline.store.dialects import among
-from hookline.store.pages import oldest_first
+from hookline.store import tables
+from hookline.store.sessions import budgets
+from hookline.store.sql.database import Database
+from hookline.store.sql.dialects import among
+from hookline.store.sql.pages import oldest_first
 from hookline.store.tables import IS_ENDED_ROOT, decisions, fates, links, outbox, sessions
 
 KEEPING = (tables.inbox, tables.held, tables.slots, tables.vacated, tables.announcements)

@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from hookline.core.errors import Unavailable
 from hookline.services.secrets import Secrets
-from hookline.store.evaluations import Evaluation
+from hookline.store.environments.evaluations import Evaluation
+from hookline.store.environments.versions import StoredVersion
 from hookline.store.store import Store
-from hookline.store.versions import StoredVersion
 from hookline_deployments.cases.results import CaseResult
 
 STOP_SECONDS = 5

@@ -19,12 +19,12 @@ from hookline_deployments.cases.conversations import ACTIONS, TIMEOUT, Conversat
 from hookline_deployments.cases.finding import Case
 from hookline_deployments.cases.patterns import fits
 from hookline_deployments.cases.results import Attempt, Check, shown
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 from hookline_runtime.cases.assertions import ASSERTIONS, HALTING, Scene
 from hookline_runtime.cases.judge import Judge
+from hookline_runtime.cases.recordings import Stale, Tape
+from hookline_runtime.cases.scratch import Trial, Unplayable, open_trial
 from hookline_runtime.cases.stage import Reach, Stage
-from hookline_runtime.cases.tapes import Stale, Tape
-from hookline_runtime.cases.trials import Trial, Unplayable, open_trial
 from hookline_runtime.effects import Mocked
 
 SESSION = "ses_case"

@@ -9,10 +9,10 @@ from hookline_deployments.cases.conversations import Conversation
 from hookline_deployments.cases.finding import Case, read_case
 from hookline_deployments.cases.results import Attempt, CaseResult, Order
 from hookline_deployments.cases.samples import Sample, try_sample
-from hookline_deployments.version import Version
+from hookline_deployments.versions.version import Version
 from hookline_runtime.cases.playing import Player
+from hookline_runtime.cases.recordings import Tape
 from hookline_runtime.cases.stage import Reach
-from hookline_runtime.cases.tapes import Tape
 
 
 @dataclass(frozen=True)

@@ -26,12 +26,12 @@ from hookline.core.events import Heard, Said, Usage
 from hookline.core.values import to_json
 from hookline.services.secrets import Secrets
 from hookline.store.store import Store
-from hookline_deployments.config import Model
+from hookline_deployments.config.config import Model
 from hookline_deployments.connections.names import split
 from hookline_deployments.connections.settings import McpConnection
-from hookline_deployments.toolbox import Toolbox
-from hookline_deployments.version import Version
-from hookline_runtime.cases.tapes import AGAIN, Stale, Tape
+from hookline_deployments.connections.toolbox import Toolbox
+from hookline_deployments.versions.version import Version
+from hookline_runtime.cases.recordings import AGAIN, Stale, Tape
 from hookline_runtime.effects import (
     Ending,
     Mocked,
@@ -45,7 +45,7 @@ from hookline_runtime.effects import (
 )
 from hookline_runtime.models.client import Models
 from hookline_runtime.models.spend import Meter
-from hookline_runtime.outside import Outside
+from hookline_runtime.performing.outside import Outside
 
 Answer = TypeVar("Answer")
 Reach = Literal["all", "reads", "nothing"]

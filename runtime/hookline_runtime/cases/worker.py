@@ -11,7 +11,7 @@ from hookline.services.secrets import Secrets
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_deployments.cases.finding import chosen_cases
 from hookline_deployments.cases.results import Order
-from hookline_deployments.version import read_version
+from hookline_deployments.versions.version import read_version
 from hookline_runtime.cases.evaluator import Job
 from hookline_runtime.cases.runner import Runner
 

@@ -8,7 +8,7 @@ from hookline.core.actions import HarnessEnd, HarnessUse, Prepared, Result
 from hookline.core.errors import Invalid
 from hookline.core.values import to_json
 from hookline.services.harnesses import Harnesses
-from hookline.services.redaction import Redactor
+from hookline.services.http.redaction import Redactor
 from hookline_runtime.harness.commands import MAX_OUTPUT, Ran, run_command
 from hookline_runtime.harness.worktrees import GitFailed, Worktrees
 

@@ -15,7 +15,7 @@ from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Park, Status
 from hookline.definitions import agents
 from hookline.definitions.bundles import Bundle
-from hookline.definitions.scopes import Above, Scope
+from hookline.definitions.governance.scopes import Above, Scope
 from hookline.definitions.signatures import Parameter
 from hookline.definitions.workflow import State
 from hookline_runtime.effects import Effects

@@ -3,7 +3,7 @@
 from hookline.core.actions import ActionFailed
 from hookline.core.decisions import Choice, Evidence, Question
 from hookline.core.inbox import Answer
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 from hookline.definitions.references import (
     Unresolved,
     named_variables,

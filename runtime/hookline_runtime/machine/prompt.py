@@ -6,7 +6,7 @@ from hookline.core import clock
 from hookline.core.actions import ToolSpec
 from hookline.core.events import Event
 from hookline.core.values import to_json
-from hookline.definitions.governance import grants
+from hookline.definitions.governance.judge import grants
 from hookline.definitions.signatures import Parameter
 from hookline_runtime.effects import ModelRequest
 from hookline_runtime.machine import transcript

@@ -8,7 +8,7 @@ from typing import Any
 from hookline.core.events import Logged
 from hookline.core.scripts import Outcome, Script, ToolReply
 from hookline.core.values import excerpt
-from hookline.definitions.tool_names import BUILT_IN, DELEGATION_PREFIX
+from hookline.definitions.governance.tool_names import BUILT_IN, DELEGATION_PREFIX
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools.calls import call_tools
 from hookline_runtime.machine.tools.tool import Caller

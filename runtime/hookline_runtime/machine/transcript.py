@@ -16,7 +16,7 @@ from hookline.core.events import (
 )
 from hookline.core.sessions import Session, spoken
 from hookline.core.trails import trail_of
-from hookline.definitions.tool_names import ADVANCE, DELEGATION_PREFIX, NOTE
+from hookline.definitions.governance.tool_names import ADVANCE, DELEGATION_PREFIX, NOTE
 from hookline_runtime.effects import Message
 
 _NO_RESULT = "There is no result yet. If one comes, a note will bring it."

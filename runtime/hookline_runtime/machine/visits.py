@@ -11,7 +11,7 @@ from hookline.core.errors import Unreadable
 from hookline.core.events import Event, Moved, Said, ToolAnswered, Triggered
 from hookline.core.scripts import ToolReply
 from hookline.core.values import parse_json, to_json
-from hookline.definitions.tool_names import ALL_CONTROLS
+from hookline.definitions.governance.tool_names import ALL_CONTROLS
 
 
 class _Filter(msgspec.Struct, forbid_unknown_fields=True):

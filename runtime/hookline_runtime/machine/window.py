@@ -8,7 +8,7 @@ import msgspec
 
 from hookline.core.events import Heard, Said, ToolAnswered, ToolCall
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 from hookline_runtime.effects import Message, ModelRequest
 from hookline_runtime.machine import transcript
 from hookline_runtime.machine.context import Context

@@ -10,10 +10,10 @@ from hookline.core import clock
 from hookline.core.family import line_of
 from hookline.core.ids import is_trial
 from hookline.core.sessions import Session
-from hookline.store.budgets import PER_DOLLAR, Budgets, Exhausted, Reservation
-from hookline.store.leases import Claim
-from hookline_deployments.config import Config, Model
-from hookline_deployments.prices import has_price, highest_cost
+from hookline.store.sessions.budgets import PER_DOLLAR, Budgets, Exhausted, Reservation
+from hookline.store.sessions.leases import Claim
+from hookline_deployments.config.config import Config, Model
+from hookline_deployments.config.prices import has_price, highest_cost
 from hookline_runtime.effects import ModelFailed, ModelRequest
 
 # Anthropic requires a limit, and its client insists on streaming above about 21,000.

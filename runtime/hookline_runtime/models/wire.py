@@ -15,8 +15,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from hookline.core.events import Heard, Said, Usage
 from hookline.core.values import clean_text
-from hookline_deployments.config import Model
-from hookline_deployments.prices import cost_of
+from hookline_deployments.config.config import Model
+from hookline_deployments.config.prices import cost_of
 from hookline_runtime.effects import (
     Ending,
     Message,

@@ -16,12 +16,12 @@ from hookline.core.family import line_of
 from hookline.core.letters import Ending, Memo
 from hookline.core.sessions import Session
 from hookline.core.values import to_json
-from hookline.definitions.tool_names import REST, SEND, TAKES_URL
+from hookline.definitions.governance.tool_names import REST, SEND, TAKES_URL
 from hookline.services.pii.policy import POLICY, Policy, read_policy
 from hookline.services.pii.scanning import in_fields
 from hookline.services.pii.tokens import KEY, Cipher
-from hookline.store.tokens import Tokens
-from hookline_deployments.config import Model
+from hookline.store.sessions.tokens import Tokens
+from hookline_deployments.config.config import Model
 from hookline_runtime.effects import Message, ModelRequest
 from hookline_runtime.privacy.vault import Vault
 

@@ -13,7 +13,7 @@ from hookline.services.pii.policy import Policy
 from hookline.services.pii.rewriting import Path, rewrite
 from hookline.services.pii.scanning import Scan
 from hookline.services.pii.tokens import KEY, TOKEN, Cipher, Personal, numbered
-from hookline.store.tokens import Numbered, Tokens
+from hookline.store.sessions.tokens import Numbered, Tokens
 
 Swap = Callable[[Personal, bool], str | None]
 """What takes a token's place, given whether that is percent-encoded."""

@@ -34,11 +34,11 @@ from hookline.core.sessions import RESERVED_VARIABLES, Session
 from hookline.core.snapshots import Park, Status
 from hookline.core.values import parse_json, to_json
 from hookline.definitions.bundles import ARGS, SCRIPT_STATE
+from hookline.definitions.reading.strict import VARIABLE
 from hookline.definitions.script_files import read_script
-from hookline.definitions.strict import VARIABLE
 from hookline_runtime.attachments import attach_files
-from hookline_runtime.children import mirror, pass_on
 from hookline_runtime.machine.replies import STILL_WAITING
+from hookline_runtime.performing.children import mirror, pass_on
 from hookline_runtime.script.crew import Crew, Roster
 from hookline_runtime.script.effects import Doomed, Run, ScriptEffects
 from hookline_runtime.script.setting import Setting

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 from hookline.core.errors import Unavailable
+from hookline.definitions.reading.strict import Strict, rule
 from hookline.definitions.signatures import is_url
-from hookline.definitions.strict import Strict, rule
 from hookline.services.secrets import MissingSecret, Secrets
-from hookline_deployments.secret import Secret
+from hookline_deployments.config.secret import Secret
 from hookline_deployments.sources.base import Arrival
 
 NAMES = ("text", "threadId", "user", "body")

@@ -2,7 +2,7 @@ from typing import Any, Literal
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid
-from hookline_deployments.bodies import read_body
+from hookline_deployments.bodies.reading import read_body
 from hookline_deployments.senders.base import field, text_field
 from hookline_deployments.senders.own import Token
 from hookline_deployments.sources.base import Arrival

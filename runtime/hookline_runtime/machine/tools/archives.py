@@ -9,8 +9,8 @@ from pydantic import Field
 
 from hookline.core.actions import ActionFailed
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import tool_names
-from hookline.definitions.paths import is_deceptive, normalise
+from hookline.definitions.governance import tool_names
+from hookline.definitions.governance.paths import is_deceptive, normalise
 from hookline_runtime.machine.tools.packing import MAX_BYTES, MAX_MEMBERS, pack
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 from hookline_runtime.machine.tools.unpacking import unpack

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from hookline.core.actions import ToolSpec
 from hookline.definitions.bundles import Bundle
-from hookline.definitions.governance import grants, is_offered
-from hookline.definitions.scopes import Scope
-from hookline.definitions.tool_names import DELEGATION_PREFIX, SEND, TAKES_URL
+from hookline.definitions.governance.judge import grants, is_offered
+from hookline.definitions.governance.scopes import Scope
+from hookline.definitions.governance.tool_names import DELEGATION_PREFIX, SEND, TAKES_URL
 from hookline.definitions.workflow import MANUAL
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools import (  # noqa: F401

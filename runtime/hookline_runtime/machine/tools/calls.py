@@ -11,10 +11,10 @@ from hookline.core.actions import ActionFailed, ToolUse
 from hookline.core.decisions import identity
 from hookline.core.events import CallStatus
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import tool_names
-from hookline.definitions.governance import connection_of, is_free, judge
+from hookline.definitions.governance import tool_names
+from hookline.definitions.governance.judge import connection_of, is_free, judge
+from hookline.definitions.governance.tool_names import DELEGATION_PREFIX, TAKES_URL
 from hookline.definitions.references import Unresolved, substitute_within
-from hookline.definitions.tool_names import DELEGATION_PREFIX, TAKES_URL
 from hookline_runtime.machine.tools import consent, delegation
 from hookline_runtime.machine.tools.delegation import Dispatch, Refused
 from hookline_runtime.machine.tools.tool import TOOLS, Caller, Refusal

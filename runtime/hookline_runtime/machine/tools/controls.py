@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field, StringConstraints
 from hookline.core import clock
 from hookline.core.events import Failure
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import tool_names
-from hookline.definitions.governance import judge
-from hookline.definitions.problems import suggest
+from hookline.definitions.governance import tool_names
+from hookline.definitions.governance.judge import judge
+from hookline.definitions.reading.problems import suggest
 from hookline_runtime.machine import context as exits
 from hookline_runtime.machine import hooks, transcript
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Text, Tool

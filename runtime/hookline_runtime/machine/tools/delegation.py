@@ -8,15 +8,16 @@ from hookline.core.events import ChildEnded, Failure
 from hookline.core.family import Report
 from hookline.core.snapshots import Ancestor, File, Lineage, Status
 from hookline.core.values import as_text, excerpt, to_json
-from hookline.definitions import paths, references
+from hookline.definitions import references
 from hookline.definitions.bundles import ARGS, Bundle
 from hookline.definitions.checks.resources import MAX_DELEGATION_DEPTH
-from hookline.definitions.governance import grants
+from hookline.definitions.governance import paths
+from hookline.definitions.governance.judge import grants
+from hookline.definitions.governance.tool_names import DELEGATION_PREFIX
 from hookline.definitions.pipelines import INPUT
-from hookline.definitions.problems import suggest
+from hookline.definitions.reading.problems import suggest
 from hookline.definitions.references import Unresolved
 from hookline.definitions.signatures import Parameter, signature_faults
-from hookline.definitions.tool_names import DELEGATION_PREFIX
 from hookline.definitions.workflow import MANUAL, Trigger
 from hookline_runtime.effects import Delegation, Mocked
 from hookline_runtime.machine.tools.tool import Caller, Refusal

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from hookline.definitions import javascript, tool_names
+from hookline.definitions import javascript
+from hookline.definitions.governance import tool_names
 from hookline_runtime.machine import scripts
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 from hookline_runtime.machine.tools.workspace import Workspace

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AliasChoices, Field
 
 from hookline.core.actions import ActionFailed
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 from hookline_runtime.machine.tools.workspace import Workspace
 

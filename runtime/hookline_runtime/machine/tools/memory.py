@@ -1,7 +1,7 @@
 """An agent's memory. None of these takes an agent's name: the session says whose it is."""
 
 from hookline.core.actions import MemoryUse
-from hookline.definitions.tool_names import MEMORY_TOOLS
+from hookline.definitions.governance.tool_names import MEMORY_TOOLS
 from hookline_runtime.machine.tools.tool import Caller, Tool
 
 

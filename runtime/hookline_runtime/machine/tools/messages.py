@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hookline.core.errors import Invalid
 from hookline.core.letters import Memo
-from hookline.definitions import tool_names
+from hookline.definitions.governance import tool_names
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Text, Tool
 
 MAX_PER_STEP = 100

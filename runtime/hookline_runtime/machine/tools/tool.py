@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from hookline.core.actions import ToolSpec
-from hookline.definitions.descriptions import describe_fields
-from hookline.definitions.scopes import Scope
+from hookline.definitions.governance.scopes import Scope
+from hookline.definitions.reading.descriptions import describe_fields
 from hookline_runtime.machine.context import Context
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

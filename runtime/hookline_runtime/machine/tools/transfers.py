@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from hookline.core import clock
 from hookline.core.actions import Download, Share
 from hookline.core.values import to_json
-from hookline.definitions import paths, tool_names
+from hookline.definitions.governance import paths, tool_names
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 from hookline_runtime.machine.tools.work import judge_each
 from hookline_runtime.machine.tools.workspace import Workspace

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from hookline.core.values import clean_text, excerpt
-from hookline.definitions import paths
+from hookline.definitions.governance import paths
 from hookline_runtime.machine.tools.packing import MAX_BYTES, MAX_MEMBERS
 from hookline_runtime.machine.tools.tool import Refusal
 

@@ -7,10 +7,10 @@ from pydantic import Field
 from hookline.core.sessions import HOST_VARIABLES, RESERVED_VARIABLES
 from hookline.core.snapshots import Locker
 from hookline.core.values import excerpt, to_json
-from hookline.definitions import tool_names
+from hookline.definitions.governance import tool_names
+from hookline.definitions.reading.strict import VARIABLE
 from hookline.definitions.references import Unresolved, descend
 from hookline.definitions.signatures import signature_faults
-from hookline.definitions.strict import VARIABLE
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 from hookline_runtime.machine.tools.workspace import sizes_of_files
 

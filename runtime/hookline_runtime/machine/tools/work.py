@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from hookline.definitions.governance import judge
+from hookline.definitions.governance.judge import judge
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool
 
 Value = TypeVar("Value")

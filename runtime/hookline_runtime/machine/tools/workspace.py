@@ -12,9 +12,9 @@ from hookline.core.actions import ActionFailed, MountUse, Result
 from hookline.core.lines import Hit
 from hookline.core.snapshots import File
 from hookline.core.values import excerpt
-from hookline.definitions import paths
-from hookline.definitions.governance import judge
-from hookline.definitions.scopes import Scope
+from hookline.definitions.governance import paths
+from hookline.definitions.governance.judge import judge
+from hookline.definitions.governance.scopes import Scope
 from hookline.definitions.signatures import Parameter
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools.tool import Caller, Refusal

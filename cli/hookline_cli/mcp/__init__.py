@@ -1,0 +1,1 @@
+"""The MCP server as a coding agent on this machine meets it."""

@@ -1,0 +1,1 @@
+"""The processes that serve: `up`, `demo` and the members of a cluster."""

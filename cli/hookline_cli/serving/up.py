@@ -1,0 +1,109 @@
+"""`up`: one process that is both gateway and runtime, serving a folder as `default`."""
+
+import asyncio
+import sys
+from collections import ChainMap
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import watchfiles
+
+from hookline.core.errors import Conflict, HooklineError
+from hookline.services.pii.policy import POLICY
+from hookline.services.pii.tokens import KEY as PII_KEY
+from hookline.services.secrets import DEFAULT_ENVIRONMENT
+from hookline_cli import local
+from hookline_cli.serving.node import Node
+from hookline_cli.wiring import open_store
+from hookline_deployments.drafts.shelves import FolderShelf
+from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.directories import is_published, read_directory
+
+READY_SECONDS = 15
+
+_SETTLE_FIRST = "Start as before, without --watch or a new --var, and publish or discard them."
+
+
+@dataclass
+class Server:
+    directory: Path
+    data: Path
+    port: int
+    variables: local.Variables
+    values: dict[str, str] = field(default_factory=dict)
+    terminal_only: bool = False
+    is_watching: bool = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Node]:
+        files = read_directory(self.directory, skip=self.data)
+        local.prepare_data(self.data)
+        defaults = {}
+        if "HOOKLINE_API_KEY" not in self.variables:
+            defaults["HOOKLINE_API_KEY"] = local.kept_key(self.data)
+        if POLICY in self.variables and PII_KEY not in self.variables:
+            defaults[PII_KEY] = local.kept_key(self.data, "pii-key")
+        variables = ChainMap(self.variables, defaults)  # type: ignore[arg-type]
+        folder = FolderShelf(
+            self.directory, self.data, variables, self.variables.reload, self.is_watching
+        )
+        node = Node(
+            "both", variables, self.data, "127.0.0.1", self.port,
+            terminal_only=self.terminal_only, folder=folder,
+        )  # fmt: skip
+        async with node.opened():
+            async with open_store(variables, self.data, migrate=True) as store:
+                current = await store.versions.get_current(DEFAULT_ENVIRONMENT)
+                # A restart must neither publish a half-made edit, nor fail on one.
+                if current and (saves := folder.pending_saves(current, files)):
+                    waiting = f"changes from the console wait to be published: {', '.join(saves)}"
+                    if self.is_watching or current.vars != self.values:
+                        raise Conflict(f"{waiting}. {_SETTLE_FIRST}")
+                    print(f"Still serving {current.id}, since {waiting}.", file=sys.stderr)
+                    await node.catalog.refresh()
+                else:
+                    await self._publish(node.catalog, files)
+            async with node.serving():
+                # Without Kafka this takes no time. If Kafka is down, the log has said so by then.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(READY_SECONDS):
+                        await node.ready()
+                yield node
+
+    async def watch(self, catalog: Catalog) -> None:
+        """Publishes each valid change, until it is cancelled."""
+        root, data = self.directory.resolve(), self.data.resolve()
+
+        def matters(_: object, name: str) -> bool:
+            parts = Path(name).relative_to(root).parts
+            return parts == (".env",) or (
+                all(map(is_published, parts)) and not Path(name).is_relative_to(data)
+            )
+
+        # The watcher's first quiet second yields too, for a change made before it had started.
+        started = False
+        async for changes in watchfiles.awatch(
+            root, watch_filter=matters, rust_timeout=1000, yield_on_timeout=True
+        ):
+            if changes or not started:
+                await self._republish(catalog)
+            started = True
+
+    async def _republish(self, catalog: Catalog) -> None:
+        serving = catalog.current(DEFAULT_ENVIRONMENT)
+        try:
+            self.variables.reload()
+            if (files := read_directory(self.directory, skip=self.data)) != serving.stored.files:
+                print(f"Published {await self._publish(catalog, files)}.", flush=True)
+        except HooklineError as error:
+            print(f"{error}\nStill serving {serving.id}.", file=sys.stderr, flush=True)
+
+    async def _publish(self, catalog: Catalog, files: dict[str, bytes]) -> str:
+        version = await catalog.publish_checked(
+            DEFAULT_ENVIRONMENT, files, self.values, local.local_user()
+        )
+        for problem in version.problems:
+            print(problem, file=sys.stderr)
+        return version.id

@@ -1,0 +1,1 @@
+"""A request's body as a JSON value."""

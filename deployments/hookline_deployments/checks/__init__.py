@@ -1,0 +1,1 @@
+"""The problems that no single file shows."""

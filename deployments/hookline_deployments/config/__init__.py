@@ -1,0 +1,1 @@
+"""`hookline.yaml`, a file for each of its parts."""

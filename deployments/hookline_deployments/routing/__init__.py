@@ -1,0 +1,1 @@
+"""Deployments, and how an event becomes firings. Nothing here needs a database."""

@@ -1,0 +1,1 @@
+"""Knowing who a browser's person is, and slowing those who guess."""

@@ -1,0 +1,1 @@
+"""The ways out. `courier` takes each letter from the outbox to its sender here."""

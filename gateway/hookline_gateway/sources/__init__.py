@@ -1,0 +1,1 @@
+"""The ways in. An event of any source ends in `intake`."""

@@ -1,0 +1,22 @@
+"""A turn's end, from the outbox to the deployments that watch for it."""
+
+import structlog
+
+from hookline.core.letters import Ending
+from hookline.store.outbox.letters import SENT, SKIPPED, Outcome
+from hookline_deployments.sources.base import as_request
+from hookline_gateway.gateway import Gateway
+from hookline_gateway.sources.intake import take_in
+
+log = structlog.get_logger()
+
+
+async def send_completion(gateway: Gateway, ending: Ending) -> Outcome:
+    # The runtime may have seen a newer version than this gateway has yet.
+    await gateway.catalog.refresh()
+    version, details = gateway.catalog.current(ending.environment), ending.details
+    names = version.watchers(details["workflow"], details["status"])
+    for name in names:
+        if fault := (await take_in(gateway, version, name, as_request(details))).fault:
+            log.error("completion not routed", deployment=name, cause=str(fault))
+    return SENT if names else SKIPPED

@@ -1,0 +1,1 @@
+"""What a state may call, read and write."""

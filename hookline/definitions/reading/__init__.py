@@ -1,0 +1,1 @@
+"""Reading an author's files, and saying what is wrong with them."""

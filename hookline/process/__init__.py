@@ -1,0 +1,1 @@
+"""What any long-running process needs: its settings and its background tasks."""

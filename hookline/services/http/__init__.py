@@ -1,0 +1,1 @@
+"""The guarded HTTP client, by which every tool reaches the network."""

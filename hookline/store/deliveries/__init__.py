@@ -1,0 +1,1 @@
+"""What came from the sources, and what became of it."""

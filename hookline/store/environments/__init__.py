@@ -1,0 +1,1 @@
+"""What an environment keeps apart from its deliveries and sessions."""

@@ -1,0 +1,1 @@
+"""How a process learns that there is work, without waiting for its next poll."""

@@ -1,0 +1,1 @@
+"""From the stream to the inboxes. `admission` is the one door."""

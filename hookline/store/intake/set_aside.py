@@ -1,0 +1,48 @@
+"""Records from the stream that the database refused. They are kept whole, to be admitted again."""
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from hookline.core import clock
+from hookline.core.values import clean_text, excerpt
+from hookline.store.sql import dialects
+from hookline.store.sql.database import Database
+from hookline.store.tables import set_aside
+
+
+class Kept(NamedTuple):
+    place: str
+    key: str
+    value: bytes
+
+
+class SetAside:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def keep(self, place: str, key: str, value: bytes, error: Exception) -> str:
+        """Returns the cause, as it was stored."""
+        row = {"place": place, "key": clean_text(key), "value": value, "at": clock.now()}
+        async with self._database.transaction() as connection:
+            keep_once = dialects.insert(connection, set_aside).on_conflict_do_nothing()
+            await connection.execute(keep_once, row | {"cause": (cause := cause_of(error))})
+        return cause
+
+    async def oldest_first(self) -> AsyncIterator[Kept]:
+        """One at a time, since each may be large."""
+        places = select(set_aside.c.place).order_by(set_aside.c.at, set_aside.c.place)
+        whole = select(set_aside.c.place, set_aside.c.key, set_aside.c.value)
+        for (place,) in await self._database.fetch(places):
+            for row in await self._database.fetch(whole.where(set_aside.c.place == place)):
+                yield Kept(*row)
+
+    async def remove(self, place: str) -> None:
+        async with self._database.transaction() as connection:
+            await connection.execute(set_aside.delete().where(set_aside.c.place == place))
+
+
+def cause_of(error: Exception) -> str:
+    # The first line only: the database's further lines quote the row.
+    return excerpt(clean_text(str(getattr(error, "orig", error))).partition("\n")[0], 500)

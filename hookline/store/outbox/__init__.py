@@ -1,0 +1,1 @@
+"""What steps have ordered to be sent."""

@@ -1,0 +1,1 @@
+"""Connections, transactions and statements, with no knowledge of what is stored."""

@@ -1,0 +1,1 @@
+"""Carries out the effects that programs ask for, and keeps the record of them."""
