@@ -34,7 +34,8 @@ LISTS = (
 WAIT = "return tools.archmax_wait({ reason: 'For a month.', until: '30d' });"
 WAITING = {"wait": {"run": f"if (trigger === 'manual') {WAIT} {advance('end')}", "to": ["end"]}}
 
-_KEPT = "environment, workflow, incarnation, started_by, status, received, steps, epoch, version"
+_KEPT = """environment, workflow, incarnation, started_by, status,
+    inbox_total, steps, epoch, version, cost"""
 # Copies of a session that has really parked, each with a time of its own.
 _COPY = f"""
 INSERT INTO sessions (id, key, created_at, updated_at, due_at, snapshot, {_KEPT})

@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from hookline.core.records import Record
+
 
 class ToolSpec(NamedTuple):
     name: str
@@ -13,7 +15,7 @@ class ToolSpec(NamedTuple):
     """A JSON Schema of an object."""
 
 
-class ToolUse(Struct, tag="tool"):
+class ToolUse(Record, tag="tool"):
     """`rest__request`, a connection's tool or an operator's. Governance has allowed it."""
 
     tool: str
@@ -22,7 +24,7 @@ class ToolUse(Struct, tag="tool"):
     """As the grant names it."""
 
 
-class HookUse(Struct, tag="hook"):
+class HookUse(Record, tag="hook"):
     """An operator's kind of hook. Its result is the JSON of `{verdict, reason}`."""
 
     kind: str
@@ -30,14 +32,14 @@ class HookUse(Struct, tag="hook"):
     input: dict[str, Any]
 
 
-class Download(Struct, tag="download"):
+class Download(Record, tag="download"):
     url: str
     limit: int
     """In bytes."""
     connection: str | None = None
 
 
-class MountUse(Struct, tag="mount", omit_defaults=True):
+class MountUse(Record, tag="mount"):
     """The text of its result is, by operation:
 
     - `stat` and `read`: `file`, `folder`, or empty when nothing is there;
@@ -58,7 +60,7 @@ class MountUse(Struct, tag="mount", omit_defaults=True):
     limit: int = 0
 
 
-class Share(Struct, tag="share"):
+class Share(Record, tag="share"):
     """Makes a file fetchable for a while. Its result is the JSON of `{url, expires_at}`."""
 
     name: str
@@ -67,14 +69,14 @@ class Share(Struct, tag="share"):
     """In milliseconds, from when it is carried out: a step that is run again may be hours old."""
 
 
-class Lookup(Struct, tag="lookup"):
+class Lookup(Record, tag="lookup"):
     """Its result is the JSON of another session of the environment."""
 
     session: str
     incarnation: str
 
 
-class MemoryUse(Struct, tag="memory"):
+class MemoryUse(Record, tag="memory"):
     """It names no agent. Whose memory it reaches follows from the session that asks."""
 
     operation: Literal["list", "get", "set", "delete"]
@@ -84,7 +86,7 @@ class MemoryUse(Struct, tag="memory"):
     """The key with real values for its tokens, as an operator would have typed it."""
 
 
-class HarnessUse(Struct, tag="harness"):
+class HarnessUse(Record, tag="harness"):
     """Runs a coding agent. Its result is the JSON of a `HarnessEnd`."""
 
     harness: str
@@ -104,7 +106,7 @@ class HarnessEnd(Struct):
 Action = ToolUse | HookUse | Download | MountUse | Share | Lookup | MemoryUse | HarnessUse
 
 
-class Result(Struct, omit_defaults=True):
+class Result(Record):
     text: str = ""
     content: bytes = b""
     is_turned_away: bool = False
@@ -121,7 +123,7 @@ class Exchange(Struct, omit_defaults=True):
     writes: bool = False
 
 
-class LateResult(Struct, tag="late_result"):
+class LateResult(Record, tag="late_result"):
     """The answer to a write, from a runtime that lost the session while it was under way."""
 
     key: str

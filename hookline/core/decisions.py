@@ -8,6 +8,7 @@ from msgspec import Struct, field, structs
 from hookline.core import clock
 from hookline.core.actions import ToolUse
 from hookline.core.events import DecisionKind
+from hookline.core.records import Record
 
 MAX_BRIEF = 20_000
 MAX_COMMENT = 10_000
@@ -57,7 +58,7 @@ class Evidence(Struct):
     size: int = 0
 
 
-class Policy(Struct, omit_defaults=True):
+class Policy(Record):
     """Its times count from the decision's opening."""
 
     channels: dict[str, Audience] = {}
@@ -81,7 +82,7 @@ class Consent(Struct):
     policy: Policy
 
 
-class Question(Struct):
+class Question(Record):
     kind: DecisionKind
     workflow: str
     version: str

@@ -9,6 +9,7 @@ from hookline.core.flow import Gate
 from hookline.core.ids import derived_id
 from hookline.core.launches import Launch
 from hookline.core.letters import Addressee
+from hookline.core.records import Record
 from hookline.core.values import renamed
 
 KEPT_FIRINGS = 20
@@ -18,7 +19,7 @@ OnFinished = Literal["restart", "continue", "ignore"]
 Outcome = Literal["fired", "filtered", "rejected"]
 
 
-class Firing(Struct, tag="firing", omit_defaults=True):
+class Firing(Record, tag="firing"):
     """All that is needed to create or wake one session."""
 
     delivery: str

@@ -37,6 +37,13 @@ class Unavailable(HooklineError):
     """A passing outage: the same request may succeed later."""
 
 
+class UnknownFormat(Unavailable):
+    """A stored record with a key or a type that this release lacks. It is left for a newer one."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(f"a newer Hookline wrote this record, or it is damaged: {cause}")
+
+
 class TooOften(HooklineError):
     """A failure from an address that has had too many."""
 

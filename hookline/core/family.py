@@ -1,15 +1,15 @@
-"""Sessions and their children. A child's id is its parent's, a tilde and a number."""
+"""What a child tells its parent."""
 
-from itertools import accumulate
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import field
 
 from hookline.core.events import Failure, Usage
+from hookline.core.records import Record
 from hookline.core.snapshots import File, Park, Status
 
 
-class Report(Struct, tag="report", omit_defaults=True):
+class Report(Record, tag="report"):
     """Where a child stands, for its parent's inbox."""
 
     child: str
@@ -23,12 +23,3 @@ class Report(Struct, tag="report", omit_defaults=True):
     returns: dict[str, Any] = {}
     files: dict[str, File] = {}
     """Those that its returns name, by the return's name."""
-
-
-def child_id(parent: str, number: int) -> str:
-    return f"{parent}~{number}"
-
-
-def line_of(session: str) -> list[str]:
-    """Its ancestors from the root down, and then itself."""
-    return list(accumulate(session.split("~"), lambda above, number: f"{above}~{number}"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from hookline.core.records import Record
 
 MAX_BATCH = 1000
 MAX_BATCH_BYTES = 25_000_000
@@ -13,7 +13,7 @@ GateKind = Literal["debounce", "batch", "concurrency", "overlap", "throttle"]
 """In the order in which they are passed. `overlap` is a concurrency of one that drops the rest."""
 
 
-class Gate(Struct, omit_defaults=True):
+class Gate(Record):
     kind: GateKind
     lane: str
     """The same for all firings of one route and key."""

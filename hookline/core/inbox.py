@@ -8,17 +8,16 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
-
 from hookline.core.actions import LateResult
 from hookline.core.decisions import Vote
 from hookline.core.deliveries import Firing
 from hookline.core.family import Report
 from hookline.core.launches import Control
+from hookline.core.records import Record
 from hookline.core.snapshots import FINISHED, Snapshot
 
 
-class Answer(Struct, tag="answer"):
+class Answer(Record, tag="answer"):
     decision: str
     choice: str
     votes: list[Vote]
@@ -32,7 +31,7 @@ class Answer(Struct, tag="answer"):
         return "\n\n".join(filter(None, said)) or None
 
 
-class Cancel(Struct, tag="cancel"):
+class Cancel(Record, tag="cancel"):
     by: str
 
 

@@ -4,10 +4,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from hookline.core.records import Record
+
 Occasion = Literal["asked", "reminded", "escalated", "closed"]
 
 
-class Notice(Struct, tag="notice"):
+class Notice(Record, tag="notice"):
     """The order to give one approver a link, or to say that the decision has closed."""
 
     decision: str
@@ -24,7 +26,7 @@ class Addressee(Struct, frozen=True):
     """None for a room or a program."""
 
 
-class Memo(Struct, tag="memo"):
+class Memo(Record, tag="memo"):
     """A message for a channel: a workflow's own, or a turn's result for its caller."""
 
     environment: str
@@ -36,14 +38,14 @@ class Memo(Struct, tag="memo"):
     result: dict[str, Any] | None = None
 
 
-class Ending(Struct, tag="completion"):
+class Ending(Record, tag="completion"):
     """A turn's end, for the deployments whose source is its completion."""
 
     environment: str
     details: dict[str, Any]
 
 
-class Reply(Struct, tag="reply"):
+class Reply(Record, tag="reply"):
     """One message to a chat's thread."""
 
     environment: str

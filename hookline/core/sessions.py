@@ -1,7 +1,7 @@
 """A session in memory: its snapshot, the part of its log at hand, and what a step has added."""
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hookline.core.decisions import Decision, Question
 from hookline.core.deliveries import KEPT_FIRINGS, Firing
+from hookline.core.errors import UnknownFormat
 from hookline.core.events import (
     AttributesSet,
     Batched,
@@ -24,9 +25,10 @@ from hookline.core.events import (
     Triggered,
     VariablesSet,
 )
-from hookline.core.ids import derived_id, is_trial
+from hookline.core.ids import derived_id, is_trial, parent_of
 from hookline.core.inbox import Answer, Item
 from hookline.core.letters import Message
+from hookline.core.records import Record
 from hookline.core.snapshots import File, Locker, Park, Snapshot, Status, Variable
 from hookline.core.values import as_text, excerpt, to_json
 from hookline.core.voting import opening_notices
@@ -35,6 +37,7 @@ HOST_VARIABLES = ("trigger", "triggers", "session")
 RESERVED_VARIABLES = (*HOST_VARIABLES, "last_decision")
 """No firing, script or model can set these."""
 
+State = TypeVar("State", bound=Record)
 _SNAPSHOT = msgspec.json.Decoder(Snapshot)
 
 
@@ -57,7 +60,7 @@ class Changes(Struct):
     births: list[Birth] = []
     posts: list[tuple[str, Item]] = []
     """For other sessions' inboxes."""
-    forgotten: list[int] = []
+    cleared: list[int] = []
     """Places in the journal to empty, before `journal` is written."""
     journal: dict[int, str] = {}
 
@@ -86,7 +89,7 @@ class Session(Struct):
 
     @property
     def parent(self) -> str | None:
-        return self.id.rpartition("~")[0] or None
+        return parent_of(self.id)
 
     def draft(self) -> "Session":
         """A copy for a step to work on, which leaves no trace unless it is adopted."""
@@ -99,6 +102,17 @@ class Session(Struct):
             self.changes = draft.changes
         else:
             self.changes.add(draft.changes)
+
+    def program_state(self, kind: type[State]) -> State:
+        """The program's part of the snapshot. It is new if the workflow was of another kind."""
+        kept = self.snapshot.program
+        if isinstance(kept, dict) and kept["type"] == kind.__struct_config__.tag:
+            try:
+                kept = msgspec.convert(kept, kind, str_keys=True)
+            except msgspec.ValidationError as error:
+                raise UnknownFormat(error) from None
+        state = self.snapshot.program = kept if isinstance(kept, kind) else kind()
+        return state
 
     def variables(self) -> dict[str, Any]:
         snapshot = self.snapshot
@@ -164,7 +178,7 @@ class Session(Struct):
         snapshot.turn += 1
         snapshot.version, snapshot.state = version, state
         snapshot.said, snapshot.returns, snapshot.error = [], None, None
-        snapshot.output = None
+        snapshot.output = snapshot.unchecked_answer = None
         self.resume()
 
     def arrive(self, event: Triggered, lockers: dict[str, Locker | None]) -> None:

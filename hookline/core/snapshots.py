@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from hookline.core.events import Failure, Usage
 from hookline.core.letters import Addressee
+from hookline.core.records import Record
 
 
 class Status(StrEnum):
@@ -41,7 +42,7 @@ class File(Struct, array_like=True):
     size: int
 
 
-class Park(Struct, omit_defaults=True):
+class Park(Record):
     since: int
     decision: str | None = None
     triggers: list[str] | None = None
@@ -57,7 +58,7 @@ class Park(Struct, omit_defaults=True):
         return is_open and (self.triggers is None or trigger in self.triggers)
 
 
-class Holdup(Struct, omit_defaults=True):
+class Holdup(Record):
     """What people were asked about in the middle of a step."""
 
     kind: Literal["write", "replay", "forgotten", "spend", "tool"]
@@ -68,7 +69,7 @@ class Holdup(Struct, omit_defaults=True):
     """What the budget is raised to if they agree."""
 
 
-class OpenStep(Struct, omit_defaults=True):
+class OpenStep(Record):
     """A step that has begun to act outside. It runs again from this snapshot, on its journal."""
 
     number: int
@@ -78,13 +79,13 @@ class OpenStep(Struct, omit_defaults=True):
     holdup: Holdup | None = None
 
 
-class Ancestor(Struct):
+class Ancestor(Record):
     workflow: str
     values: dict[str, Any]
     """As much of its variables as its denials refer to."""
 
 
-class Lineage(Struct):
+class Lineage(Record):
     """What a child has from the sessions above it, and what it has told its parent."""
 
     ancestors: list[Ancestor]
@@ -97,9 +98,11 @@ class Lineage(Struct):
     """For a pipeline's agent: how long it may work at a stretch."""
     earlier_attempts: list[str] = []
     """The sessions that tried the same step or call before, and gave no result."""
+    has_recalled: bool = False
+    """Whether what they wrote has been put before a person."""
 
 
-class Thread(Struct):
+class Thread(Record):
     """The chat thread whose message a session took last."""
 
     deployment: str
@@ -110,7 +113,7 @@ class Thread(Struct):
     """The turn that took the message."""
 
 
-class Snapshot(Struct, omit_defaults=True):
+class Snapshot(Record):
     version: str
     status: Status = Status.QUEUED
     """`queued` until the first turn opens."""
@@ -124,6 +127,8 @@ class Snapshot(Struct, omit_defaults=True):
     """The events that make up the variable `triggers`."""
     said: list[int] = []
     """The events that make up this turn's reply."""
+    unchecked_answer: int | None = None
+    """The event of the model's last answer, while `after` hooks have yet to accept it."""
     thread: Thread | None = None
     told: list[int] = []
     """Those of `said` that have gone to the thread."""
@@ -154,6 +159,8 @@ class Snapshot(Struct, omit_defaults=True):
     """Whether it has ever sent a write outside."""
     forgotten: list[str] = []
     """Writes by steps that were cut off, which the workflow may repeat unawares."""
+    has_used_approval: bool = False
+    """Whether this turn goes on from an approval that an earlier one has acted on."""
     park: Park | None = None
     error: Failure | None = None
     usage: Usage = field(default_factory=Usage)

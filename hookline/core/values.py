@@ -59,6 +59,11 @@ def parse_json(text: str, wrapping: int = 0) -> Any:
     return value
 
 
+def object_within(text: str) -> Any:
+    """The JSON object in a model's answer, which may have a fence or a sentence around it."""
+    return parse_json(text[text.find("{") : text.rfind("}") + 1])
+
+
 def may_be_unsafe(text: str) -> bool:
     """False for most JSON texts, and walking their values would cost more than parsing them."""
     return _has_unsafe(text) or _may_be_deep(text)

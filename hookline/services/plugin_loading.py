@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
-from types import ModuleType
-from typing import Annotated, Any, get_type_hints
+from types import ModuleType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -79,8 +79,16 @@ def load_plugins() -> Plugins:
 
 def _declared_in(loaded: object) -> Iterator[Callable[..., Any]]:
     for each in vars(loaded).values() if isinstance(loaded, ModuleType) else [loaded]:
-        if inspect.isfunction(each) and "__hookline__" in vars(each):
+        if declared := inspect.getattr_static(each, "__hookline__", None):
+            if not inspect.isfunction(each):
+                raise BadPlugin(f"{declared.name} must be a function, not a {type(each).__name__}")
             yield each
+
+
+def _takes_context(hint: object) -> bool:
+    """Also `Context | None`, since a model must never be able to say who is calling."""
+    is_wrapped = get_origin(hint) in (Annotated, Union, UnionType)
+    return any(map(_takes_context, get_args(hint))) if is_wrapped else hint is Context
 
 
 def _add(plugins: Plugins, function: Callable[..., Any], declared: _Declaration) -> None:
@@ -100,7 +108,7 @@ def _add(plugins: Plugins, function: Callable[..., Any], declared: _Declaration)
     description = inspect.getdoc(function) or ""
     hints = get_type_hints(function, include_extras=True)
     signature = inspect.signature(function)
-    contexts = [each for each in signature.parameters if hints.get(each) is Context]
+    contexts = [each for each in signature.parameters if _takes_context(hints.get(each))]
     if is_tool:
         if not description:
             raise BadPlugin(f"{name} needs a docstring, which tells a model what it does")

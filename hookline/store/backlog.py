@@ -10,13 +10,13 @@ from hookline.core.snapshots import Status
 from hookline.store.sql.database import Database
 from hookline.store.tables import (
     announcements,
-    awaited,
+    awaited_firings,
     deliveries,
-    held,
+    held_firings,
     inbox,
     outbox,
     sessions,
-    set_aside,
+    set_aside_records,
 )
 from hookline.telemetry import metrics
 
@@ -30,15 +30,15 @@ _ITEMS = (
 )
 _INBOX = select(_ITEMS.c.busy, func.count(), func.min(_ITEMS.c.at)).group_by(_ITEMS.c.busy)
 _AWAITED = select(func.count(), func.min(deliveries.c.received_at)).join_from(
-    awaited, deliveries, awaited.c.delivery == deliveries.c.id
+    awaited_firings, deliveries, awaited_firings.c.delivery == deliveries.c.id
 )
 _LETTERS = (
     select(outbox.c.kind, func.count()).where(outbox.c.due_at.is_not(None)).group_by(outbox.c.kind)
 )
 _COUNTS = select(
-    select(func.count()).select_from(held).scalar_subquery(),
+    select(func.count()).select_from(held_firings).scalar_subquery(),
     select(func.count()).select_from(announcements).scalar_subquery(),
-    select(func.count()).select_from(set_aside).scalar_subquery(),
+    select(func.count()).select_from(set_aside_records).scalar_subquery(),
 )
 
 

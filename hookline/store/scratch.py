@@ -8,7 +8,8 @@ from sqlalchemy import select
 
 from hookline.core import clock
 from hookline.core.decisions import Decision, Vote
-from hookline.core.family import Report, line_of
+from hookline.core.family import Report
+from hookline.core.ids import line_of
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
 from hookline.store.sessions import inboxes

@@ -16,6 +16,7 @@ from hookline.store.deliveries.schedules import Schedules
 from hookline.store.environments.admission_states import AdmissionStates
 from hookline.store.environments.draft_files import DraftFiles
 from hookline.store.environments.evaluations import Evaluations
+from hookline.store.environments.memories import Memory
 from hookline.store.environments.versions import Versions
 from hookline.store.hints.lookout import keep_lookout
 from hookline.store.hints.signals import Signals
@@ -85,6 +86,9 @@ class Store:
         self.keys = Keys(database)
         self.sign_ins = SignIns(database)
         self.audit = Audit(database)
+
+    def memory_of(self, environment: str, agent: str) -> Memory:
+        return Memory(self.database, environment, agent)
 
     async def keep_lookout(self) -> None:
         """Whatever serves from this store needs this beside it."""

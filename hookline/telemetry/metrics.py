@@ -41,7 +41,7 @@ OUTBOX_FAILURES = Counter(
     ["kind", "fate"],
 )
 PURGED = Counter("hookline_purged_total", "Records that retention has removed.", ["kind"])
-LETTER_KINDS = ("notice", "completion", "reply")
+LETTER_KINDS = ("notice", "memo", "completion", "reply")
 for _labels in (*product(LETTER_KINDS, ("retried", "abandoned")), ("announcement", "retried")):
     OUTBOX_FAILURES.labels(*_labels)
 

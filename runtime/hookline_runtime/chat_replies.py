@@ -29,11 +29,12 @@ def follow_thread(session: Session, firing: Firing) -> None:
         )
 
 
-async def order_replies(session: Session, draft: int | None, shield: Shield) -> None:
-    """For a session that has stopped working. `draft` is an answer that no hook has passed yet."""
+async def order_replies(session: Session, shield: Shield) -> None:
+    """For a session that has stopped working."""
     snapshot, thread = session.snapshot, session.snapshot.thread
     assert thread
-    told, snapshot.told = set(snapshot.told), [seq for seq in snapshot.said if seq != draft]
+    told = set(snapshot.told)
+    snapshot.told = [seq for seq in snapshot.said if seq != snapshot.unchecked_answer]
     text = "\n\n".join(spoken(session.log[seq]) for seq in snapshot.told if seq not in told).strip()
     text = text and await shield.for_destination(text, thread.deployment)
     if not text and thread.turn == snapshot.turn and _has_just_failed(session):

@@ -21,14 +21,13 @@ from hookline.telemetry import metrics, traces
 from hookline_deployments.versions.version import Version
 from hookline_runtime.chat_replies import follow_thread, is_intruder, order_replies
 from hookline_runtime.final_letters import order_endings
-from hookline_runtime.machine.program import unchecked_answer
 from hookline_runtime.performing.children import Children, pass_on, report_to_parent
 from hookline_runtime.performing.holdups import Holdups
 from hookline_runtime.performing.journal import Acted, Diverged, Interrupted, Journal, Suspended
 from hookline_runtime.performing.performer import Performer
 from hookline_runtime.performing.script_performer import ScriptPerformer
 from hookline_runtime.programs import Program, program_for
-from hookline_runtime.resources import Services
+from hookline_runtime.resources import Resources
 
 _PARKS = (Waiting, DecisionOpened)
 
@@ -36,22 +35,22 @@ log = structlog.get_logger()
 
 
 class Driver:
-    def __init__(self, services: Services, lessee: Lessee, claim: Claim) -> None:
-        self._services = services
+    def __init__(self, resources: Resources, lessee: Lessee, claim: Claim) -> None:
+        self._resources = resources
         self._lessee = lessee
         self._claim = claim
         self._session = claim.session
         self._version: Version | None = None
         self._journal: Journal | None = None
-        self._shield = services.shield_for(claim.session)
+        self._shield = resources.shield_for(claim.session)
         self._awake_since = time.monotonic()
         """A time limit counts from here, so that no wait and no outage uses it up."""
 
     async def drive(self) -> None:
         """An outage ends this with nothing written, and the session is claimed again later."""
         session, held, ids = self._session, True, dict[str, str | None]()
-        while held and not self._services.stopping.is_set():
-            if await self._services.store.admission_states.hold(self._claim):
+        while held and not self._resources.stopping.is_set():
+            if await self._resources.store.admission_states.hold(self._claim):
                 break
             if self._claim.inputs or not ids:
                 ids = self._label_logs()
@@ -89,16 +88,16 @@ class Driver:
         report_to_parent(session)
         if session.snapshot.thread and not session.snapshot.is_working:
             await self._shield.watch(session)
-            await order_replies(session, unchecked_answer(session), self._shield)
+            await order_replies(session, self._shield)
         if not session.snapshot.in_turn:
-            current = self._services.catalog.latest(session.environment)
+            current = self._resources.catalog.latest(session.environment)
             order_endings(session, (current, self._version))
         return await self._commit()
 
     async def _commit(self) -> bool:
         session, changes = self._session, self._session.changes
         await self._shield.before_commit(session)
-        held = await self._services.store.leases.commit(self._lessee, self._claim)
+        held = await self._resources.store.leases.commit(self._lessee, self._claim)
         for event in () if self._claim.is_lost else map(session.log.get, changes.events):
             if isinstance(event, Finished):
                 metrics.TURNS.labels(session.environment, session.workflow, event.status).inc()
@@ -145,7 +144,9 @@ class Driver:
             self._journal = journal
         except Diverged:
             self._journal, session.now = journal, clock.now()
-            Holdups(session, journal, await self._pinned(), self._services.store).ask_about_replay()
+            Holdups(
+                session, journal, await self._pinned(), self._resources.store
+            ).ask_about_replay()
         else:
             session.adopt(draft)
             if not is_aside:
@@ -229,14 +230,14 @@ class Driver:
         if self._journal:
             self._children().cancel("its parent's failure")
         if crew := list(committed.crew):
-            await self._services.store.sessions.cancel_children(crew, "its parent's failure")
+            await self._resources.store.sessions.cancel_children(crew, "its parent's failure")
         reason = f"Hookline could not run this step ({type(error).__name__}). See the server's log."
         await self._end_turn(Status.FAILED, Failure("turn-error", reason))
 
     async def _load_journal(self) -> None:
         session = self._session
         if session.snapshot.step and not self._journal:
-            stored = await self._services.store.sessions.journal(session.id)
+            stored = await self._resources.store.sessions.journal(session.id)
             self._journal = Journal(session, session.snapshot.step, stored)
 
     def _fresh_journal(self) -> Journal:
@@ -251,16 +252,16 @@ class Driver:
         return Children(self._session, self._journal, self._read_file)
 
     async def _read_file(self, file: File) -> bytes:
-        return await self._services.store.sessions.content(self._session.id, file.digest)
+        return await self._resources.store.sessions.content(self._session.id, file.digest)
 
     async def _holdups(self) -> Holdups:
         assert self._journal
-        return Holdups(self._session, self._journal, await self._pinned(), self._services.store)
+        return Holdups(self._session, self._journal, await self._pinned(), self._resources.store)
 
     async def _pinned(self, id: str | None = None) -> Version:
         id = id or self._session.snapshot.version
         if self._version is None or self._version.id != id:
-            self._version = await self._services.catalog.pinned(id)
+            self._version = await self._resources.catalog.pinned(id)
         return self._version
 
     async def _program(
@@ -268,10 +269,10 @@ class Driver:
     ) -> Program:
         pinned, journal = await self._pinned(version), journal or self._fresh_journal()
         performer = Performer(
-            self._services, self._claim, pinned, journal, session,
+            self._resources, self._claim, pinned, journal, session,
             self._commit_midway, self._shield, self._awake_since,
         )  # fmt: skip
         for_script = partial(
-            ScriptPerformer, self._services, pinned, self._session, session, self._shield
+            ScriptPerformer, self._resources, pinned, self._session, session, self._shield
         )
         return program_for(session, pinned, performer, for_script)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from msgspec import Struct
-
 from hookline.core.actions import Action, Result, ToolSpec, ToolUse
 from hookline.core.decisions import Question
 from hookline.core.events import Event, Heard, Said, ToolAnswered, Usage
 from hookline.core.family import Report
+from hookline.core.records import Record
 from hookline.core.scripts import Host, Outcome, Script
 from hookline.core.snapshots import File, Lineage
 
@@ -58,21 +57,34 @@ class ModelAnswer(NamedTuple):
 class ModelFailed(Exception):
     """No answer came, retries included."""
 
+    kind = "failed"
+
 
 class ModelUnusable(ModelFailed):
     """No request will do better until someone mends its name, its key or its quota."""
+
+    kind = "unusable"
 
 
 class ModelTimedOut(ModelFailed):
     """The request's own `timeout` passed."""
 
+    kind = "timed-out"
+
 
 class OutOfTime(ModelFailed):
     """The session's own time limit passed."""
 
+    kind = "out-of-time"
+
 
 class ModelOverflowed(ModelFailed):
     """The provider says that the request is longer than the model can read."""
+
+    kind = "overflowed"
+
+
+MODEL_FAILURES = {each.kind: each for each in (ModelFailed, *ModelFailed.__subclasses__())}
 
 
 class Mocked(NamedTuple):
@@ -82,7 +94,7 @@ class Mocked(NamedTuple):
     error: str | None = None
 
 
-class Delegation(Struct, omit_defaults=True):
+class Delegation(Record):
     """All that a child is given."""
 
     workflow: str

@@ -2,13 +2,11 @@
 
 from typing import Literal
 
-import msgspec
-from msgspec import Struct
-
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Produced, Said, StepEnded, Triggered
 from hookline.core.family import Report
 from hookline.core.inbox import Act, Item
+from hookline.core.records import Record
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Ancestor, Lineage, Status
 from hookline.core.values import to_json
@@ -25,7 +23,7 @@ BY_A_PERSON = ("cancelled", "spend-cap", "diverged")
 """Somebody stopped the step on purpose, which no error mode overrules."""
 
 
-class Place(Struct, omit_defaults=True):
+class PipelineProgress(Record, tag="pipeline"):
     """A pipeline's part of the snapshot. Texts are named by their events."""
 
     opened: int = 0
@@ -49,10 +47,7 @@ class PipelineProgram:
         self._pipeline = bundle.pipeline
         self._cast = bundle.cast
         self._effects = effects
-        kept = session.snapshot.program or {}
-        self._place = session.snapshot.program = msgspec.convert(
-            kept, Place, from_attributes=True, str_keys=True
-        )
+        self._progress = session.program_state(PipelineProgress)
 
     def take(self, act: Act, item: Item | None) -> None:
         # It parks only as its children do, so the driver deals with all other inputs.
@@ -70,20 +65,20 @@ class PipelineProgram:
         """It has no model of its own with which to say why it waits."""
 
     async def step(self) -> None:
-        place = self._place
+        progress = self._progress
         await self._effects.read_log()
-        step, input = self._pipeline.steps[place.index], self._text(place.current)
-        if place.current <= place.opened + 1:
+        step, input = self._pipeline.steps[progress.index], self._text(progress.current)
+        if progress.current <= progress.opened + 1:
             await self._effects.learn(input)
         if step.mode == "Collect":
-            joined = SEPARATOR.join(map(self._text, place.group)) if place.group else input
-            self._apply(place.index, self._end(place.index, "completed", joined))
-            self._move_on(place.index + 1)
+            joined = SEPARATOR.join(map(self._text, progress.group)) if progress.group else input
+            self._apply(progress.index, self._end(progress.index, "completed", joined))
+            self._move_on(progress.index + 1)
         elif step.mode == "Conditional" and not contains(input, step.condition):
-            self._end(place.index, "skipped")
-            self._move_on(place.index + 1)
+            self._end(progress.index, "skipped")
+            self._move_on(progress.index + 1)
         else:
-            await self._call_agents(self._pipeline.group_at(place.index))
+            await self._call_agents(self._pipeline.group_at(progress.index))
 
     def _open(self, firing: Firing) -> None:
         """Every turn is a run of its own."""
@@ -98,38 +93,42 @@ class PipelineProgram:
         )
         session.arrive(arrival, dict.fromkeys(variables, "host"))
         opened, input = snapshot.seq, firing.message or _as_text(variables.get(INPUT, ""))
-        self._place = snapshot.program = Place(opened, session.record(Heard(input)))
+        self._progress = snapshot.program = PipelineProgress(opened, session.record(Heard(input)))
 
     async def _call_agents(self, group: range) -> None:
         """One attempt at each step of the group that has not ended."""
-        place, step = self._place, self._pipeline.steps[group[0]]
-        waiting = [index for index in group if index not in place.ended]
+        progress, step = self._progress, self._pipeline.steps[group[0]]
+        waiting = [index for index in group if index not in progress.ended]
         children = [self._effects.start_child(self._order(index)) for index in waiting]
         reports = await self._effects.await_children(children, at_once=len(children))
         failures = [await self._judge(*each) for each in zip(waiting, reports, strict=True)]
         if failure := next(filter(None, failures), None):
             self._session.finish(Status.FAILED, failure)
-        elif len(place.ended) == len(group):
-            ended = ((index, place.ended[index]) for index in group)
+        elif len(progress.ended) == len(group):
+            ended = ((index, progress.ended[index]) for index in group)
             outputs = [seq for index, seq in ended if self._apply(index, seq)]
             if step.mode == "Loop" and outputs and self._loops_on(step):
-                place.iteration, place.attempts, place.ended = place.iteration + 1, {}, {}
+                progress.iteration, progress.attempts, progress.ended = (
+                    progress.iteration + 1,
+                    {},
+                    {},
+                )
             else:
                 self._move_on(group.stop, outputs if step.mode == "FanOut" else [])
 
     def _order(self, index: int) -> Delegation:
-        session, place, step = self._session, self._place, self._pipeline.steps[index]
-        held, arrival = session.snapshot.variables, session.log[place.opened]
+        session, progress, step = self._session, self._progress, self._pipeline.steps[index]
+        held, arrival = session.snapshot.variables, session.log[progress.opened]
         assert isinstance(arrival, Triggered)
         values = {name: _as_text(session.value_of(name)) for name in held}
-        prompt = fill(step.template, values | {INPUT: self._text(place.current)})
+        prompt = fill(step.template, values | {INPUT: self._text(progress.current)})
         above = session.snapshot.lineage or Lineage([], may_park=True, unvouched=[])
         lineage = Lineage(
             [*above.ancestors, Ancestor(session.workflow, {})],
             above.may_park,
             above.unvouched,
             time_limit=step.timeout,
-            earlier_attempts=list(place.attempts.get(index, ())),
+            earlier_attempts=list(progress.attempts.get(index, ())),
         )
         # The firing's variables go along for guards and approvals. The agent cannot read them.
         slug, files = agents.slug_of(self._cast[index]), session.snapshot.files
@@ -137,7 +136,7 @@ class PipelineProgram:
 
     async def _judge(self, index: int, report: Report) -> Failure | None:
         """Why the run fails, if this attempt makes it."""
-        step, attempts = self._pipeline.steps[index], self._place.attempts.setdefault(index, [])
+        step, attempts = self._pipeline.steps[index], self._progress.attempts.setdefault(index, [])
         attempts.append(report.child)
         if (error := report.error) is None:
             self._end(index, "completed", await self._effects.mask(report.text))
@@ -162,9 +161,9 @@ class PipelineProgram:
         output: str | None = None,
         error: Failure | None = None,
     ) -> int:
-        attempts, agent = self._place.attempts.get(index, []), self._cast.get(index)
+        attempts, agent = self._progress.attempts.get(index, []), self._cast.get(index)
         event = StepEnded(index + 1, self._name(index), status, agent, attempts, output, error)
-        self._place.ended[index] = seq = self._session.record(event)
+        self._progress.ended[index] = seq = self._session.record(event)
         return seq
 
     def _apply(self, index: int, seq: int) -> bool:
@@ -172,30 +171,32 @@ class PipelineProgram:
         event = self._session.log[seq]
         if not isinstance(event, StepEnded) or event.output is None:
             return False
-        self._place.current = seq
+        self._progress.current = seq
         if name := self._pipeline.steps[index].output_var:
             self._session.set_variables({name: event.output}, {})
         return True
 
     def _loops_on(self, step: Step) -> bool:
-        is_done = contains(self._text(self._place.current), step.until)
-        return not is_done and self._place.iteration + 1 < step.max_iterations
+        is_done = contains(self._text(self._progress.current), step.until)
+        return not is_done and self._progress.iteration + 1 < step.max_iterations
 
     def _move_on(self, index: int, group: list[int] | None = None) -> None:
-        session, place = self._session, self._place
-        place.index, place.group = index, group or []
-        place.iteration, place.attempts, place.ended = 0, {}, {}
+        session, progress = self._session, self._progress
+        progress.index, progress.group = index, group or []
+        progress.iteration, progress.attempts, progress.ended = 0, {}, {}
         if index < len(self._pipeline.steps):
             session.snapshot.state = self._pipeline.steps[index].name
         else:
             session.snapshot.said = []
-            session.snapshot.output = session.record(Produced(self._text(place.current)))
+            session.snapshot.output = session.record(Produced(self._text(progress.current)))
             session.finish(Status.COMPLETED)
 
     def _name(self, index: int) -> str:
         step = self._pipeline.steps[index]
         return (
-            f"{step.name} (iter {self._place.iteration + 1})" if step.mode == "Loop" else step.name
+            f"{step.name} (iter {self._progress.iteration + 1})"
+            if step.mode == "Loop"
+            else step.name
         )
 
     def _text(self, seq: int) -> str:

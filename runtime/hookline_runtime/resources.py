@@ -21,7 +21,7 @@ WRITES_AT_ONCE = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Services:
+class Resources:
     store: Store
     catalog: Catalog
     sandbox: Sandbox

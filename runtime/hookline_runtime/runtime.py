@@ -19,7 +19,7 @@ from hookline_runtime.driver import Driver
 from hookline_runtime.models.client import Models
 from hookline_runtime.performing.outside import Outside
 from hookline_runtime.privacy.shield import Privacy
-from hookline_runtime.resources import Services
+from hookline_runtime.resources import Resources
 from hookline_runtime.staging import Staging
 
 CAPACITY = 2500
@@ -48,7 +48,7 @@ class Runtime:
         self.claims_at_once = CLAIM_AT_ONCE
         self._store = store
         models = staging.models if staging else Models(catalog.secrets)
-        self._services = Services(
+        self._resources = Resources(
             store, catalog, Sandbox(), models, outside, privacy, script_root, staging
         )
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
@@ -69,7 +69,7 @@ class Runtime:
 
     @property
     def _stopped(self) -> bool:
-        return self._services.stopping.is_set()
+        return self._resources.stopping.is_set()
 
     def room(self) -> int:
         """How many new sessions may skip the queue: none while older ones are in it."""
@@ -86,7 +86,7 @@ class Runtime:
     async def _drive(self, claim: Claim) -> None:
         id = claim.session.id
         try:
-            await Driver(self._services, self, claim).drive()
+            await Driver(self._resources, self, claim).drive()
         except Unavailable as outage:
             log.warning("session waits for its lease to end", cause=str(outage))
         except Exception:
@@ -136,16 +136,16 @@ class Runtime:
 
     async def _finish_steps(self) -> None:
         """A step that ends in time need not be made again by another runtime."""
-        self._services.stopping.set()
+        self._resources.stopping.set()
         if self._running:
             await asyncio.wait([task for _, task in self._running.values()], timeout=FINISH_SECONDS)
         # A write that is cut off has to be settled by a person.
         await self._await_writes(FINISH_WRITES_SECONDS)
 
     async def _await_writes(self, seconds: float) -> None:
-        if self._services.writes:
+        if self._resources.writes:
             log.warning("waiting for writes that are under way", seconds=seconds)
-            await asyncio.wait(self._services.writes, timeout=seconds)
+            await asyncio.wait(self._resources.writes, timeout=seconds)
 
     async def _stop(self) -> None:
         running = list(self._running.values())
@@ -153,12 +153,12 @@ class Runtime:
             task.cancel()
         await asyncio.gather(*(task for _, task in running), return_exceptions=True)
         await self._await_writes(1)
-        for write in self._services.writes:
+        for write in self._resources.writes:
             write.cancel()
-        self._services.replays.close()
-        await self._services.outside.close()
-        await self._services.sandbox.close()
-        await self._services.models.close()
+        self._resources.replays.close()
+        await self._resources.outside.close()
+        await self._resources.sandbox.close()
+        await self._resources.models.close()
         try:
             async with asyncio.timeout(FINISH_SECONDS):
                 await self._store.admission.close()

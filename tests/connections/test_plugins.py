@@ -8,7 +8,7 @@ import pytest
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, HookUse, OutcomeUnknown
 from hookline.core.errors import Invalid
-from hookline.services.plugin_loading import load_plugins
+from hookline.services.plugin_loading import BadPlugin, load_plugins
 from tests.connections.support import KEY
 from tests.definitions.support import WORKFLOW, found, machine
 from tests.support.plugins import write_plugin
@@ -117,6 +117,23 @@ async def test_only_a_tool_error_is_a_certain_failure(tools, tool, capsys):
         with pytest.raises(OutcomeUnknown, match=f"^{tool} (raised|did not finish)") as failure:
             await tools.call(tool, how=how)
         assert "password" not in str(failure.value)
+
+
+@pytest.mark.parametrize("hint", ["Context | None", "Annotated[Context | None, 'Who']"])
+async def test_no_caller_can_give_the_context_however_it_is_typed(install, bench, hint):
+    function = f'def who(context: {hint} = None):\n    "Says who."\n    return context.workflow'
+    install(f"from typing import Annotated\n@tool(read_only=True)\n{function}")
+    tools = bench()
+
+    assert (await tools.describe("who"))["who"].parameters["properties"] == {}
+    assert await tools.call("who") == "main"
+
+
+def test_a_marked_object_that_is_no_function_is_refused(install):
+    install(f'{PLUGIN}\nimport functools\n@functools.cache\n@tool()\ndef rate():\n    "Rates."')
+
+    with pytest.raises(BadPlugin, match="rate must be a function"):
+        load_plugins()
 
 
 async def test_a_hook_kind_gives_a_verdict(tools):

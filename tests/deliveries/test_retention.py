@@ -11,6 +11,7 @@ from hookline.core.inbox import Cancel
 from hookline.store import tables
 from hookline.store.deliveries.refusals import Sample
 from hookline.store.retention import sessions as purging
+from hookline.store.sessions.budgets import Budget
 from tests.support.files import ENDINGS, deployment, flow, review
 from tests.support.processes import hookline
 from tests.support.waiting import until
@@ -104,18 +105,16 @@ def test_a_family_goes_whole_with_all_its_rows_and_only_when_nothing_keeps_any_o
             await ended(store, id)
             for table in purging.OWNED:
                 own = {name: id for name in ("id", "token_hash") if name in table.c}
-                lasting = {"expires_at": 2**50} if table is tables.shares else {}
+                lasting = {"expires_at": 2**50} if table is tables.shared_files else {}
                 await put(store, table, session=id, **own, **lasting)
-            await put(store, tables.links, token_hash=id, decision=id)
-            await put(store, tables.fates, delivery=id, session="alias", into_session=id)
-            await put(store, tables.budgets, id=f"session env flow {id}")
+            await put(store, tables.decision_links, token_hash=id, decision=id)
+            await put(store, tables.firing_fates, delivery=id, session="alias", into_session=id)
+            await put(store, tables.budgets, id=Budget("env", "flow", id).id)
         await ended(store, "unstarted", status=None)
-        await put(
-            store, tables.budgets, id=(today := f"day env flow {clock.rfc3339(clock.now())[:10]}")
-        )
-        await put(store, tables.budgets, id="day env flow 2020-01-01")
+        for day in ("2020-01-01", today := clock.rfc3339(clock.now())[:10]):
+            await put(store, tables.budgets, id=day, day=day)
         await put(store, tables.reservations, budget=today, session="gone", amount=7)
-        live = [{"status": "awaiting_input"}, {"owner": "w"}, {"due_at": 2**50}]
+        live = [{"status": "awaiting_input"}, {"lessee": "w"}, {"due_at": 2**50}]
         children = [*live, {"updated_at": clock.now()}, *[{}] * (len(purging.KEEPING) + 1)]
         for n, values in enumerate(children):
             await ended(store, f"kept{n}")
@@ -133,8 +132,8 @@ def test_a_family_goes_whole_with_all_its_rows_and_only_when_nothing_keeps_any_o
         assert await column(store, tables.sessions.c.id) == kept
         for table in (*purging.OWNED, *purging.OTHERWISE):
             assert set(await column(store, table.c.session)) <= {"kept4~1"}, table.name
-        assert await column(store, tables.links.c.decision) == []
-        assert await store.database.fetch(select(tables.budgets)) == [(today, 7, 0)]
+        assert await column(store, tables.decision_links.c.decision) == []
+        assert await store.database.fetch(select(tables.budgets)) == [(today, today, 7, 0)]
 
     asyncio.run(migrated(check))
 
@@ -152,7 +151,7 @@ def test_a_remnant_lasts_for_good_only_if_its_id_was_given_and_it_fired(migrated
         await store.admission.admit(delivery("sent", at=LONG_AGO + 1))
         unwanted = delivery("unwanted", at=LONG_AGO, sender_id="evt_2")
         await store.admission.admit(replace(unwanted, outcome="filtered", firings=[]))
-        await put(store, tables.shares, session="live", expires_at=LONG_AGO)
+        await put(store, tables.shared_files, session="live", expires_at=LONG_AGO)
         store.refusals.note("env", "in", "cause", Sample(LONG_AGO, None, None, 0, []))
         await store.refusals.flush()
 
@@ -160,7 +159,7 @@ def test_a_remnant_lasts_for_good_only_if_its_id_was_given_and_it_fired(migrated
         await purge(store, days_on=29)
         requests = await store.database.fetch(select(*tables.deliveries.c["body", "headers"]))
         assert requests == [(None, None)] * 5
-        for table in (tables.repeats, tables.shares, tables.refusals):
+        for table in (tables.delivery_repeats, tables.shared_files, tables.refused_requests):
             assert await store.database.fetch(select(table)) == []
 
         await purge(store, days_on=31)

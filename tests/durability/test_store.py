@@ -7,13 +7,15 @@ from contextlib import asynccontextmanager
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec.structs import replace
 from sqlalchemy import text
 
 import hookline_migrations
 from hookline.core import clock
 from hookline.core.access import Actor
+from hookline.core.decisions import Choice, Policy, Question
 from hookline.core.deliveries import Delivery, Firing, Verdict
-from hookline.core.errors import Conflict, Unavailable
+from hookline.core.errors import Conflict, Unavailable, UnknownFormat
 from hookline.core.events import Noted
 from hookline.core.inbox import Act
 from hookline.core.snapshots import Park, Status
@@ -222,3 +224,55 @@ async def test_cancelling_a_queued_session_takes_the_firing_that_would_start_it(
 
     [claim] = await store.leases.claim(Worker(), 10, take_over=True)
     assert [taken.act for taken in claim.inputs] == [Act.OPEN, Act.CANCEL]
+
+
+async def rewrite(store, table, column, where):
+    """Gives those records a key that only a newer release knows."""
+    newer = f"""'{{"newer": 1,' || substr({column}, 2)"""
+    async with store.database.transaction() as connection:
+        await connection.execute(text(f"UPDATE {table} SET {column} = {newer} WHERE {where}"))
+
+
+@on_a_migrated
+async def test_a_session_from_a_newer_release_is_left_whole_and_holds_up_no_other(store):
+    for id in ("ses_1", "ses_2", "ses_3"):
+        await store.admission.admit(delivery(f"first {id}", id))
+    await rewrite(store, "sessions", "snapshot", "id = 'ses_1'")
+    await rewrite(store, "inbox", "item", "session = 'ses_2'")
+    kept = text("SELECT snapshot, item FROM sessions JOIN inbox ON id = session ORDER BY id")
+    before = await store.database.fetch(kept)
+
+    claims = await store.leases.claim(Worker(), 10, take_over=True)
+
+    assert [claim.session.id for claim in claims] == ["ses_3"]
+    assert await store.database.fetch(kept) == before
+    assert await store.leases.next_due() > clock.now()
+    refused, taken = await asyncio.gather(
+        *(store.admission.admit(delivery(id, id)) for id in ("ses_1", "ses_4")),
+        return_exceptions=True,
+    )
+    assert (type(refused), taken.sessions) == (UnknownFormat, ["ses_4"])
+
+
+@on_a_migrated
+async def test_a_decision_or_a_letter_from_a_newer_release_holds_up_no_other(store):
+    worker, late = Worker(), [Choice("late", "none", "Too late.")]
+    claim = await opened(store, worker)
+    for title in ("newer", "known"):
+        policy = Policy(expire_after=1, expire_to="late")
+        question = Question("review", "flow", "ver", "a", title, None, "", [title], late)
+        claim.session.ask(replace(question, policy=policy))
+    await store.leases.commit(worker, claim)
+    await rewrite(store, "decisions", "question", "question LIKE '%newer%'")
+    await rewrite(store, "outbox", "message", "message LIKE '%newer%'")
+
+    letters = await store.outbox.take({"notice": 10}, 1000, keep=[])
+    assert [letter.message.approver for letter in letters] == ["known"]
+
+    await store.signals.outbox_due.wait()
+    tending = asyncio.create_task(store.decisions.serve())
+    store.signals.decisions_due.ring()
+    statuses = text("SELECT status FROM decisions ORDER BY status")
+    await store.signals.outbox_due.wait()
+    tending.cancel()
+    assert await store.database.fetch(statuses) == [("expired",), ("open",)]

@@ -60,6 +60,22 @@ def test_a_retry_sends_no_message_twice(api, models, outside):
 
 
 @on_sqlite
+def test_leave_to_repeat_a_write_is_no_leave_to_repeat_a_message(api, models, outside):
+    told = call("channels__send", channel="ops", text="Paid.")
+    cast = Cast(models, payer=[pay(5), told, REFUSED, pay(6), told, "Told."])
+    keys = {"payer": {"tools": [BILLING, "channels__send"]}}
+    channels = {"ops": hook_channel(api, outside)}
+    api.publish(cast.files(RETRIED, keys=keys, connections=billing(outside), channels=channels))
+
+    session = api.run(message="go")["id"]
+    api.decide(session, "retry")
+
+    assert api.finished(session)["output"] == "Told."
+    until(lambda: all(each["status"] != "pending" for each in api.list("/notices")))
+    assert sum(b'"Paid."' in each.body for each in outside.requests) == 1
+
+
+@on_sqlite
 def test_a_timeout_during_a_write_escalates_whatever_the_error_mode(api, models, outside):
     outside.script(Answer({"id": "re_1"}, gate=(gate := threading.Event())))
     cast = Cast(models, warm=["go"], payer=[pay(), "Paid."])

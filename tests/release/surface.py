@@ -8,7 +8,7 @@ import msgspec
 
 from docs.reference.commands_page import commands
 from hookline import plugins
-from hookline.core.actions import Exchange
+from hookline.core.actions import Action, Exchange
 from hookline.core.decisions import Question
 from hookline.core.deliveries import Delivery
 from hookline.core.events import Event
@@ -28,8 +28,11 @@ from hookline_deployments.packages.registry import Index
 from hookline_deployments.versions.schemas import FILES, json_schema
 from hookline_gateway.api.app import describe_api
 from hookline_gateway.gateway import GatewaySettings
+from hookline_runtime import pipeline
+from hookline_runtime.machine.progress import Progress
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.performing.journal import Entry
+from hookline_runtime.script import program as script
 
 OTHER_FILES = {
     "pipeline": Pipeline,
@@ -54,6 +57,8 @@ RECORDS = {
     "question": Question,
     "exchange": Exchange,
     "delivery": Delivery,
+    "action": Action,
+    "program": Progress | pipeline.PipelineProgress | script.ScriptProgress,
 }
 
 

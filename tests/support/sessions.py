@@ -3,7 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-_COPIED = "environment, workflow, incarnation, started_by, status, snapshot, received, steps, epoch"
+_COPIED = """environment, workflow, incarnation, started_by, status, snapshot,
+    inbox_total, steps, epoch, cost"""
 _COPY = f"""
 WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < :count)
 INSERT INTO sessions (id, key, created_at, updated_at, version, {_COPIED})

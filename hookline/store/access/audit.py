@@ -12,9 +12,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from hookline.core import clock
 from hookline.core.access import Action, Actor
 from hookline.core.values import to_json
-from hookline.store.access_tables import audit
 from hookline.store.sql.database import Database
 from hookline.store.sql.pages import Page, Window, newest_first
+from hookline.store.tables import audit
 
 
 def _rising_id() -> str:

@@ -13,9 +13,9 @@ from hookline.core.errors import NotFound, Unavailable
 from hookline.core.ids import token_hash
 from hookline.core.values import excerpt
 from hookline.store.access import audit
-from hookline.store.access_tables import api_keys
 from hookline.store.sql.database import Database
 from hookline.store.sql.pages import Page, Window, newest_first
+from hookline.store.tables import api_keys
 
 USE_NOTED_EVERY = clock.MINUTE
 

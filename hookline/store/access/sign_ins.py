@@ -9,8 +9,8 @@ from sqlalchemy import bindparam, select
 from hookline.core import clock
 from hookline.core.ids import token_hash
 from hookline.core.values import to_json
-from hookline.store.access_tables import sign_ins
 from hookline.store.sql.database import Database
+from hookline.store.tables import sign_ins
 
 _IS_THIS = sign_ins.c.token_hash == bindparam("hash")
 _IS_OVER = sign_ins.c.expires_at <= bindparam("now")

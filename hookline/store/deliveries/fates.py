@@ -11,21 +11,21 @@ from hookline.core.events import Dropped
 from hookline.core.flow import Gate, GateKind
 from hookline.store.sql import codecs
 from hookline.store.sql.dialects import among
-from hookline.store.tables import awaited, events, fates, held, inbox
+from hookline.store.tables import awaited_firings, events, firing_fates, held_firings, inbox
 
 Fate = Literal["held", "merged", "skipped", "waiting", "delivered", "expired", "ignored"]
 
-_AWAITED = select(awaited.c.firing).where(among(awaited.c.delivery, "ids"))
-_OTHER = held.alias()
+_AWAITED = select(awaited_firings.c.firing).where(among(awaited_firings.c.delivery, "ids"))
+_OTHER = held_firings.alias()
 _AHEAD = select(func.count()).where(
-    _OTHER.c.lane == held.c.lane,
-    tuple_(_OTHER.c.rank, _OTHER.c.id) < tuple_(held.c.rank, held.c.id),
+    _OTHER.c.lane == held_firings.c.lane,
+    tuple_(_OTHER.c.rank, _OTHER.c.id) < tuple_(held_firings.c.rank, held_firings.c.id),
 )
-_HELD = select(held.c.delivery, held.c.route, held.c.gate, held.c.at).where(
-    among(held.c.delivery, "ids")
-)
+_HELD = select(
+    held_firings.c.delivery, held_firings.c.route, held_firings.c.gate, held_firings.c.at
+).where(among(held_firings.c.delivery, "ids"))
 _HELD_AND_AHEAD = _HELD.add_columns(_AHEAD.scalar_subquery())
-_MERGED_OR_SKIPPED = select(fates).where(among(fates.c.delivery, "ids"))
+_MERGED_OR_SKIPPED = select(firing_fates).where(among(firing_fates.c.delivery, "ids"))
 _WAITING = select(inbox.c.delivery, inbox.c.session, inbox.c.subject).where(
     among(inbox.c.delivery, "ids")
 )
@@ -48,7 +48,7 @@ class Survivor(NamedTuple):
 
 class Standing(NamedTuple):
     firing: Fate
-    held: Hold | None = None
+    held_firings: Hold | None = None
     merged_into: Survivor | None = None
 
 

@@ -14,7 +14,7 @@ from hookline.store.sql import codecs
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
 from hookline.store.sql.pages import Page, Place, Window, newest_first, oldest_first, place_of
-from hookline.store.tables import SENDER_MARK, deliveries, repeats
+from hookline.store.tables import SENDER_ID_START, deliveries, delivery_repeats
 
 PAGE_BYTES = 8_000_000
 """Of bodies, after which a page of history ends."""
@@ -32,9 +32,9 @@ _WHOLE = (
 )
 _VERDICTS = select(deliveries.c.verdicts).where(deliveries.c.id == bindparam("id"))
 _REPEATS = (
-    select(repeats.c.delivery, func.count(), func.max(repeats.c.at))
-    .where(among(repeats.c.delivery, "ids"))
-    .group_by(repeats.c.delivery)
+    select(delivery_repeats.c.delivery, func.count(), func.max(delivery_repeats.c.at))
+    .where(among(delivery_repeats.c.delivery, "ids"))
+    .group_by(delivery_repeats.c.delivery)
 )
 
 
@@ -120,7 +120,7 @@ class Deliveries:
 def _selected(environment: str, selection: Selection) -> Select[Any]:
     equal = selection._asdict() | {"environment": environment}
     since, until = equal.pop("since"), equal.pop("until")
-    equal["sender_mark"] = selection.sender_id and selection.sender_id[:SENDER_MARK]
+    equal["sender_id_start"] = selection.sender_id and selection.sender_id[:SENDER_ID_START]
     query = _WITHOUT_REQUESTS.filter_by(**{k: v for k, v in equal.items() if v is not None})
     if since is not None:
         query = query.where(deliveries.c.received_at >= since)
@@ -144,5 +144,5 @@ def _delivery(row: Row[Any]) -> Delivery:
         sender_id=row.sender_id,
         note=row.note,
         replay_of=row.replay_of,
-        source=row.source,
+        source=row.source_type,
     )

@@ -13,15 +13,15 @@ from hookline.core.errors import Unavailable
 from hookline.core.values import to_json
 from hookline.store.sql import dialects
 from hookline.store.sql.database import Database
-from hookline.store.tables import refusals
+from hookline.store.tables import refused_requests
 
 FLUSH_SECONDS = 1
 SAMPLES = 5
 MAX_CAUSES = 20
 OTHER_CAUSES = "other causes"
 
-_OF_ENVIRONMENT = select(refusals).where(refusals.c.environment == bindparam("env"))
-_OF_DEPLOYMENT = _OF_ENVIRONMENT.where(refusals.c.deployment == bindparam("name"))
+_OF_ENVIRONMENT = select(refused_requests).where(refused_requests.c.environment == bindparam("env"))
+_OF_DEPLOYMENT = _OF_ENVIRONMENT.where(refused_requests.c.deployment == bindparam("name"))
 
 
 class Sample(Struct):
@@ -107,11 +107,12 @@ async def _write(
         for each in map(causes.__getitem__, changed)
     ]
     # Gateways that write at once all add to the count. The last one's samples stay.
-    add = dialects.insert(connection, refusals)
-    total = {"total": refusals.c.total + add.excluded.total}
+    add = dialects.insert(connection, refused_requests)
+    total = {"total": refused_requests.c.total + add.excluded.total}
     latest = {name: add.excluded[name] for name in ("last_at", "samples")}
     await connection.execute(
-        add.on_conflict_do_update(index_elements=refusals.primary_key, set_=total | latest), rows
+        add.on_conflict_do_update(index_elements=refused_requests.primary_key, set_=total | latest),
+        rows,
     )
 
 

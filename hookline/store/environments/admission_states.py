@@ -11,14 +11,14 @@ from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.deliveries import Delivery
 from hookline.core.inbox import Act, moves
-from hookline.core.snapshots import FINISHED, Status
+from hookline.core.snapshots import Status
 from hookline.store.access import audit
 from hookline.store.hints.signals import Signals
 from hookline.store.sessions.leases import Claim
 from hookline.store.sql import dialects
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
-from hookline.store.tables import IS_PARKED, admission_states, deliveries, sessions
+from hookline.store.tables import IS_PARKED, IS_UNFINISHED, admission_states, deliveries, sessions
 
 State = Literal["active", "draining", "suspended"]
 Key = tuple[str, str]
@@ -36,11 +36,10 @@ _IS_THIS = (
 # Holding a session and waking the held both take this lock first, so that none is missed.
 _LOCK = select(admission_states.c.state).where(*_IS_THIS).with_for_update()
 _ITS_OWN = (sessions.c.environment == bindparam("env"), sessions.c.workflow == bindparam("slug"))
-_UNFINISHED = sessions.c.status.in_([status.value for status in Status if status not in FINISHED])
 _DRAINED = (
     admission_states.update()
     .where(*_IS_THIS, admission_states.c.state == "draining")
-    .where(~exists().where(*_ITS_OWN, _UNFINISHED, sessions.c.due_at.is_distinct_from(HELD)))
+    .where(~exists().where(*_ITS_OWN, IS_UNFINISHED, sessions.c.due_at.is_distinct_from(HELD)))
     .values(state="suspended")
 )
 _HELD = select(sessions.c.id).where(sessions.c.due_at == HELD, *_ITS_OWN)
@@ -50,7 +49,7 @@ _WAKE = sessions.update().where(
 _HOLD = (
     sessions.update()
     .where(sessions.c.id == bindparam("session"), sessions.c.epoch == bindparam("held"))
-    .values(owner=None, due_at=HELD, status=Status.QUEUED.value)
+    .values(lessee=None, due_at=HELD, status=Status.QUEUED.value)
 )
 _IS_BUSY = sessions.c.status.in_([Status.QUEUED.value, Status.RUNNING.value])
 # Apart, since each has an index of its own.
@@ -59,7 +58,7 @@ _COUNTED = union_all(
 )
 _COUNT = select(func.count()).select_from(_COUNTED.limit(MOST_COUNTED).subquery())
 _STORED = select(deliveries.c.id).where(among(deliveries.c.id, "ids"))
-_UNDER_WAY = select(sessions.c.id).where(among(sessions.c.id, "ids"), _UNFINISHED)
+_UNDER_WAY = select(sessions.c.id).where(among(sessions.c.id, "ids"), IS_UNFINISHED)
 
 
 class AdmissionStates:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from hookline.store.draft_tables import draft_files
 from hookline.store.sql.bulk import insert_rows
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
-from hookline.store.tables import environments
+from hookline.store.tables import draft_files, environments
 
 _OWN = draft_files.c.environment == bindparam("env")
 _PENDING = select(*draft_files.c["path", "content", "base"]).where(_OWN)

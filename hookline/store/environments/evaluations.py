@@ -9,11 +9,11 @@ from hookline.core.access import Actor
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.ids import random_id
 from hookline.store.access import audit
-from hookline.store.evaluation_tables import evaluated_cases, evaluations
 from hookline.store.hints.signals import Signals
 from hookline.store.sessions.budgets import PER_DOLLAR
 from hookline.store.sql.database import Database
 from hookline.store.sql.pages import Page, Window, newest_first
+from hookline.store.tables import evaluated_cases, evaluations
 
 MAX_UNFINISHED = 20
 """For each environment."""

@@ -7,7 +7,6 @@ from sqlalchemy import func, select
 from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.errors import Invalid
-from hookline.core.ids import derived_id
 from hookline.store.access import audit
 from hookline.store.sql import dialects
 from hookline.store.sql.database import Database
@@ -31,8 +30,7 @@ class Memory:
         self._database = database
         self._environment = environment
         self._agent = agent
-        self._owner = derived_id("mem", environment, agent)
-        self._is_own = memories.c.owner == self._owner
+        self._is_own = (memories.c.environment == environment) & (memories.c.agent == agent)
 
     async def page(self, after: str, limit: int) -> list[Recollection]:
         query = select(*memories.c[Recollection._fields]).where(
@@ -64,10 +62,10 @@ class Memory:
                     raise Invalid(f"an agent remembers at most {MAX_KEYS:,} keys. Delete some.")
                 new = {"value": value, "updated_at": clock.now()}
                 put = dialects.insert(connection, memories).values(
-                    owner=self._owner, key=key, **new
+                    environment=self._environment, agent=self._agent, key=key, **new
                 )
                 await connection.execute(
-                    put.on_conflict_do_update(index_elements=["owner", "key"], set_=new)
+                    put.on_conflict_do_update(index_elements=memories.primary_key, set_=new)
                 )
             if by:
                 details = {"key": key, "removed": value is None}

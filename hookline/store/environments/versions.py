@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Text, bindparam, func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.ids import TRIAL_PREFIX, is_trial
-from hookline.core.snapshots import FINISHED, Status
+from hookline.core.snapshots import Status
 from hookline.core.values import excerpt, to_json
 from hookline.store.access import audit
 from hookline.store.deliveries import schedules
@@ -21,7 +21,7 @@ from hookline.store.sql.bulk import insert_rows
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import json_text
 from hookline.store.sql.pages import Page, Window, newest_first
-from hookline.store.tables import environments, sessions, version_files, versions
+from hookline.store.tables import IS_UNFINISHED, environments, sessions, version_files, versions
 
 IS_SNAPSHOT = versions.c.id.startswith(TRIAL_PREFIX, autoescape=True)
 
@@ -37,10 +37,8 @@ _PUBLICATIONS = (
 _PUBLICATION = _PUBLICATIONS.where(
     versions.c.id == bindparam("id"), versions.c.environment == bindparam("env")
 )
-# The column is empty in rows that the last release created during a rollout.
-_ON_VERSION = func.coalesce(sessions.c.version, json_text(sessions.c.snapshot, "version"))
 _GROUP = (
-    _ON_VERSION,
+    sessions.c.version,
     sessions.c.workflow,
     json_text(sessions.c.snapshot, "state"),
     sessions.c.status,
@@ -50,9 +48,9 @@ _UNFINISHED = (
     select(*_GROUP, func.count())
     .where(
         sessions.c.environment == bindparam("env"),
-        bindparam("other_than", type_=Text) != _ON_VERSION,
+        sessions.c.version != bindparam("other_than"),
     )
-    .where(sessions.c.status.in_([status.value for status in Status if status not in FINISHED]))
+    .where(IS_UNFINISHED)
     .group_by(*_GROUP)
 )
 
@@ -74,7 +72,7 @@ class Publication(NamedTuple):
     created_at: int
     published_at: int
     """The last time that it was made current."""
-    published_by: str | None
+    published_by: str
     current: bool
 
 
@@ -121,7 +119,7 @@ class Versions:
     async def keep(self, snapshot: StoredVersion) -> None:
         """Stores a snapshot of a draft. Retention removes it once nothing runs on it."""
         async with self._database.transaction() as connection:
-            await _store(connection, snapshot, clock.now(), None)
+            await _store(connection, snapshot, clock.now(), "")
 
     async def current(self) -> dict[str, str]:
         """Each environment's version."""
@@ -166,9 +164,7 @@ class Versions:
         return sorted(counts, key=lambda c: (c.version, c.workflow, c.state or "", c.status))
 
 
-async def _store(
-    connection: AsyncConnection, version: StoredVersion, now: int, by: str | None
-) -> None:
+async def _store(connection: AsyncConnection, version: StoredVersion, now: int, by: str) -> None:
     published = {"published_at": now, "published_by": by}
     # The update comes first, since its lock keeps retention from removing an old snapshot.
     again = versions.update().filter_by(id=version.id).values(published)

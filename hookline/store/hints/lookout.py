@@ -6,7 +6,6 @@ from sqlalchemy import ColumnElement, Text, bindparam, cast, exists, func, selec
 
 from hookline.core import clock
 from hookline.core.errors import Unavailable
-from hookline.store.evaluation_tables import evaluations
 from hookline.store.hints.signals import Signals
 from hookline.store.sql.database import Database
 from hookline.store.tables import (
@@ -14,11 +13,12 @@ from hookline.store.tables import (
     announcements,
     decisions,
     environments,
-    held,
+    evaluations,
+    held_firings,
     lanes,
     outbox,
     sessions,
-    vacated,
+    vacated_sessions,
 )
 
 LOOK_SECONDS = 0.5
@@ -36,8 +36,8 @@ _LOOK = select(
     exists().select_from(admission_states),
     _is_due(sessions.c.due_at, "soon"),
     _is_due(lanes.c.due_at, "soon")
-    | exists().where(held.c.is_new.is_not(None))
-    | exists().select_from(vacated),
+    | exists().where(held_firings.c.is_new.is_not(None))
+    | exists().select_from(vacated_sessions),
     _is_due(decisions.c.due_at, "now"),
     _is_due(outbox.c.due_at, "now"),
     _is_due(evaluations.c.due_at, "now"),

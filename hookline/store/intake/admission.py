@@ -23,7 +23,7 @@ from hookline.store.sql.bulk import insert_new
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
 from hookline.store.sql.group_commit import GroupCommit
-from hookline.store.tables import SENDER_MARK, deliveries, repeats
+from hookline.store.tables import SENDER_ID_START, deliveries, delivery_repeats
 from hookline.telemetry import traces
 
 _KNOWN = select(deliveries.c.id, deliveries.c.verdicts, deliveries.c.received_at).where(
@@ -67,7 +67,7 @@ class Admission:
             self.lessee.run(claims)
         for recipient in recipients:
             self._signals.changed(recipient.row["id"])
-            if recipient.row["owner"] is None:
+            if recipient.row["lessee"] is None:
                 self._signals.sessions_due.ring()
         return receipts
 
@@ -79,7 +79,7 @@ class Admission:
         claims = []
         for recipient in started[: self.lessee.room()]:
             row = recipient.row
-            row.update(owner=self.lessee.name, epoch=1, due_at=now + self.lessee.lease)
+            row.update(lessee=self.lessee.name, epoch=1, due_at=now + self.lessee.lease)
             row["status"] = Status.RUNNING.value
             items = {entry.position: item for entry, item in recipient.items}
             inputs = plan(recipient.snapshot, [entry for entry, _ in recipient.items], now)
@@ -123,7 +123,7 @@ async def _note_repeats(connection: AsyncConnection, later: list[Delivery]) -> N
     # Every gateway fires a schedule's instant, which is not the event coming again.
     arrivals = {(d.id, d.received_at) for d in later if d.deployment and not d.planned_at}
     if arrivals:
-        keep_once = dialects.insert(connection, repeats).on_conflict_do_nothing()
+        keep_once = dialects.insert(connection, delivery_repeats).on_conflict_do_nothing()
         await connection.execute(
             keep_once, [{"delivery": id, "at": at} for id, at in sorted(arrivals)]
         )
@@ -141,11 +141,11 @@ def _delivery_row(delivery: Delivery) -> dict[str, Any]:
         "verdicts": to_json(delivery.verdicts),
         "event": delivery.event,
         "sender_id": delivery.sender_id,
-        "sender_mark": delivery.sender_id and delivery.sender_id[:SENDER_MARK],
+        "sender_id_start": delivery.sender_id and delivery.sender_id[:SENDER_ID_START],
         "caller_key": delivery.caller_key,
         "note": delivery.note,
         "replay_of": delivery.replay_of,
-        "source": delivery.source,
+        "source_type": delivery.source,
         "headers": request and to_json(request.headers),
         "query": request and to_json(request.query),
         "body": request and request.body,

@@ -14,16 +14,18 @@ from hookline.core.values import to_json
 from hookline.store.sql import codecs
 from hookline.store.sql.bulk import insert_rows
 from hookline.store.sql.dialects import among, among_pairs
-from hookline.store.tables import awaited
+from hookline.store.tables import awaited_firings
 
 # Locked, so that two copies of one record cannot both let a firing in.
 _OF_DELIVERIES = (
-    select(awaited.c.delivery, awaited.c.position, awaited.c.firing)
-    .where(among(awaited.c.delivery, "ids"))
-    .order_by(awaited.c.delivery, awaited.c.position)
+    select(awaited_firings.c.delivery, awaited_firings.c.position, awaited_firings.c.firing)
+    .where(among(awaited_firings.c.delivery, "ids"))
+    .order_by(awaited_firings.c.delivery, awaited_firings.c.position)
     .with_for_update()
 )
-_REMOVE = awaited.delete().where(among_pairs(awaited.c.delivery, awaited.c.position, "released"))
+_REMOVE = awaited_firings.delete().where(
+    among_pairs(awaited_firings.c.delivery, awaited_firings.c.position, "released")
+)
 
 
 async def release(
@@ -56,5 +58,5 @@ async def release(
         for id in fresh
         for position, firing in held[id].items()
     ]
-    await insert_rows(connection, awaited, rows)
+    await insert_rows(connection, awaited_firings, rows)
     return firings

@@ -11,16 +11,16 @@ from hookline.core.values import to_json
 from hookline.store.sessions import inboxes
 from hookline.store.sql import codecs, dialects
 from hookline.store.sql.bulk import insert_rows
-from hookline.store.tables import fates, held
+from hookline.store.tables import firing_fates, held_firings
 
 FIRST_HELD = (
-    select(held.c.id, held.c.firing)
-    .where(held.c.session == bindparam("session"))
-    .order_by(held.c.id)
+    select(held_firings.c.id, held_firings.c.firing)
+    .where(held_firings.c.session == bindparam("session"))
+    .order_by(held_firings.c.id)
     .limit(1)
 )
-SURVIVOR = select(fates.c.into_session).where(
-    fates.c.session == bindparam("session"), fates.c.into_session.is_not(None)
+SURVIVOR = select(firing_fates.c.into_session).where(
+    firing_fates.c.session == bindparam("session"), firing_fates.c.into_session.is_not(None)
 )
 
 
@@ -37,7 +37,7 @@ async def hold(connection: AsyncConnection, firings: Sequence[Firing]) -> list[F
                 # Not the firing's own time: a stream that lags must not split what came together.
                 | {"at": clock.now(), "is_new": 1, "size": len(text), "firing": text}
             )
-    await insert_rows(connection, held, rows)
+    await insert_rows(connection, held_firings, rows)
     return [firing for firing in firings if not firing.gates]
 
 
@@ -46,5 +46,5 @@ async def let_in_to_cancel(connection: AsyncConnection, environment: str, sessio
     await dialects.lock_flow(connection, wait=True)
     for id, stored in (await connection.execute(FIRST_HELD, {"session": session})).all():
         if (firing := codecs.FIRING.decode(stored)).environment == environment:
-            await connection.execute(held.delete().where(held.c.id == id))
+            await connection.execute(held_firings.delete().where(held_firings.c.id == id))
             await inboxes.deliver(connection, await inboxes.address(connection, [firing]))

@@ -18,7 +18,6 @@ from hookline.core import clock, flow
 from hookline.core.deliveries import Firing, merge
 from hookline.core.errors import Unavailable
 from hookline.core.flow import Gate, Waiter
-from hookline.core.snapshots import FINISHED
 from hookline.core.values import to_json
 from hookline.store.hints.signals import Signals
 from hookline.store.intake import holds
@@ -27,7 +26,15 @@ from hookline.store.sql import codecs, dialects
 from hookline.store.sql.bulk import insert_rows
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
-from hookline.store.tables import fates, held, lanes, sessions, slots, vacated
+from hookline.store.tables import (
+    IS_FINISHED,
+    firing_fates,
+    held_firings,
+    lanes,
+    sessions,
+    slots,
+    vacated_sessions,
+)
 
 RETRY_SECONDS = 0.025
 LANES_AT_ONCE = 50
@@ -35,13 +42,13 @@ FIRINGS_AT_ONCE = 200
 ARRIVALS_AT_ONCE = 2000
 
 _WORK = select(
-    exists().where(held.c.is_new.is_not(None)) | exists().select_from(vacated),
+    exists().where(held_firings.c.is_new.is_not(None)) | exists().select_from(vacated_sessions),
     select(func.min(lanes.c.due_at)).where(lanes.c.due_at.is_not(None)).scalar_subquery(),
 )
 _ARRIVALS = (
-    select(held.c.id, held.c.lane, held.c.gate)
-    .where(held.c.is_new.is_not(None))
-    .order_by(held.c.is_new, held.c.id)
+    select(held_firings.c.id, held_firings.c.lane, held_firings.c.gate)
+    .where(held_firings.c.is_new.is_not(None))
+    .order_by(held_firings.c.is_new, held_firings.c.id)
     .limit(ARRIVALS_AT_ONCE)
 )
 _DUE = (
@@ -50,25 +57,30 @@ _DUE = (
     .order_by(lanes.c.due_at)
     .limit(LANES_AT_ONCE)
 )
-_IN_LANE = held.c.lane == bindparam("of")
+_IN_LANE = held_firings.c.lane == bindparam("of")
 _WAITERS = (
-    select(held.c.id, held.c.at, held.c.size).where(_IN_LANE).order_by(held.c.rank, held.c.id)
+    select(held_firings.c.id, held_firings.c.at, held_firings.c.size)
+    .where(_IN_LANE)
+    .order_by(held_firings.c.rank, held_firings.c.id)
 )
 _NEXT = (
-    select(held.c.session).where(_IN_LANE).order_by(held.c.rank, held.c.id).limit(bindparam("room"))
+    select(held_firings.c.session)
+    .where(_IN_LANE)
+    .order_by(held_firings.c.rank, held_firings.c.id)
+    .limit(bindparam("room"))
 )
 _OF_SESSIONS = (
-    select(held.c.id, held.c.session)
-    .where(among(held.c.session, "sessions"), _IN_LANE)
-    .order_by(held.c.id)
+    select(held_firings.c.id, held_firings.c.session)
+    .where(among(held_firings.c.session, "sessions"), _IN_LANE)
+    .order_by(held_firings.c.id)
     .limit(bindparam("room"))
 )
 _HOLDERS = select(slots.c.session).where(slots.c.lane == bindparam("of"))
 # A session keeps its slot while a firing that has used it is still at a throttle.
 _IDLE = select(sessions.c.id).where(
     among(sessions.c.id, "ids"),
-    sessions.c.status.in_([status.value for status in FINISHED]),
-    ~exists().where(held.c.session == sessions.c.id, held.c.kind == "throttle"),
+    IS_FINISHED,
+    ~exists().where(held_firings.c.session == sessions.c.id, held_firings.c.kind == "throttle"),
 )
 _FREE = slots.delete().where(among(slots.c.session, "ids")).returning(slots.c.lane)
 _LANE = lanes.c.id == bindparam("of")
@@ -125,12 +137,14 @@ async def _note_arrivals(connection: AsyncConnection, now: int) -> None:
         ),
         [{"id": lane, "gate": gate, "passed": "[]", "due_at": now} for lane, gate in gates.items()],
     )
-    seen = held.update().where(held.c.id.in_([row.id for row in rows]))
+    seen = held_firings.update().where(held_firings.c.id.in_([row.id for row in rows]))
     await connection.execute(seen.values(is_new=None))
 
 
 async def _free_slots(connection: AsyncConnection, now: int) -> None:
-    if ids := list(await connection.scalars(vacated.delete().returning(vacated.c.session))):
+    if ids := list(
+        await connection.scalars(vacated_sessions.delete().returning(vacated_sessions.c.session))
+    ):
         idle = list(await connection.scalars(_IDLE, {"ids": ids}))
         freed = list(await connection.scalars(_FREE, {"ids": idle}))
         wake = lanes.update().where(among(lanes.c.id, "ids")).values(due_at=now)
@@ -215,14 +229,18 @@ class _Lane:
         return firings
 
     async def _read(self, ids: Sequence[int]) -> list[Firing]:
-        query = select(held.c.firing).where(held.c.id.in_(ids)).order_by(held.c.id)
+        query = (
+            select(held_firings.c.firing)
+            .where(held_firings.c.id.in_(ids))
+            .order_by(held_firings.c.id)
+        )
         return (
             [codecs.FIRING.decode(t) for t in await self._connection.scalars(query)] if ids else []
         )
 
     async def _remove(self, ids: Sequence[int]) -> None:
         if ids:
-            await self._connection.execute(held.delete().where(held.c.id.in_(ids)))
+            await self._connection.execute(held_firings.delete().where(held_firings.c.id.in_(ids)))
 
     async def _drop(self, ids: list[int], into: Firing | None) -> None:
         fate = {
@@ -231,7 +249,11 @@ class _Lane:
             "into_delivery": into and into.delivery,
         }
         for start in range(0, len(ids), ARRIVALS_AT_ONCE):
-            gone = held.delete().where(held.c.id.in_(ids[start : start + ARRIVALS_AT_ONCE]))
-            named = gone.returning(held.c.delivery, held.c.route, held.c.session)
+            gone = held_firings.delete().where(
+                held_firings.c.id.in_(ids[start : start + ARRIVALS_AT_ONCE])
+            )
+            named = gone.returning(
+                held_firings.c.delivery, held_firings.c.route, held_firings.c.session
+            )
             rows = [row._asdict() | fate for row in await self._connection.execute(named)]
-            await insert_rows(self._connection, fates, rows)
+            await insert_rows(self._connection, firing_fates, rows)

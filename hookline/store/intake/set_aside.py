@@ -9,7 +9,7 @@ from hookline.core import clock
 from hookline.core.values import clean_text, excerpt
 from hookline.store.sql import dialects
 from hookline.store.sql.database import Database
-from hookline.store.tables import set_aside
+from hookline.store.tables import set_aside_records
 
 
 class Kept(NamedTuple):
@@ -26,21 +26,27 @@ class SetAside:
         """Returns the cause, as it was stored."""
         row = {"place": place, "key": clean_text(key), "value": value, "at": clock.now()}
         async with self._database.transaction() as connection:
-            keep_once = dialects.insert(connection, set_aside).on_conflict_do_nothing()
+            keep_once = dialects.insert(connection, set_aside_records).on_conflict_do_nothing()
             await connection.execute(keep_once, row | {"cause": (cause := cause_of(error))})
         return cause
 
     async def oldest_first(self) -> AsyncIterator[Kept]:
         """One at a time, since each may be large."""
-        places = select(set_aside.c.place).order_by(set_aside.c.at, set_aside.c.place)
-        whole = select(set_aside.c.place, set_aside.c.key, set_aside.c.value)
+        places = select(set_aside_records.c.place).order_by(
+            set_aside_records.c.at, set_aside_records.c.place
+        )
+        whole = select(
+            set_aside_records.c.place, set_aside_records.c.key, set_aside_records.c.value
+        )
         for (place,) in await self._database.fetch(places):
-            for row in await self._database.fetch(whole.where(set_aside.c.place == place)):
+            for row in await self._database.fetch(whole.where(set_aside_records.c.place == place)):
                 yield Kept(*row)
 
     async def remove(self, place: str) -> None:
         async with self._database.transaction() as connection:
-            await connection.execute(set_aside.delete().where(set_aside.c.place == place))
+            await connection.execute(
+                set_aside_records.delete().where(set_aside_records.c.place == place)
+            )
 
 
 def cause_of(error: Exception) -> str:

@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from hookline.core import clock
-from hookline.core.errors import Unavailable
+from hookline.core.errors import Unavailable, UnknownFormat
 from hookline.process.tasks import audibly
 from hookline.store.kafka import records
 from hookline.store.kafka.partitions import Partition
@@ -148,6 +148,9 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             with traces.span("consume", "CONSUMER", parent=whole.trace, record=whole.place):
                 await self._store.admission.admit(records.decode(whole.value), only=whole.key)
+        except UnknownFormat:
+            # The fault is in its session's row. Its offset stays, for a newer runtime to read.
+            raise
         except Exception as error:
             # `admit` waits through outages, so the fault is this record's.
             cause = await self._store.set_aside.keep(whole.place, whole.key, whole.value, error)

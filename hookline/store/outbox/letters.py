@@ -28,7 +28,7 @@ _DUE = (
         ~exists().where(
             _EARLIER.c.session == outbox.c.session,
             _EARLIER.c.kind == outbox.c.kind,
-            _EARLIER.c.lane == outbox.c.lane,
+            _EARLIER.c.destination == outbox.c.destination,
             _EARLIER.c.position < outbox.c.position,
             _EARLIER.c.status == "pending",
         )
@@ -93,7 +93,7 @@ class Outbox:
             for kind, room in rooms.items():
                 rows += await connection.execute(_TAKE, {"now": now, "kind": kind, "room": room})
             await connection.execute(_UPDATE, {"ids": [r.id for r in rows], "due_at": now + lease})
-        return [_letter(row) for row in rows]
+        return list(codecs.readable(rows, _letter))
 
     async def settle(self, letter: Letter, outcome: Outcome) -> None:
         values = {
@@ -136,20 +136,23 @@ class Outbox:
 
 def letter_row(session: str, message: Message, position: int, now: int) -> dict[str, Any]:
     # A channel that is down holds up only what must come after its letter.
-    lane = ""
+    destination = ""
     if isinstance(message, Notice):
-        lane = derived_id("way", message.decision, message.channel or "", message.approver or "")
+        destination = derived_id(
+            "way", message.decision, message.channel or "", message.approver or ""
+        )
     elif isinstance(message, Memo):
-        lane = derived_id("way", message.to.channel, message.to.person or "")
+        destination = derived_id("way", message.to.channel, message.to.person or "")
     return {
         "id": random_id("out"),
         "session": session,
         "message": to_json(message),
         "kind": message.__struct_config__.tag,
-        "lane": lane,
+        "destination": destination,
         "position": position,
         "status": "pending",
         "attempts": 0,
+        "receipts": "[]",
         "due_at": now,
         "created_at": now,
     }

@@ -8,7 +8,7 @@ from hookline.core.letters import Reply
 from hookline.store.outbox.letters import OutboxStatus
 from hookline.store.sql import codecs
 from hookline.store.sql.database import Database
-from hookline.store.tables import awaited, deliveries, held, outbox
+from hookline.store.tables import awaited_firings, deliveries, held_firings, outbox
 
 _AFTER = (
     select(outbox)
@@ -20,8 +20,8 @@ _AFTER = (
 _IS_ON_ITS_WAY = select(
     or_(
         ~exists().where(deliveries.c.id == bindparam("id")),
-        exists().where(awaited.c.delivery == bindparam("id")),
-        exists().where(held.c.delivery == bindparam("id")),
+        exists().where(awaited_firings.c.delivery == bindparam("id")),
+        exists().where(held_firings.c.delivery == bindparam("id")),
     )
 )
 

@@ -13,13 +13,21 @@ from hookline.store.sql.bulk import update_rows
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
 from hookline.store.sql.pages import oldest_first
-from hookline.store.tables import IS_WHOLE, awaited, deliveries, fates, held, inbox, sessions
+from hookline.store.tables import (
+    IS_WHOLE,
+    awaited_firings,
+    deliveries,
+    firing_fates,
+    held_firings,
+    inbox,
+    sessions,
+)
 
 REMNANT_LIFE = 30 * clock.DAY
 """It must outlive the stream's own retention, since Kafka may hand any record over again."""
 
 _LOST = (
-    *("deployment", "event", "sender_id", "sender_mark", "caller_key", "note"),
+    *("deployment", "event", "sender_id", "sender_id_start", "caller_key", "note"),
     *("headers", "query", "body"),
 )
 
@@ -28,8 +36,14 @@ _LOST = (
 _OLD = select(deliveries.c.received_at, deliveries.c.id).where(
     IS_WHOLE,
     deliveries.c.received_at <= bindparam("cutoff"),
-    *(~exists().where(table.c.delivery == deliveries.c.id) for table in (awaited, held, inbox)),
-    ~exists().where(fates.c.delivery == deliveries.c.id, held.c.delivery == fates.c.into_delivery),
+    *(
+        ~exists().where(table.c.delivery == deliveries.c.id)
+        for table in (awaited_firings, held_firings, inbox)
+    ),
+    ~exists().where(
+        firing_fates.c.delivery == deliveries.c.id,
+        held_firings.c.delivery == firing_fates.c.into_delivery,
+    ),
 )
 _LOCK = (
     select(*deliveries.c["id", "outcome", "verdicts", "sender_id", "replay_of", "caller_key"])
@@ -38,8 +52,9 @@ _LOCK = (
     .with_for_update(skip_locked=True)
 )
 # An alias of a session that exists goes when that session does.
-_FORGET_FATES = fates.delete().where(
-    among(fates.c.delivery, "ids"), ~exists().where(sessions.c.id == fates.c.into_session)
+_FORGET_FATES = firing_fates.delete().where(
+    among(firing_fates.c.delivery, "ids"),
+    ~exists().where(sessions.c.id == firing_fates.c.into_session),
 )
 
 

@@ -2,29 +2,32 @@
 
 from collections.abc import AsyncIterator
 
-from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Table, bindparam, exists, select, tuple_
 
 from hookline.core import clock
 from hookline.store.environments.versions import IS_SNAPSHOT
-from hookline.store.evaluation_tables import evaluated_cases, evaluations
 from hookline.store.sql.database import Database
 from hookline.store.tables import (
     IS_TRIAL,
     budgets,
     deliveries,
-    refusals,
-    repeats,
+    delivery_repeats,
+    evaluated_cases,
+    evaluations,
+    refused_requests,
     sessions,
-    shares,
+    shared_files,
     version_files,
     versions,
 )
 
 _IS_OLD: dict[Table, ColumnElement[bool]] = {
     deliveries: deliveries.c.forget_at <= bindparam("now"),
-    repeats: (repeats.c.at <= bindparam("cutoff"))
-    & ~exists().where(deliveries.c.id == repeats.c.delivery, deliveries.c.purged_at.is_(None)),
-    refusals: refusals.c.last_at <= bindparam("cutoff"),
+    delivery_repeats: (delivery_repeats.c.at <= bindparam("cutoff"))
+    & ~exists().where(
+        deliveries.c.id == delivery_repeats.c.delivery, deliveries.c.purged_at.is_(None)
+    ),
+    refused_requests: refused_requests.c.last_at <= bindparam("cutoff"),
     evaluations: evaluations.c.finished_at <= bindparam("cutoff"),
     evaluated_cases: ~exists().where(evaluations.c.id == evaluated_cases.c.evaluation),
     # A day at least, since the firing that starts a trial may still be on the stream.
@@ -33,10 +36,8 @@ _IS_OLD: dict[Table, ColumnElement[bool]] = {
     & ~exists().where(IS_TRIAL, sessions.c.version == versions.c.id)
     & ~exists().where(evaluations.c.version == versions.c.id),
     version_files: ~exists().where(versions.c.id == version_files.c.version),
-    shares: shares.c.expires_at <= bindparam("now"),
-    # A day's budget is named `day <environment> <workflow> <date>`.
-    budgets: budgets.c.id.between("day", "daz")
-    & (func.substr(budgets.c.id, func.length(budgets.c.id) - 9) < bindparam("day")),
+    shared_files: shared_files.c.expires_at <= bindparam("now"),
+    budgets: budgets.c.day < bindparam("day"),
 }
 
 

@@ -5,33 +5,52 @@ A firing that comes meanwhile waits for its session's lock, finds no row, and st
 
 from collections.abc import AsyncIterator
 
-from sqlalchemy import bindparam, exists, func, select
+from sqlalchemy import bindparam, exists, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from hookline.core.family import line_of
-from hookline.core.snapshots import FINISHED
+from hookline.core.ids import root_of
 from hookline.store import tables
 from hookline.store.sessions import budgets
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
 from hookline.store.sql.pages import oldest_first
-from hookline.store.tables import IS_ENDED_ROOT, decisions, fates, links, outbox, sessions
+from hookline.store.tables import (
+    IS_ENDED_ROOT,
+    IS_FINISHED,
+    decision_links,
+    decisions,
+    firing_fates,
+    outbox,
+    sessions,
+)
 
-KEEPING = (tables.inbox, tables.held, tables.slots, tables.vacated, tables.announcements)
+KEEPING = (
+    tables.inbox,
+    tables.held_firings,
+    tables.slots,
+    tables.vacated_sessions,
+    tables.announcements,
+)
 """A row in one of these keeps its session."""
 OWNED = (
-    *(tables.events, tables.past_turns, tables.contents, tables.journal, tables.attributes),
-    *(tables.shares, tables.pii_tokens, decisions, outbox),
+    *(
+        tables.events,
+        tables.past_turns,
+        tables.file_contents,
+        tables.journal,
+        tables.session_attributes,
+    ),
+    *(tables.shared_files, tables.pii_tokens, decisions, outbox),
 )
 """Their rows go with their session."""
-OTHERWISE = (fates, tables.reservations)
+OTHERWISE = (firing_fates, tables.reservations)
 """An alias goes with the session that it stands for, and a reservation is settled."""
 
 _IS_DONE = (
     # No status: the row only kept firings for a session that never started.
-    func.coalesce(sessions.c.status, "").in_(["", *sorted(status.value for status in FINISHED)]),
+    sessions.c.status.is_(None) | IS_FINISHED,
     sessions.c.updated_at <= bindparam("cutoff"),
-    sessions.c.owner.is_(None),
+    sessions.c.lessee.is_(None),
     sessions.c.due_at.is_(None),
     *(~exists().where(table.c.session == sessions.c.id) for table in KEEPING),
     ~exists().where(outbox.c.session == sessions.c.id, outbox.c.status == "pending"),
@@ -52,10 +71,12 @@ _DONE = select(*sessions.c["id", "environment", "workflow"]).where(
     among(sessions.c.id, "ids"), *_IS_DONE
 )
 _REMOVALS = (
-    links.delete().where(
-        links.c.decision.in_(select(decisions.c.id).where(among(decisions.c.session, "ids")))
+    decision_links.delete().where(
+        decision_links.c.decision.in_(
+            select(decisions.c.id).where(among(decisions.c.session, "ids"))
+        )
     ),
-    fates.delete().where(among(fates.c.into_session, "ids")),
+    firing_fates.delete().where(among(firing_fates.c.into_session, "ids")),
     *(table.delete().where(among(table.c.session, "ids")) for table in OWNED),
     sessions.delete().where(among(sessions.c.id, "ids")),
 )
@@ -77,8 +98,8 @@ async def remove(connection: AsyncConnection, members: list[str], cutoff: int) -
     """`members` are whole families. Returns how many sessions went."""
     locked = list(await connection.scalars(_LOCK, {"ids": members}))
     done = (await connection.execute(_DONE, {"ids": locked, "cutoff": cutoff})).all()
-    kept = {_root(id) for id in set(members) - {row.id for row in done}}
-    if going := [row for row in done if _root(row.id) not in kept]:
+    kept = {root_of(id) for id in set(members) - {row.id for row in done}}
+    if going := [row for row in done if root_of(row.id) not in kept]:
         await budgets.close_accounts(connection, going)
         for removal in _REMOVALS:
             await connection.execute(removal, {"ids": [row.id for row in going]})
@@ -89,7 +110,7 @@ async def _families(database: Database, roots: list[str]) -> list[list[str]]:
     families, generation = {root: [root] for root in roots}, roots
     while generation := [id for (id,) in await database.fetch(_CHILDREN, ids=generation)]:
         for id in generation:
-            families[_root(id)].append(id)
+            families[root_of(id)].append(id)
     return list(families.values())
 
 
@@ -100,7 +121,3 @@ def _in_batches(families: list[list[str]], size: int) -> list[list[str]]:
             batches.append([])
         batches[-1] += family
     return batches
-
-
-def _root(session: str) -> str:
-    return line_of(session)[0]

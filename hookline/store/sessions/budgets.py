@@ -19,7 +19,7 @@ PER_DOLLAR = 1_000_000_000
 # Whoever reads or writes a budget's reservations holds this lock.
 _LOCK = select(budgets).where(among(budgets.c.id, "ids")).order_by(budgets.c.id).with_for_update()
 # After a takeover or a cancel, nobody knows what the call cost.
-_IS_HELD = and_(sessions.c.epoch == reservations.c.epoch, sessions.c.owner.is_not(None))
+_IS_HELD = and_(sessions.c.epoch == reservations.c.epoch, sessions.c.lessee.is_not(None))
 _RESERVED = (
     select(reservations, _IS_HELD.label("is_held"))
     .outerjoin(sessions, sessions.c.id == reservations.c.session)
@@ -35,6 +35,21 @@ _CHARGE = _ONE.values(spent=budgets.c.spent + bindparam("cost"))
 _RAISE = _ONE.where(budgets.c.ceiling < bindparam("to")).values(ceiling=bindparam("to"))
 
 
+class Budget(NamedTuple):
+    """What one cap is counted in: a session's, or a day's."""
+
+    environment: str
+    workflow: str
+    session: str | None = None
+    day: str | None = None
+    is_for_trials: bool = False
+
+    @property
+    def id(self) -> str:
+        pool = "trials" if self.is_for_trials else "live"
+        return f"{self.environment}/{self.workflow}/{pool}/{self.session or self.day}"
+
+
 class Reservation(NamedTuple):
     id: str
     budgets: list[str]
@@ -42,7 +57,7 @@ class Reservation(NamedTuple):
 
 
 class Exhausted(NamedTuple):
-    budget: str
+    budget: Budget
     spent: int
     ceiling: int
 
@@ -52,20 +67,23 @@ class Budgets:
         self._database = database
 
     async def reserve(
-        self, session: str, epoch: int, caps: Mapping[str, int], least: int, most: int
+        self, session: str, epoch: int, caps: Mapping[Budget, int], least: int, most: int
     ) -> Reservation | Exhausted | None:
         """As much as `most` in every budget. None when only others' reservations are in the way."""
-        ids = sorted(caps)
+        named = {budget.id: budget for budget in caps}
+        ids = sorted(named)
+        new = [{"id": id, "day": named[id].day, "spent": 0, "ceiling": 0} for id in ids]
         async with self._database.transaction() as connection:
             create = dialects.insert(connection, budgets).on_conflict_do_nothing()
-            await connection.execute(create, [{"id": id, "spent": 0, "ceiling": 0} for id in ids])
+            await connection.execute(create, new)
             rows = (await connection.execute(_LOCK, {"ids": ids})).all()
             held, orphaned = await _settle_orphans(connection, ids)
             rooms = {}
             for row in rows:
-                spent, ceiling = row.spent + orphaned[row.id], max(caps[row.id], row.ceiling)
+                budget = named[row.id]
+                spent, ceiling = row.spent + orphaned[row.id], max(caps[budget], row.ceiling)
                 if ceiling - spent < least:
-                    return Exhausted(row.id, spent, ceiling)
+                    return Exhausted(budget, spent, ceiling)
                 rooms[row.id] = ceiling - spent
             reservation = Reservation(random_id("res"), ids, min(most, *rooms.values()))
             if any(held[id] + reservation.amount > room for id, room in rooms.items()):
@@ -89,7 +107,7 @@ class Budgets:
 
 async def close_accounts(connection: AsyncConnection, purged: Sequence[Row[Any]]) -> None:
     """Removes these sessions' own budgets. What they still reserve in others counts as spent."""
-    own = [f"session {row.environment} {row.workflow} {row.id}" for row in purged]
+    own = [Budget(row.environment, row.workflow, row.id).id for row in purged]
     left = (await connection.execute(_OF_SESSIONS, {"ids": [row.id for row in purged]})).all()
     await connection.execute(_LOCK, {"ids": own + [row.budget for row in left]})
     for row in left:

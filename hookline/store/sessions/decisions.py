@@ -11,7 +11,8 @@ from hookline.core import clock, voting
 from hookline.core.access import Actor
 from hookline.core.decisions import Decision, Vote
 from hookline.core.errors import NotFound
-from hookline.core.family import Report, line_of
+from hookline.core.family import Report
+from hookline.core.ids import line_of
 from hookline.core.inbox import Answer
 from hookline.core.snapshots import Status
 from hookline.core.values import to_json
@@ -102,8 +103,12 @@ class Decisions:
         async with self._database.transaction() as connection:
             await inboxes.lock(connection, [id for row in due for id in line_of(row.session)])
             now = clock.now()
-            rows = await connection.execute(_STILL_DUE, {"now": now, "ids": [r.id for r in due]})
-            found = [read_decision(row) for row in rows]
+            wanted = {"now": now, "ids": [row.id for row in due]}
+            rows = (await connection.execute(_STILL_DUE, wanted)).all()
+            found = list(codecs.readable(rows, read_decision))
+            unread = {row.id for row in rows} - {each.id for each in found}
+            later = [{"id": id, "due_at": now + clock.MINUTE} for id in unread]
+            await update_rows(connection, decisions, later)
             await change(connection, [(each, voting.aged(each, now)) for each in found], now)
         self._ring()
 

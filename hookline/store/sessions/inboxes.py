@@ -8,7 +8,7 @@ from sqlalchemy import Row, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.deliveries import Firing
-from hookline.core.ids import random_id
+from hookline.core.ids import parent_of, random_id
 from hookline.core.inbox import Envelope, Input, Item, envelope, moves, plan
 from hookline.core.snapshots import Snapshot, Status
 from hookline.core.values import to_json
@@ -54,15 +54,16 @@ class Recipient:
             "environment": firing.environment,
             "workflow": firing.workflow,
             "key": firing.key,
-            "parent": firing.session.rpartition("~")[0] or None,
+            "parent": parent_of(firing.session),
             "incarnation": random_id("inc"),
             "started_by": firing.source,
             "status": None,
             "snapshot": to_json(snapshot),
             "version": snapshot.version,
-            "received": 0,
+            "inbox_total": 0,
             "steps": 0,
-            "owner": None,
+            "cost": 0,
+            "lessee": None,
             "epoch": 0,
             "due_at": None,
             "created_at": firing.at,
@@ -72,14 +73,14 @@ class Recipient:
 
     def append(self, item: Item, now: int) -> None:
         row = self.row
-        row["received"] += 1
-        entry = envelope(item, row["received"], now)
+        row["inbox_total"] += 1
+        entry = envelope(item, row["inbox_total"], now)
         self.items.append((entry, item))
         inputs = plan(self.snapshot, [entry], now)
         if moves(inputs) and row["status"] != Status.RUNNING:
             row.update(status=Status.QUEUED.value, updated_at=now)
         # A leased session needs no waking: it reads its inbox before it rests.
-        if row["owner"] is None and (due := now if inputs else entry.expires_at):
+        if row["lessee"] is None and (due := now if inputs else entry.expires_at):
             if inputs and isinstance(item, Firing):
                 due -= max(item.priority, 0) * HEAD_START
             row["due_at"] = min(due, row["due_at"] or due)
@@ -144,7 +145,7 @@ async def deliver(connection: AsyncConnection, recipients: list[Recipient]) -> N
 
 
 _CHANGEABLE = (
-    *("id", "status", "received", "due_at", "owner", "epoch"),
+    *("id", "status", "inbox_total", "due_at", "lessee", "epoch"),
     *("started_by", "created_at", "updated_at"),
 )
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import structlog
 from msgspec import Struct
-from sqlalchemy import bindparam, func, or_, select
+from sqlalchemy import Row, bindparam, func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
+from hookline.core.errors import UnknownFormat
 from hookline.core.ids import random_id
 from hookline.core.inbox import Input, moves, next_due, plan
 from hookline.core.sessions import Changes, Session
@@ -22,13 +24,13 @@ from hookline.store.sql.bulk import update_rows
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
 from hookline.store.sql.group_commit import GroupCommit
-from hookline.store.tables import sessions, vacated
+from hookline.store.tables import sessions, vacated_sessions
 
 _NEXT_DUE = select(func.min(sessions.c.due_at)).where(sessions.c.due_at.is_not(None))
 _DUE = (
     select(sessions)
     .where(sessions.c.due_at <= bindparam("now"))
-    .where(or_(sessions.c.owner.is_(None), bindparam("take_over", True)))
+    .where(or_(sessions.c.lessee.is_(None), bindparam("take_over", True)))
     .order_by(sessions.c.due_at)
     .limit(bindparam("room"))
     .with_for_update(skip_locked=True)
@@ -43,16 +45,17 @@ _FENCES = (
     .order_by(sessions.c.id)
     .with_for_update()
 )
-_OWNED = (
+_LEASED_TO = (
     select(sessions.c.id)
-    .where(sessions.c.due_at <= bindparam("latest"), sessions.c.owner == bindparam("lessee"))
+    .where(sessions.c.due_at <= bindparam("latest"), sessions.c.lessee == bindparam("name"))
     .order_by(sessions.c.id)
     .with_for_update()
 )
-# A session that has come to rest meanwhile has no owner, and a due time of its own.
-_LEASED = sessions.update().where(among(sessions.c.id, "ids"), sessions.c.owner.is_not(None))
+# A session that has come to rest meanwhile has no lessee, and a due time of its own.
+_LEASED = sessions.update().where(among(sessions.c.id, "ids"), sessions.c.lessee.is_not(None))
 
 _Fence = tuple[str, str, int]
+log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -105,21 +108,17 @@ class Leases:
         async with self._database.transaction() as connection:
             wanted = {"now": now, "room": room, "take_over": take_over}
             rows = (await connection.execute(self._due, wanted)).all()
-            loaded = await load(connection, rows)
-            waiting = await inboxes.envelopes(connection, [row.id for row in rows])
-            plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in loaded}
-            plans = await inboxes.with_items(connection, plans)
-            leased = {"owner": lessee.name, "due_at": now + lessee.lease}
+            claims = await _read(connection, rows, now)
+            statuses = {row.id: row.status for row in rows}
+            statuses |= {c.session.id: Status.RUNNING.value for c in claims if moves(c.inputs)}
+            # One that cannot be read is leased too, so that it leaves the head of the queue.
+            leased = {"lessee": lessee.name, "due_at": now + lessee.lease}
             updates = [
-                {"id": row.id, "epoch": row.epoch + 1, **leased}
-                | {"status": Status.RUNNING.value if moves(plans[row.id]) else row.status}
+                {"id": row.id, "epoch": row.epoch + 1, "status": statuses[row.id], **leased}
                 for row in rows
             ]
             await update_rows(connection, sessions, updates)
-        return [
-            Claim(session, row.epoch + 1, row.steps, plans[row.id], row.snapshot)
-            for row, session in zip(rows, loaded, strict=True)
-        ]
+        return claims
 
     async def commit(self, lessee: Lessee, claim: Claim) -> bool:
         """Commits one step. False once the lease is gone, whether handed back or lost."""
@@ -148,9 +147,9 @@ class Leases:
         """Makes all its sessions due, also those of a claim whose answer it did not wait for."""
         await self._group.close()
         async with self._database.transaction() as connection:
-            wanted = {"lessee": lessee.name, "latest": clock.now() + 2 * lessee.lease}
-            ids = list(await connection.scalars(_OWNED, wanted))
-            await connection.execute(_LEASED, {"ids": ids, "owner": None, "due_at": clock.now()})
+            wanted = {"name": lessee.name, "latest": clock.now() + 2 * lessee.lease}
+            ids = list(await connection.scalars(_LEASED_TO, wanted))
+            await connection.execute(_LEASED, {"ids": ids, "lessee": None, "due_at": clock.now()})
         self._signals.sessions_due.ring()
 
     async def _write(self, batch: list[_Step]) -> list[list[Input] | None]:
@@ -181,11 +180,11 @@ class Leases:
                     going_on.append(row)
                 else:
                     due = next_due(session.snapshot, waiting[session.id])
-                    handed_back.append(row | {"owner": None, "due_at": due})
+                    handed_back.append(row | {"lessee": None, "due_at": due})
                     if session.snapshot.is_gated and not session.snapshot.in_turn:
                         vacating.append({"id": random_id("vac"), "session": session.id})
             await write_steps(
-                connection, new, now, ("insert", vacated, vacating),
+                connection, new, now, ("insert", vacated_sessions, vacating),
                 ("update", sessions, going_on), ("update", sessions, handed_back),
             )  # fmt: skip
             # Last, so that a session which rests in this very batch is woken like any other.
@@ -199,6 +198,23 @@ class Leases:
             step.claim.is_lost = steps is None
         kept = {row["id"]: plans.get(row["id"], []) for row in going_on}
         return [None if s.claim.is_lost else kept.get(s.claim.session.id) for s in batch]
+
+
+async def _read(connection: AsyncConnection, rows: Sequence[Row[Any]], now: int) -> list[Claim]:
+    try:
+        loaded = await load(connection, rows)
+        waiting = await inboxes.envelopes(connection, [row.id for row in rows])
+        plans = {s.id: plan(s.snapshot, waiting[s.id], now) for s in loaded}
+        plans = await inboxes.with_items(connection, plans)
+    except UnknownFormat as error:
+        if len(rows) > 1:
+            return [claim for row in rows for claim in await _read(connection, [row], now)]
+        log.error("session passed over", session=rows[0].id, cause=str(error))
+        return []
+    return [
+        Claim(session, row.epoch + 1, row.steps, plans[row.id], row.snapshot)
+        for row, session in zip(rows, loaded, strict=True)
+    ]
 
 
 async def _lock(
@@ -224,6 +240,6 @@ def _session_row(step: _Step, inputs: list[Input], now: int) -> dict[str, Any]:
         "cost": min(round(snapshot.usage.cost * PER_DOLLAR), _MAX_COST),
         "status": None if status is Status.QUEUED else str(status),
         "steps": step.claim.steps + 1,
-        "owner": step.lessee.name,
+        "lessee": step.lessee.name,
         "updated_at": now,
     }

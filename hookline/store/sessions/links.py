@@ -14,17 +14,17 @@ from hookline.store.hints.signals import Signals
 from hookline.store.outbox.letters import letter_row
 from hookline.store.sessions.decisions import read_decision
 from hookline.store.sql.database import Database
-from hookline.store.tables import decisions, links, outbox
+from hookline.store.tables import decision_links, decisions, outbox
 
-_IS_IT = links.c.token_hash == bindparam("hash")
+_IS_IT = decision_links.c.token_hash == bindparam("hash")
 _FIND = (
-    select(decisions, links.c.created_at.label("issued_at"))
-    .add_columns(*links.c["approver", "channel", "renewed_at"])
-    .join(links, links.c.decision == decisions.c.id)
+    select(decisions, decision_links.c.created_at.label("issued_at"))
+    .add_columns(*decision_links.c["approver", "channel", "renewed_at"])
+    .join(decision_links, decision_links.c.decision == decisions.c.id)
     .where(_IS_IT)
 )
 # Once, or whoever found an old link could flood its owner.
-_RENEW = links.update().where(_IS_IT, links.c.renewed_at.is_(None))
+_RENEW = decision_links.update().where(_IS_IT, decision_links.c.renewed_at.is_(None))
 
 
 class Link(NamedTuple):
@@ -52,13 +52,16 @@ class Links:
         link = {"decision": notice.decision, "approver": notice.approver, "channel": notice.channel}
         async with self._database.transaction() as connection:
             await connection.execute(
-                links.insert(), link | {"token_hash": token_hash(token), "created_at": clock.now()}
+                decision_links.insert(),
+                link | {"token_hash": token_hash(token), "created_at": clock.now()},
             )
         return token
 
     async def revoke(self, token: str) -> None:
         async with self._database.transaction() as connection:
-            await connection.execute(links.delete().where(_IS_IT), {"hash": token_hash(token)})
+            await connection.execute(
+                decision_links.delete().where(_IS_IT), {"hash": token_hash(token)}
+            )
 
     async def find(self, token: str) -> Link:
         if not (rows := await self._database.fetch(_FIND, hash=token_hash(token))):

@@ -28,12 +28,13 @@ from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among, among_pairs
 from hookline.store.sql.pages import Page, Window, newest_first
 from hookline.store.tables import (
-    attributes,
-    contents,
+    IS_UNFINISHED,
     decisions,
     events,
+    file_contents,
     journal,
     past_turns,
+    session_attributes,
     sessions,
 )
 
@@ -54,15 +55,15 @@ _LOG = (
 _POINTED_AT = select(events.c.session, events.c.seq, events.c.data).where(
     among_pairs(events.c.session, events.c.seq, "pointers")
 )
-_CONTENT = select(contents.c.content).where(
-    contents.c.session == bindparam("id"), contents.c.digest == bindparam("digest")
+_CONTENT = select(file_contents.c.content).where(
+    file_contents.c.session == bindparam("id"), file_contents.c.digest == bindparam("digest")
 )
 _JOURNAL = (
     select(journal.c.entry).where(journal.c.session == bindparam("id")).order_by(journal.c.position)
 )
 _UNFINISHED_CHILDREN = select(sessions.c.id, sessions.c.status).where(
     sessions.c.parent == bindparam("id"),
-    sessions.c.status.not_in(sorted(status.value for status in FINISHED)),
+    IS_UNFINISHED,
 )
 _HEAD = select(sessions.c.id).where(sessions.c.id == bindparam("head")).cte(recursive=True)
 FAMILY = select(_HEAD.union_all(select(sessions.c.id).where(sessions.c.parent == _HEAD.c.id)))
@@ -162,7 +163,7 @@ class Sessions:
         if only_roots:
             query = query.where(sessions.c.parent.is_(None))
         for name, value in having:
-            holders = select(attributes.c.session).filter_by(name=name, value=value)
+            holders = select(session_attributes.c.session).filter_by(name=name, value=value)
             query = query.where(sessions.c.id.in_(holders))
         rows, cursor = await newest_first(
             self._database, query, time, window, environment=environment, **filters
@@ -287,7 +288,7 @@ async def _revoke(connection: AsyncConnection, rows: dict[str, Row[Any]], by: st
         if row.status not in FINISHED and all(entry.kind != "cancel" for entry in waiting[row.id])
     ]
     for recipient in recipients:
-        recipient.row.update(owner=None, epoch=recipient.row["epoch"] + 1)
+        recipient.row.update(lessee=None, epoch=recipient.row["epoch"] + 1)
         recipient.append(Cancel(by), clock.now())
     await inboxes.deliver(connection, recipients)
     await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows), "now": clock.now()})

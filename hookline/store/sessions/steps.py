@@ -17,10 +17,10 @@ from hookline.store.sessions.sessions import CANCEL_DECISIONS
 from hookline.store.sql import dialects
 from hookline.store.sql.bulk import Rows, Write, insert_rows, write
 from hookline.store.sql.dialects import among, among_pairs
-from hookline.store.tables import attributes, decisions, inbox, journal
+from hookline.store.tables import decisions, inbox, journal, session_attributes
 
 _FORGET = journal.delete().where(among_pairs(journal.c.session, journal.c.position, "places"))
-_CLEAR_ATTRIBUTES = attributes.delete().where(among(attributes.c.session, "ids"))
+_CLEAR_ATTRIBUTES = session_attributes.delete().where(among(session_attributes.c.session, "ids"))
 _WITHDRAW = CANCEL_DECISIONS.where(among(decisions.c.id, "withdrawn"))
 
 
@@ -102,12 +102,12 @@ async def _write_contents(connection: AsyncConnection, steps: list[Encoded]) -> 
         for digest, content in contents.items()
     ]
     if rows:
-        keep_once = dialects.insert(connection, tables.contents).on_conflict_do_nothing()
+        keep_once = dialects.insert(connection, tables.file_contents).on_conflict_do_nothing()
         await connection.execute(keep_once, rows)
 
 
 async def _write_journals(connection: AsyncConnection, steps: list[Encoded]) -> None:
-    places = [(s.session, at) for s in steps for at in (*s.changes.forgotten, *s.changes.journal)]
+    places = [(s.session, at) for s in steps for at in (*s.changes.cleared, *s.changes.journal)]
     if places:
         await connection.execute(_FORGET, {"places": places})
     rows = [
@@ -126,7 +126,7 @@ async def _write_attributes(connection: AsyncConnection, steps: list[Encoded]) -
         for step in steps
         for name, value in (step.attributes or {}).items()
     ]
-    await insert_rows(connection, attributes, rows)
+    await insert_rows(connection, session_attributes, rows)
 
 
 async def _write_decisions(connection: AsyncConnection, steps: list[Encoded], now: int) -> None:

@@ -11,15 +11,15 @@ from hookline.store.sessions.sessions import FAMILY
 from hookline.store.sql import codecs
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
-from hookline.store.tables import contents, events
+from hookline.store.tables import events, file_contents
 
 _LOGS = (
     select(events.c.session, events.c.data)
     .where(events.c.session.in_(FAMILY))
     .order_by(events.c.session, events.c.seq)
 )
-_CONTENTS = select(contents.c.digest, contents.c.content).where(
-    contents.c.session.in_(FAMILY), among(contents.c.digest, "digests")
+_CONTENTS = select(file_contents.c.digest, file_contents.c.content).where(
+    file_contents.c.session.in_(FAMILY), among(file_contents.c.digest, "digests")
 )
 
 

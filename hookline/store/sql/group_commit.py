@@ -12,7 +12,7 @@ from msgspec import Struct
 from sqlalchemy.exc import IntegrityError
 
 from hookline.core import clock
-from hookline.core.errors import Unavailable
+from hookline.core.errors import Unavailable, UnknownFormat
 
 MAX_ITEMS = 500
 MAX_BYTES = 16_000_000
@@ -69,6 +69,9 @@ class GroupCommit(Generic[Item, Result]):
                 return
             try:
                 results = await self._write([waiter.item for waiter in batch])
+            except UnknownFormat as error:
+                await self._isolate(batch, error)
+                return
             except Unavailable as outage:
                 log.warning("commit will be retried", cause=str(outage))
                 await asyncio.sleep(clock.backoff(attempt, first=20, longest=1000) / 1000)

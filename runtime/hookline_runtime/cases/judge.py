@@ -6,7 +6,7 @@ from typing import Any
 
 from hookline.core.errors import Unreadable
 from hookline.core.events import Heard, Usage
-from hookline.core.values import excerpt, parse_json, to_json
+from hookline.core.values import excerpt, object_within, to_json
 from hookline.definitions.workflow import DEFAULT_MODEL, JudgeOptions, Workflow
 from hookline_runtime.cases.assertions import Scene
 from hookline_runtime.effects import ModelAnswer, ModelRequest
@@ -74,9 +74,8 @@ def _clipped(message: dict[str, Any]) -> dict[str, Any]:
 
 def _read(text: str) -> tuple[float, str] | None:
     with suppress(Unreadable):
-        # Models wrap JSON in a fence or a sentence.
-        verdict = parse_json(text[text.find("{") : text.rfind("}") + 1])
-        score = verdict.get("score") if isinstance(verdict, dict) else None
+        verdict = object_within(text)
+        score = verdict.get("score")
         if isinstance(score, int | float) and not isinstance(score, bool) and 0 <= score <= 1:
             return score, excerpt(str(verdict.get("reason") or ""), 1000)
     return None

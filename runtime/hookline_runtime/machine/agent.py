@@ -13,7 +13,8 @@ from hookline_runtime.effects import (
     OutOfTime,
 )
 from hookline_runtime.machine import answers, endings, hooks, prompt, transcript, window
-from hookline_runtime.machine.context import Advance, Context, FailedCall, Reset, Wait
+from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.progress import Advance, FailedCall, Reset, Wait
 from hookline_runtime.machine.tools.built_in import offered
 from hookline_runtime.machine.tools.calls import Answer, call_tools
 from hookline_runtime.machine.tools.tool import Caller
@@ -23,29 +24,30 @@ MAX_BAD_ANSWERS = 4
 
 async def step(context: Context) -> None:
     progress = context.progress
-    if progress.unchecked:
+    if progress.owes_before_hooks:
         await _check_entry(context)
     elif progress.pending:
         await _answer_calls(context)
-    elif progress.draft:
-        await _check_draft(context)
+    elif context.session.snapshot.unchecked_answer:
+        await _check_answer(context)
     elif _within_budget(context):
         await _ask(context)
 
 
 async def _check_entry(context: Context) -> None:
-    context.progress.unchecked = False
+    context.progress.owes_before_hooks = False
     if objection := await hooks.check(context, context.slug, "before"):
         if not objection.is_error:
             context.session.record(Said(objection.reason))
         context.fail_state(objection.reason)
 
 
-async def _check_draft(context: Context) -> None:
-    session, draft, context.progress.draft = context.session, context.progress.draft, None
+async def _check_answer(context: Context) -> None:
+    session = context.session
+    answer, session.snapshot.unchecked_answer = session.snapshot.unchecked_answer, None
     if (objection := await hooks.check(context, context.slug, "after")) is None:
-        if draft and spoken(session.log[draft]):
-            session.snapshot.said.append(draft)
+        if answer and spoken(session.log[answer]):
+            session.snapshot.said.append(answer)
         await endings.complete(context)
     elif objection.fails_state:
         context.fail_state(objection.reason)
@@ -109,7 +111,8 @@ async def _ask(context: Context) -> None:
         context.fail_state(failure_text)
     elif context.state.terminal and context.state.after:
         # It joins the reply once the hooks have accepted it.
-        progress.draft, session.snapshot.said = seq, [s for s in session.snapshot.said if s != seq]
+        session.snapshot.unchecked_answer = seq
+        session.snapshot.said = [each for each in session.snapshot.said if each != seq]
     else:
         await endings.complete(context)
 
@@ -172,7 +175,7 @@ async def _leave(context: Context) -> None:
     elif isinstance(exit, Advance):
         told = transcript.advance_had_message(await context.effects.read_log())
         context.move(exit.to, "agent", exit.reason)
-        progress.evidence, progress.unchecked = exit.evidence, False
+        progress.evidence, progress.owes_before_hooks = exit.evidence, False
         if context.state.type == "human" and progress.heard and not told:
             progress.owes = "handoff"
     elif isinstance(exit, Wait):

@@ -6,7 +6,8 @@ from hookline.core.events import Failure, Heard, Said, ToolAnswered
 from hookline.core.snapshots import Status
 from hookline_runtime.effects import Message, ModelFailed, ModelRequest
 from hookline_runtime.machine import answers, endings, prompt, scripts, window
-from hookline_runtime.machine.context import Advance, Context, Wait
+from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.progress import Advance, Wait
 from hookline_runtime.machine.tools.built_in import offered
 from hookline_runtime.machine.tools.calls import call_tools
 from hookline_runtime.machine.tools.tool import Caller

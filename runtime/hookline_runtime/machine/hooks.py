@@ -6,11 +6,12 @@ from typing import Any, Literal, NamedTuple
 from hookline.core.actions import ActionFailed, HookUse
 from hookline.core.errors import Unreadable
 from hookline.core.events import Checked, Heard, Verdict
-from hookline.core.values import as_text, excerpt, parse_json, to_json
+from hookline.core.values import as_text, excerpt, object_within, parse_json, to_json
 from hookline.definitions.workflow import DEFAULT_MODEL, Hook, Rubric
 from hookline_runtime.effects import ModelFailed, ModelRequest
 from hookline_runtime.machine import scripts, transcript, visits, window
-from hookline_runtime.machine.context import Advance, Context
+from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.progress import Advance
 from hookline_runtime.machine.tools.tool import Caller
 
 MAX_REASON = 4000
@@ -117,8 +118,7 @@ async def _ask_rubric(context: Context, rubric: Rubric, work: dict[str, Any]) ->
     except ModelFailed as failure:
         return "error", f"rubric: {failure}"
     with suppress(Unreadable):
-        # Models put fences or a sentence around their JSON.
-        value = parse_json(answer.text[answer.text.find("{") : answer.text.rfind("}") + 1])
+        value = object_within(answer.text)
         if answer.ending == "finished" and value.get("verdict") in _VERDICTS:
             return _read(value)
     return "veto", "the check gave no readable verdict. Try again."

@@ -4,13 +4,13 @@ from hookline.core.decisions import distinct
 from hookline.core.deliveries import Firing
 from hookline.core.events import Failure, Heard, Triggered
 from hookline.core.inbox import Act, Answer, Item
-from hookline.core.sessions import Session
 from hookline.core.snapshots import Locker, Status
 from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import signature_faults
 from hookline_runtime.attachments import attach_files
 from hookline_runtime.machine import agent, automated, human, replies, transcript
-from hookline_runtime.machine.context import Context, Progress
+from hookline_runtime.machine.context import Context
+from hookline_runtime.machine.progress import Progress
 from hookline_runtime.machine.tools.workspace import sizes_of_files
 
 STEP_LIMIT = 400
@@ -65,7 +65,7 @@ class MachineProgram:
         elif progress.steps > STEP_LIMIT:
             reason = f"the session took more than {STEP_LIMIT} steps without resting"
             context.session.finish(Status.FAILED, Failure("recursion-limit", reason))
-        elif progress.unverified:
+        elif progress.has_unverified_files:
             await _verify_files(context)
         elif progress.wait:
             context.park(progress.wait)
@@ -77,12 +77,6 @@ class MachineProgram:
             await human.ask(context)
         else:
             await agent.step(context)
-
-
-def unchecked_answer(session: Session) -> int | None:
-    """The event of an answer that `after` hooks may yet send back."""
-    progress = session.snapshot.program
-    return progress.get("draft") if isinstance(progress, dict) else getattr(progress, "draft", None)
 
 
 def _open_turn(context: Context, firing: Firing) -> None:
@@ -131,7 +125,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
     _arrive(context, firing, resumed=False, continued=not restarts)
     context.enter(state)
     context.progress.continued = not restarts
-    context.progress.unverified = any(entry.type == "file" for entry in required)
+    context.progress.has_unverified_files = any(entry.type == "file" for entry in required)
 
 
 async def _verify_files(context: Context) -> None:
@@ -139,7 +133,7 @@ async def _verify_files(context: Context) -> None:
     session, trigger = context.session, context.workflow.trigger(context.progress.opened_by)
     files = [entry for entry in (trigger.requires if trigger else ()) if entry.type == "file"]
     sizes = await sizes_of_files(context, files, session.variables())
-    context.progress.unverified = False
+    context.progress.has_unverified_files = False
     if faults := signature_faults(files, session.variables(), session.now, sizes):
         context.reject("invalid-input", f"required input: {'; '.join(faults)}")
 

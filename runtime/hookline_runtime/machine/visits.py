@@ -32,12 +32,13 @@ def tool_calls(log: Sequence[Event], given: Any) -> ToolReply:
         wanted = msgspec.convert(given, _Filter)
     except msgspec.ValidationError as error:
         return ToolReply(False, f"the filter for toolCalls is not valid: {error}")
-    equal = {key: getattr(wanted, key) for key in ("name", "state", "status", "visit")}
+    equal = {key: getattr(wanted, key) for key in ("name", "state", "status")}
+    equal["visit"] = None if wanted.visit == "current" else wanted.visit
     since = current_start(log) if wanted.visit == "current" else 0
     found = [
         call
         for at, call in _calls(log)
-        if at >= since and all(value in (None, "current", call[k]) for k, value in equal.items())
+        if at >= since and all(value in (None, call[k]) for k, value in equal.items())
     ]
     kept = len(found) if wanted.last is None else min(wanted.last, len(found))
     return ToolReply(True, to_json(found[len(found) - kept :]))

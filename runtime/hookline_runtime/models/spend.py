@@ -7,10 +7,9 @@ import random
 import msgspec
 
 from hookline.core import clock
-from hookline.core.family import line_of
-from hookline.core.ids import is_trial
+from hookline.core.ids import is_trial, line_of
 from hookline.core.sessions import Session
-from hookline.store.sessions.budgets import PER_DOLLAR, Budgets, Exhausted, Reservation
+from hookline.store.sessions.budgets import PER_DOLLAR, Budget, Budgets, Exhausted, Reservation
 from hookline.store.sessions.leases import Claim
 from hookline_deployments.config.config import Config, Model
 from hookline_deployments.config.prices import has_price, highest_cost
@@ -22,8 +21,6 @@ LEAST_OUTPUT_TOKENS = 256
 """Near a cap an answer's limit is lowered to what is left, but no further than this."""
 PROVIDER_TOKENS = 600
 """For what a provider adds to a request, such as its own words on using tools."""
-
-_TRIALS = "/trials"
 
 
 class CapReached(Exception):
@@ -77,25 +74,24 @@ class Meter:
             self._held = None
 
 
-def describe_budget(budget: str) -> str:
-    kind, pool, workflow, which = budget.split(" ")
-    whose = f"trials of {workflow}" if pool.endswith(_TRIALS) else workflow
-    return f"{whose} on {which} (UTC)" if kind == "day" else f"this session of {workflow}"
+def describe_budget(budget: Budget) -> str:
+    whose = f"trials of {budget.workflow}" if budget.is_for_trials else budget.workflow
+    return f"{whose} on {budget.day} (UTC)" if budget.day else f"this session of {whose}"
 
 
-def _caps(session: Session, config: Config) -> dict[str, int]:
+def _caps(session: Session, config: Config) -> dict[Budget, int]:
     """By budget: its own workflow's caps, and those of every session above it."""
     if not config.spend:
         return {}
     lineage, today = session.snapshot.lineage, clock.to_datetime(clock.now()).date()
     workflows = [*(above.workflow for above in lineage.ancestors)] if lineage else []
     # Trials must neither use up nor raise the cap of sessions that serve traffic.
-    pool = session.environment + (_TRIALS if is_trial(session.snapshot.version) else "")
+    environment, on_trial = session.environment, is_trial(session.snapshot.version)
     found = {}
     for id, workflow in zip(line_of(session.id), [*workflows, session.workflow], strict=True):
         if caps := config.spend.get(workflow):
-            found[f"session {session.environment} {workflow} {id}"] = caps.session
-            found[f"day {pool} {workflow} {today}"] = caps.day
+            found[Budget(environment, workflow, session=id)] = caps.session
+            found[Budget(environment, workflow, day=str(today), is_for_trials=on_trial)] = caps.day
     return {budget: _amount(cap) for budget, cap in found.items() if cap}
 
 

@@ -21,6 +21,10 @@ from hookline_runtime.performing.journal import Acted, Consulted, Delegated, Jou
 
 KEPT_FORGOTTEN = 20
 
+_USED_APPROVAL = (
+    "Acted on its last approval, in an earlier turn. This turn goes on from there, and nobody has "
+    "approved it. The session's events say what was done."
+)
 _AFTER_A_WRITE = [
     Choice("done", "none", "The call returns your comment as its body.", "It took effect"),
     Choice("retry", "none", "The same call is sent again.", "It did not: send it again"),
@@ -70,7 +74,8 @@ class Holdups:
             "This session is about to write to another system, or to start a sub-workflow. "
             "The workflow may not know that it has already done, or may have done, this:"
         )
-        done = "\n\n".join(self._session.snapshot.forgotten)
+        snapshot = self._session.snapshot
+        done = "\n\n".join([*snapshot.forgotten, *[_USED_APPROVAL] * snapshot.has_used_approval])
         self._ask(Holdup("forgotten"), "Could this be a repeat?", brief, _AFTER_A_REPLAY, done)
 
     async def cut_off(self) -> None:
@@ -107,7 +112,7 @@ class Holdups:
             Choice("continue", "none", f"Raise this cap to {raised}, and go on."),
             Choice("stop", "none", "End the turn as failed."),
         ]
-        holdup = Holdup("spend", budget=cap.budget, ceiling=cap.raised)
+        holdup = Holdup("spend", budget=cap.budget.id, ceiling=cap.raised)
         self._ask(holdup, "A spend cap is reached", brief, choices)
 
     async def take_answer(self, answer: Answer) -> None:
@@ -122,7 +127,7 @@ class Holdups:
         elif answer.choice == "continue":
             await self._store.budgets.raise_ceiling(holdup.budget, holdup.ceiling)
         elif answer.choice == "retry" and holdup.kind == "forgotten":
-            session.snapshot.forgotten = []
+            session.snapshot.forgotten, session.snapshot.has_used_approval = [], False
         elif answer.choice == "retry":
             journal.abandon(holdup.position)
         else:

@@ -6,12 +6,12 @@ its journal is committed beside the snapshot that it started from. The rest stay
 
 from typing import Literal, TypeVar
 
-import msgspec
-from msgspec import Struct, field
+from msgspec import field
 
 from hookline.core.actions import Result
 from hookline.core.events import Called
 from hookline.core.family import Report
+from hookline.core.records import Reader, Record
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, OpenStep
 from hookline.core.values import excerpt, to_json
@@ -20,7 +20,7 @@ from hookline_runtime.effects import Delegation, ModelAnswer
 LOGGED_CHARACTERS = 4000
 
 
-class _Entry(Struct, tag_field="type", omit_defaults=True, kw_only=True):
+class _Entry(Record, tag_field="type", kw_only=True):
     fingerprint: str = ""
     position: int = 0
     at: int = 0
@@ -34,7 +34,7 @@ class _Entry(Struct, tag_field="type", omit_defaults=True, kw_only=True):
 class Asked(_Entry, tag="model"):
     answer: ModelAnswer | None = None
     failure: tuple[str, str] | None = None
-    """The name of its class, and its message."""
+    """Its `kind`, and its message."""
 
 
 class Acted(_Entry, tag="action"):
@@ -57,7 +57,7 @@ class Acted(_Entry, tag="action"):
 
 
 class Consulted(_Entry, tag="consent"):
-    """Its fingerprint is the question's, so a yes covers one call with one set of arguments."""
+    """A question to people about one call."""
 
     is_answered: bool = False
     refusal: str | None = None
@@ -80,7 +80,7 @@ class Delegated(_Entry, tag="child"):
 
 Entry = Asked | Acted | Consulted | Delegated
 Kind = TypeVar("Kind", Asked, Acted, Consulted, Delegated)
-_ENTRY: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+_ENTRY = Reader[Entry](Entry)
 
 
 class Suspended(BaseException):
@@ -137,7 +137,7 @@ class Journal:
     def forget(self, start: int) -> None:
         if dropped := range(start, len(self.entries)):
             changes = self._session.changes
-            changes.forgotten += range(start, self._stored)
+            changes.cleared += range(start, self._stored)
             changes.journal = {at: text for at, text in changes.journal.items() if at < start}
             self._changed.difference_update(dropped)
             self._stored = min(self._stored, start)

@@ -24,7 +24,6 @@ from hookline.core.values import to_json
 from hookline.definitions import agents
 from hookline.services.harnesses import read_harnesses
 from hookline.services.secrets import Secrets
-from hookline.store.environments.memories import Memory
 from hookline.store.store import Store
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.storage.mounted import Mounted
@@ -71,7 +70,7 @@ class Outside:
     async def _remember(self, asker: Asker, use: MemoryUse) -> Result:
         if not (agent := agents.name_in(asker.workflow)):
             raise ActionFailed("only an agent in agents/ has a memory")
-        memory = Memory(self._store.database, asker.environment, agent)
+        memory = self._store.memory_of(asker.environment, agent)
         if use.operation == "list":
             return Result(to_json(await memory.keys()))
         key = use.plain_key if use.plain_key and await memory.get(use.plain_key) else use.key

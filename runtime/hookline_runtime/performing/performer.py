@@ -23,8 +23,8 @@ from hookline.core.actions import (
 )
 from hookline.core.decisions import Question
 from hookline.core.events import Event
-from hookline.core.family import Report, child_id
-from hookline.core.ids import derived_id
+from hookline.core.family import Report
+from hookline.core.ids import child_id, derived_id
 from hookline.core.scripts import Host, Outcome, Script
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Holdup
@@ -33,9 +33,9 @@ from hookline.definitions.governance.tool_names import DOWNLOAD
 from hookline.store.sessions.leases import Claim
 from hookline.telemetry import metrics, traces
 from hookline_deployments.versions.version import Version
-from hookline_runtime import effects
 from hookline_runtime.effects import (
     AT_ONCE,
+    MODEL_FAILURES,
     Delegation,
     Mocked,
     ModelAnswer,
@@ -46,6 +46,7 @@ from hookline_runtime.effects import (
     Value,
 )
 from hookline_runtime.models.spend import CapReached, Meter
+from hookline_runtime.performing import fingerprints
 from hookline_runtime.performing.attempts import Precedents, precedents
 from hookline_runtime.performing.children import Children
 from hookline_runtime.performing.holdups import Holdups
@@ -59,7 +60,7 @@ from hookline_runtime.performing.journal import (
 )
 from hookline_runtime.performing.writes import Write
 from hookline_runtime.privacy.shield import Shield
-from hookline_runtime.resources import Services
+from hookline_runtime.resources import Resources
 
 _TIME_IS_UP = "the step's time is up"
 
@@ -69,7 +70,7 @@ Sent = TypeVar("Sent", bound=Action)
 class Performer:
     def __init__(
         self,
-        services: Services,
+        resources: Resources,
         claim: Claim,
         version: Version,
         journal: Journal,
@@ -81,7 +82,7 @@ class Performer:
         """`commit` stores the claim's session, which is as the step found it."""
         self._shield = shield
         self._awake_since = awake_since
-        self._services = services
+        self._resources = resources
         self._claim = claim
         self._session = claim.session
         self._version = version
@@ -97,29 +98,29 @@ class Performer:
         self._draft.now = entry.at
         if entry.answer is None:
             assert entry.failure
-            raise getattr(effects, entry.failure[0])(entry.failure[1])
+            raise MODEL_FAILURES[entry.failure[0]](entry.failure[1])
         self._draft.snapshot.usage += entry.answer.usage
         return entry.answer
 
     async def window(self, model: str) -> int:
-        return await self._services.models.window(self._version, model)
+        return await self._resources.models.window(self._version, model)
 
     async def run_script(self, script: Script, host: Host) -> Outcome:
         self._scripts += 1
         seed = self._derived("seed", str(self._scripts))
-        if self._services.staging:
+        if self._resources.staging:
             # The same in every run of a case, or no recording would hold.
             seed = digest_of([self._session.id, self._journal.step.seq, self._scripts])
-        return await self._services.sandbox.run(
+        return await self._resources.sandbox.run(
             script, host, seed=int(seed[-15:], 16), now=lambda: self._draft.now
         )
 
     async def describe_tools(self, granted: Mapping[str, str | None]) -> list[ToolSpec]:
-        return await self._services.outside.describe(self._version, granted)
+        return await self._resources.outside.describe(self._version, granted)
 
     async def perform(self, action: Action) -> Result:
         journal = self._journal
-        mark = digest_of(action)
+        mark = fingerprints.of_action(action)
         entry = journal.recall(Acted, mark) or journal.append(Acted(_label(action)), mark)
         if entry.status in ("unsent", "unknown"):
             await self._act(action, entry)
@@ -134,21 +135,21 @@ class Performer:
         return entry.result
 
     async def mocked(self, use: ToolUse) -> Mocked | None:
-        if not (staging := self._services.staging):
+        if not (staging := self._resources.staging):
             return None
         self._calls += 1
         real = ToolUse(use.tool, await self.reveal(use.arguments), use.connection)
         return staging.answer(self._derived("call", str(self._calls), digest_of(use)), real)
 
     def date(self) -> int:
-        staging = self._services.staging
+        staging = self._resources.staging
         return self._draft.now if staging is None or staging.date is None else staging.date
 
     async def was_sent_earlier(self, message: dict[str, Any]) -> bool:
         return (earlier := await self._precedents()) is not None and message in earlier.messages
 
     async def seek_consent(self, question: Question) -> str | None:
-        journal, mark = self._journal, digest_of(question)
+        journal, mark = self._journal, fingerprints.of_consent(question)
         entry = journal.recall(Consulted, mark) or journal.append(Consulted(), mark)
         if not entry.is_answered:
             self._holdups().put(Holdup("tool", entry.position), question)
@@ -157,7 +158,7 @@ class Performer:
         return entry.refusal
 
     def start_child(self, delegation: Delegation) -> str:
-        session, mark = self._session, digest_of(delegation)
+        session, mark = self._session, fingerprints.of_child(delegation)
         if entry := self._journal.recall(Delegated, mark):
             return entry.child
         drafted = self._draft.changes.contents
@@ -197,19 +198,19 @@ class Performer:
         for session in (self._draft, self._session):
             if file.digest in session.changes.contents:
                 return session.changes.contents[file.digest]
-        return await self._services.store.sessions.content(of or self._session.id, file.digest)
+        return await self._resources.store.sessions.content(of or self._session.id, file.digest)
 
     async def read_log(self) -> list[Event]:
         draft = self._draft
         length = draft.snapshot.seq
         if len(draft.log) < length:
-            stored = await self._services.store.sessions.events(draft.id, after=0, limit=length)
+            stored = await self._resources.store.sessions.events(draft.id, after=0, limit=length)
             draft.log = stored | draft.log
         unseen = range(self._journal.step.seq + 1, self._session.snapshot.seq + 1)
         return [draft.log[seq] for seq in range(1, length + 1) if seq not in unseen]
 
     async def _ask(self, request: ModelRequest) -> Asked:
-        meter = Meter(self._services.store.budgets, self._claim, self._version.config)
+        meter = Meter(self._resources.store.budgets, self._claim, self._version.config)
         await self._shield.watch(self._draft)
         model = self._version.config.models.get(request.model)
         request = await self._shield.for_model(request, model)
@@ -218,11 +219,11 @@ class Performer:
                 if not seconds:
                     raise ModelTimedOut
                 request = replace(request, timeout=math.ceil(seconds * 1000))
-            entry = Asked(await self._services.models.ask(self._version, request, meter))
+            entry = Asked(await self._resources.models.ask(self._version, request, meter))
         except ModelFailed as failure:
             if seconds is not None and isinstance(failure, ModelTimedOut):
                 failure = OutOfTime(f"it took more than {self._time_limit // 1000} s")
-            entry = Asked(failure=(type(failure).__name__, str(failure)))
+            entry = Asked(failure=(failure.kind, str(failure)))
         except CapReached as cap:
             if request.is_optional:
                 raise ModelFailed("a spend cap is reached") from None
@@ -243,7 +244,7 @@ class Performer:
                 if entry.status == "unsent" and self._seconds_left() == 0:
                     raise ActionFailed(_TIME_IS_UP)
                 sent = await self.as_sent(action)
-                prepared = await self._services.outside.prepare(self._version, sent, asker)
+                prepared = await self._resources.outside.prepare(self._version, sent, asker)
                 await self._send(prepared, entry, key, action)
         except (ActionFailed, OutcomeUnknown) as failure:
             # Whatever stands in the way now, a write that was sent before remains in doubt.
@@ -265,8 +266,8 @@ class Performer:
             entry.key = prepared.key or key
             self._session.snapshot.has_written = self._draft.snapshot.has_written = True
             save = partial(self._save, entry)
-            async with self._services.write_turns[self._session.environment, _destination(action)]:
-                write = Write(self._services, self._session.id, entry, save)
+            async with self._resources.write_turns[self._session.environment, _destination(action)]:
+                write = Write(self._resources, self._session.id, entry, save)
                 await write.make(prepared, self._seconds_left())
             return
         try:
@@ -291,8 +292,9 @@ class Performer:
     async def _precedents(self) -> Precedents | None:
         if not ((lineage := self._session.snapshot.lineage) and lineage.earlier_attempts):
             return None
-        sessions = self._services.store.sessions
-        return await precedents(sessions, lineage.earlier_attempts, await self.read_log())
+        sessions = self._resources.store.sessions
+        earlier = await precedents(sessions, lineage.earlier_attempts, await self.read_log())
+        return earlier._replace(writes=[], children=[]) if lineage.has_recalled else earlier
 
     @property
     def _time_limit(self) -> int:
@@ -316,14 +318,14 @@ class Performer:
                 self._holdups().note_write(write)
             for child in earlier.children:
                 await self._holdups().note_writes_of(child)
-            lineage.earlier_attempts = []
-        if self._session.snapshot.forgotten:
+            lineage.has_recalled = True
+        if self._session.snapshot.forgotten or self._session.snapshot.has_used_approval:
             self._holdups().ask_about_forgotten()
             raise Suspended
 
     def _holdups(self) -> Holdups:
         self._session.now = clock.now()
-        return Holdups(self._session, self._journal, self._version, self._services.store)
+        return Holdups(self._session, self._journal, self._version, self._resources.store)
 
     def _derived(self, prefix: str, *parts: str) -> str:
         """The same in every run of this step, and in no other step of any session."""

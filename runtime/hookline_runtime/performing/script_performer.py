@@ -8,7 +8,7 @@ from pathlib import Path
 from hookline.core.cues import Load, Returned, Threw
 from hookline.core.errors import Invalid
 from hookline.core.events import Event, Failure, Launched
-from hookline.core.family import child_id, line_of
+from hookline.core.ids import child_id, line_of
 from hookline.core.launches import Launch
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File
@@ -22,7 +22,7 @@ from hookline_runtime.effects import Delegation, ModelUnusable
 from hookline_runtime.performing.children import start_child
 from hookline_runtime.performing.replays import Replay, precedents_in, with_older
 from hookline_runtime.privacy.shield import Shield
-from hookline_runtime.resources import Services
+from hookline_runtime.resources import Resources
 from hookline_runtime.script.effects import Doomed, Precedents, Run
 
 MAX_ORIGINS = 20
@@ -30,22 +30,27 @@ MAX_ORIGINS = 20
 
 class ScriptPerformer:
     def __init__(
-        self, services: Services, version: Version, session: Session, draft: Session, shield: Shield
+        self,
+        resources: Resources,
+        version: Version,
+        session: Session,
+        draft: Session,
+        shield: Shield,
     ) -> None:
-        self._services = services
-        self._sessions = services.store.sessions
+        self._resources = resources
+        self._sessions = resources.store.sessions
         self._version = version
         self._session = session
         self._draft = draft
         self._shield = shield
 
     async def prepare(self, launched: Launched) -> None:
-        if self._services.privacy and (origin := launched.asked.resumes):
-            await self._services.store.tokens.copy(line_of(origin.session)[0], self._session.id)
+        if self._resources.privacy and (origin := launched.asked.resumes):
+            await self._resources.store.tokens.copy(line_of(origin.session)[0], self._session.id)
         await self._shield.learn(launched.asked.args)
 
     async def catch_up(self, launched: int) -> Run:
-        async with self._services.replays.room:
+        async with self._resources.replays.room:
             # A process may be killed from outside, but not twice running.
             for _ in range(2):
                 with suppress(Crashed):
@@ -53,7 +58,7 @@ class ScriptPerformer:
         raise Doomed(Failure("script-failed", "the script crashed its interpreter"))
 
     async def find_script(self, load: Load, launched: Launched) -> tuple[str, str]:
-        root, parent = self._services.script_root, launched.asked.path
+        root, parent = self._resources.script_root, launched.asked.path
         if not load.is_path:
             return load.ref, await self._named(load.ref)
         if root and parent:
@@ -71,7 +76,7 @@ class ScriptPerformer:
             advice = f"a model named {name!r} in hookline.yaml, --model PROVIDER/NAME or --harness"
             raise Doomed(Failure("no-model", f"agent() needs a back end: {advice}"))
         try:
-            self._services.models.key_of(model, version.environment)
+            self._resources.models.key_of(model, version.environment)
         except ModelUnusable as missing:
             raise Doomed(Failure("no-model", str(missing))) from None
 
@@ -92,7 +97,7 @@ class ScriptPerformer:
         return await self._shield.mask(text)
 
     async def _catch_up(self, launched: int) -> Run:
-        session, replays = self._session, self._services.replays
+        session, replays = self._session, self._resources.replays
         key = session.incarnation, session.snapshot.turn
         committed = session.snapshot.seq - len(session.changes.events)
         replay = replays.take(key) or await self._new_replay(launched)
@@ -136,7 +141,7 @@ class ScriptPerformer:
         return [log[seq] for seq in wanted]
 
     async def _named(self, name: str) -> str:
-        bundles, root = self._version.bundles, self._services.script_root
+        bundles, root = self._version.bundles, self._resources.script_root
         if bundle := bundles.get(name):
             if not bundle.script:
                 raise Invalid(f"it is a {bundle.kind}, and only a script can run inside another")

@@ -13,7 +13,7 @@ from hookline.core.actions import ActionFailed, LateResult, OutcomeUnknown, Prep
 from hookline.core.errors import Unavailable
 from hookline.core.values import excerpt
 from hookline_runtime.performing.journal import Acted, Interrupted
-from hookline_runtime.resources import Services
+from hookline_runtime.resources import Resources
 
 REPEATS = 3
 """Of a write that is safe to repeat."""
@@ -25,10 +25,10 @@ log = structlog.get_logger()
 
 class Write:
     def __init__(
-        self, services: Services, session: str, entry: Acted, save: Callable[[], Awaitable[None]]
+        self, resources: Resources, session: str, entry: Acted, save: Callable[[], Awaitable[None]]
     ) -> None:
         """`save` commits the entry, and raises `Interrupted` when the lease is gone."""
-        self._services = services
+        self._resources = resources
         self._session = session
         self._entry = entry
         self._save = save
@@ -78,14 +78,14 @@ class Write:
             raise
 
     async def _declare(self) -> None:
-        if self._services.stopping.is_set():
+        if self._resources.stopping.is_set():
             raise Interrupted
         self._entry.status, self._entry.result = "unknown", Result()
         while True:
             asked = time.monotonic()
             await self._save()
             # A process that was frozen just now may have lost the lease since.
-            if time.monotonic() - asked < self._services.store.lease / 3000:
+            if time.monotonic() - asked < self._resources.store.lease / 3000:
                 return
 
     async def _tell_late(self, sending: Awaitable[Result | Exception]) -> None:
@@ -94,15 +94,15 @@ class Write:
         late = LateResult(self._entry.key or "", self._entry.tool, self._entry.shown, result)
         for attempt in range(1, TELLING_ATTEMPTS):
             with suppress(Unavailable):
-                await self._services.store.sessions.tell(self._session, late)
+                await self._resources.store.sessions.tell(self._session, late)
                 return
             await asyncio.sleep(clock.backoff(attempt, first=100, longest=10_000) / 1000)
         log.error("a write's late result could not be stored", key=late.key)
 
     def _keep(self, work: Coroutine[Any, Any, Value]) -> asyncio.Task[Value]:
         task = asyncio.create_task(work)
-        self._services.writes.add(task)
-        task.add_done_callback(self._services.writes.discard)
+        self._resources.writes.add(task)
+        task.add_done_callback(self._resources.writes.discard)
         return task
 
 

@@ -12,7 +12,7 @@ from hookline.core.actions import Action, Download, HarnessUse, Lookup, MemoryUs
 from hookline.core.decisions import Question
 from hookline.core.errors import Invalid
 from hookline.core.events import Called, Said
-from hookline.core.family import line_of
+from hookline.core.ids import line_of
 from hookline.core.letters import Ending, Memo
 from hookline.core.sessions import Session
 from hookline.core.values import to_json

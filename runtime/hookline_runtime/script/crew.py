@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from msgspec import Struct
-
 from hookline.core.cues import MAX_AGENTS, Call
 from hookline.core.events import AgentCalled, AgentEnd, AgentEnded, Logged
 from hookline.core.family import Report
 from hookline.core.ids import derived_id
 from hookline.core.launches import HARNESS_PREFIX, Control
+from hookline.core.records import Record
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Ancestor, Lineage
 from hookline.core.values import excerpt
@@ -25,7 +24,7 @@ from hookline_runtime.script.setting import Setting
 MAX_RESTARTS = 3
 
 
-class Work(Struct, omit_defaults=True):
+class Work(Record):
     """Of a call that has had an attempt, and has no result yet."""
 
     attempts: list[str] = []
@@ -39,9 +38,9 @@ class Work(Struct, omit_defaults=True):
     """Why its attempt is being cancelled."""
 
 
-class Roster(Struct, omit_defaults=True):
+class Roster(Record):
     work: dict[str, Work] = {}
-    live: int = 0
+    counted: int = 0
     """How many calls have counted against the cap."""
     spent: int = 0
     is_paused: bool = False
@@ -68,12 +67,12 @@ class Crew:
         self._session.record(AgentCalled(call.id, call.label, call.phase, request.key, earlier))
         if request.hit or roster.is_stopped:
             return
-        if roster.live >= MAX_AGENTS:
+        if roster.counted >= MAX_AGENTS:
             self._end(call.id, "refused", reason=f"a run has at most {MAX_AGENTS:,} agents")
         elif fault := self._fault_of(call):
             self._end(call.id, "refused", reason=fault)
         else:
-            roster.live += 1
+            roster.counted += 1
 
     def steer(self, control: Control) -> None:
         roster, agent = self._roster, control.agent or ""

@@ -1,14 +1,13 @@
 """A script's steps. Each takes the news, writes down what the script did next, and parks.
 
 A result is recorded by one step and given to the script by the next, so the script only ever sees
-what is committed, and a replay of the log brings it to the same place.
+what is committed, and a replay of the log brings it to the same progress.
 """
 
 import os
 from itertools import islice
 
-import msgspec
-from msgspec import Struct, field, structs
+from msgspec import field, structs
 
 from hookline.core.cues import Call, Heading, Line, Load, Returned, Threw
 from hookline.core.deliveries import Firing
@@ -30,6 +29,7 @@ from hookline.core.events import (
 from hookline.core.family import Report
 from hookline.core.inbox import Act, Item
 from hookline.core.launches import MAX_CONCURRENCY, OWN_LOOP, Control, Launch
+from hookline.core.records import Record
 from hookline.core.sessions import RESERVED_VARIABLES, Session
 from hookline.core.snapshots import Park, Status
 from hookline.core.values import parse_json, to_json
@@ -48,7 +48,7 @@ STOP_GRACE = 5000
 MAX_VARIABLES = 100
 
 
-class Place(Struct, omit_defaults=True):
+class ScriptProgress(Record, tag="script"):
     """A script's part of the snapshot."""
 
     launched: int = 0
@@ -67,14 +67,10 @@ class ScriptProgram:
         self._session = session
         self._setting = setting
         self._effects = effects
-        if not isinstance(kept := session.snapshot.program, Place):
-            session.snapshot.program = msgspec.convert(
-                kept if isinstance(kept, dict) else {}, Place
-            )
-        self._place: Place = session.snapshot.program
+        self._progress = session.program_state(ScriptProgress)
 
     def take(self, act: Act, item: Item | None) -> None:
-        session, place = self._session, self._place
+        session, progress = self._session, self._progress
         if isinstance(item, Firing) and act is Act.REPLY:
             session.record(Heard(item.message or "", item.variables))
             session.record(Said(STILL_WAITING))
@@ -87,9 +83,9 @@ class ScriptProgram:
             pass_on(session, item, child)
             crew[child] = None
         elif isinstance(item, Control):
-            place.controls.append(item)
+            progress.controls.append(item)
         elif isinstance(item, Report):
-            place.reports.append(item)
+            progress.reports.append(item)
         session.resume()
 
     def is_quick(self) -> bool:
@@ -100,17 +96,17 @@ class ScriptProgram:
 
     async def step(self) -> None:
         try:
-            await (self._begin() if self._place.cues is None else self._go_on())
+            await (self._begin() if self._progress.cues is None else self._go_on())
         except Doomed as doomed:
             await self._finish(Status.FAILED, doomed.failure)
 
     async def _go_on(self) -> None:
-        session, place = self._session, self._place
-        run, before = await self._effects.catch_up(place.launched), session.snapshot.seq
-        crew = Crew(session, place.roster, run, self._setting, self._effects)
+        session, progress = self._session, self._progress
+        run, before = await self._effects.catch_up(progress.launched), session.snapshot.seq
+        crew = Crew(session, progress.roster, run, self._setting, self._effects)
         ending = await self._follow(run, crew)
         await self._take_news(crew)
-        if not ending and place.stop and place.stop[0] <= session.now:
+        if not ending and progress.stop and progress.stop[0] <= session.now:
             ending = Threw("it did not end by itself")
         if not ending:
             await crew.tend()
@@ -121,7 +117,7 @@ class ScriptProgram:
         if ending:
             await self._end(ending)
         else:
-            self._park(session.now if has_answers else place.stop and place.stop[0])
+            self._park(session.now if has_answers else progress.stop and progress.stop[0])
 
     def _open(self, firing: Firing) -> None:
         """Every turn is a run of its own."""
@@ -153,22 +149,22 @@ class ScriptProgram:
         )
         budget = asked.budget or setting.budget
         launched = Launched(script.name, script.phases, asked, concurrency, budget, harness)
-        self._place = snapshot.program = Place(session.record(launched))
+        self._progress = snapshot.program = ScriptProgress(session.record(launched))
 
     async def _begin(self) -> None:
-        session, launched = self._session, self._session.log[self._place.launched]
+        session, launched = self._session, self._session.log[self._progress.launched]
         assert isinstance(launched, Launched)
         await self._effects.prepare(launched)
         if launched.harness and launched.budget:
             unmetered = "Warning: a harness reports no usage, so the budget limits nothing."
             session.record(Logged(SCRIPT_STATE, unmetered))
-        self._place.cues = 0
+        self._progress.cues = 0
         self._park(session.now)
 
     async def _follow(self, run: Run, crew: Crew) -> Returned | Threw | None:
         """Records what the script has done since the last step."""
-        session, place = self._session, self._place
-        cues, place.cues = run.cues[place.cues :], len(run.cues)
+        session, progress = self._session, self._progress
+        cues, progress.cues = run.cues[progress.cues :], len(run.cues)
         for cue in cues:
             if isinstance(cue, Call):
                 crew.admit(run.requests[cue.id])
@@ -190,14 +186,19 @@ class ScriptProgram:
         return ScriptLoaded(load.id, name, source)
 
     async def _take_news(self, crew: Crew) -> None:
-        session, place = self._session, self._place
-        controls, reports, place.controls, place.reports = place.controls, place.reports, [], []
+        session, progress = self._session, self._progress
+        controls, reports, progress.controls, progress.reports = (
+            progress.controls,
+            progress.reports,
+            [],
+            [],
+        )
         for control in controls:
             session.record(Steered(**structs.asdict(control)))
             crew.steer(control)
-            if control.command == "stop" and not place.stop:
+            if control.command == "stop" and not progress.stop:
                 why = f": {control.reason}" if control.reason else ""
-                place.stop = session.now + STOP_GRACE, f"stopped by {control.by}{why}"
+                progress.stop = session.now + STOP_GRACE, f"stopped by {control.by}{why}"
         for report in reports:
             await crew.hear(report)
         if controls and crew.unwanted:
@@ -212,7 +213,7 @@ class ScriptProgram:
         session.park(structs.replace(park, resume_at=until))
 
     async def _end(self, ending: Returned | Threw) -> None:
-        session, stop = self._session, self._place.stop
+        session, stop = self._session, self._progress.stop
         if isinstance(ending, Returned):
             session.snapshot.said = []
             session.snapshot.output = session.record(Produced(ending.value))

@@ -11,8 +11,8 @@ from hookline.core.values import excerpt, to_json
 from hookline.definitions.governance import tool_names
 from hookline.definitions.governance.judge import judge
 from hookline.definitions.reading.problems import suggest
-from hookline_runtime.machine import context as exits
 from hookline_runtime.machine import hooks, transcript
+from hookline_runtime.machine import progress as exits
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Text, Tool
 from hookline_runtime.machine.tools.workspace import Workspace
 

@@ -1,8 +1,8 @@
-"""The schema of keys, sign-ins and the audit. A copy of these rows lets nobody in."""
+"""Keys, sign-ins and the audit. A copy of these rows lets nobody in."""
 
 from sqlalchemy import BigInteger, Column, Index, Table, Text
 
-from hookline.store.tables import metadata
+from hookline.store.tables.base import metadata
 
 api_keys = Table(
     "api_keys",
