@@ -14,7 +14,7 @@ from hookline.core.snapshots import Status
 from hookline.core.values import to_json
 from hookline.store.sessions import inboxes
 from hookline.store.sessions.decisions import change
-from hookline.store.sessions.sessions import FAMILY
+from hookline.store.sessions.families import FAMILY
 from hookline.store.sql import codecs
 from hookline.store.store import Store, StoreSettings
 from hookline.store.tables import metadata, sessions

@@ -153,7 +153,7 @@ def test_a_hook_sees_the_visit_and_the_calls(api, agent):
         console.log(JSON.stringify([
           brief(await toolCalls()), brief(await toolCalls({ visit: "current", last: 1 })),
           (await toolCalls({ name: "read_file", status: "completed" }))[0].result,
-          args.messages.map((m) => m.role + m.text),
+          args.messages.map((m) => m.role + m.text), await toolCalls({ state: "current" }),
         ]));
     """
     write = call("write_file", file_path="a", content="x")
@@ -168,6 +168,7 @@ def test_a_hook_sees_the_visit_and_the_calls(api, agent):
         ["read_file,completed,two,1"],
         "     1\tx",
         ["assistant", "tool", "assistant", "tool", "assistantDone."],
+        [],
     ]
 
 

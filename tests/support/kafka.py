@@ -146,6 +146,17 @@ class Kafka:
 
         asyncio.run(write())
 
+    def write_all(self, topic, records):
+        """Each is a key, headers and a value, as text."""
+
+        async def write():
+            async with AIOKafkaProducer(bootstrap_servers=self.brokers) as producer:
+                for key, headers, value in records:
+                    pairs = [(name, text.encode()) for name, text in headers.items()]
+                    await producer.send(topic, value.encode(), key.encode(), headers=pairs)
+
+        asyncio.run(write())
+
     def committed(self, group):
         """How many records the group has passed for good."""
         offsets = asyncio.run(self._ask(lambda admin: admin.list_consumer_group_offsets(group)))

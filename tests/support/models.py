@@ -56,8 +56,8 @@ class Asked:
 
 
 class Script:
-    def __init__(self, server, provider, replies):
-        self.name = f"scripted-{uuid.uuid4().hex}"
+    def __init__(self, server, provider, replies, name=None):
+        self.name = name or f"scripted-{uuid.uuid4().hex}"
         self.replies = [Reply(each) if isinstance(each, str) else each for each in replies]
         """A function among them is given the request, and returns the reply."""
         self.asked = []
@@ -74,8 +74,8 @@ class ModelServer(ThreadingHTTPServer):
         self.scripts = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def script(self, provider, replies):
-        script = Script(self, provider, replies)
+    def script(self, provider, replies, name=None):
+        script = Script(self, provider, replies, name)
         self.scripts[script.name] = script
         return script
 

@@ -60,12 +60,16 @@ class Postgres:
         """The rows, as text."""
         return self._run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).split()
 
-    def _run(self, program, *arguments):
+    def load(self, url, dump):
+        self._run("psql", url, "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", "-", input=dump)
+
+    def _run(self, program, *arguments, input=None):
         return subprocess.run(
             [self.binaries / program, *arguments],
             cwd=self.folder,
             user=self.user,
             check=True,
+            input=input,
             stdout=subprocess.PIPE,
             text=True,
         ).stdout

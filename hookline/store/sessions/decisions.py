@@ -20,8 +20,8 @@ from hookline.store.access import audit
 from hookline.store.hints.signals import Signals
 from hookline.store.outbox.letters import letter_row
 from hookline.store.sessions import inboxes
+from hookline.store.sessions.families import FAMILY
 from hookline.store.sessions.ownership import is_owned
-from hookline.store.sessions.sessions import FAMILY
 from hookline.store.sql import codecs
 from hookline.store.sql.bulk import insert_rows, update_rows
 from hookline.store.sql.database import Database

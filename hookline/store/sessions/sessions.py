@@ -11,25 +11,23 @@ from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.actions import LateResult
 from hookline.core.deliveries import Firing
-from hookline.core.errors import Conflict, NotFound
+from hookline.core.errors import NotFound
 from hookline.core.events import Event
-from hookline.core.inbox import Cancel
 from hookline.core.launches import Control
 from hookline.core.sessions import Session
-from hookline.core.snapshots import FINISHED, Status
+from hookline.core.snapshots import Status
 from hookline.store.access import audit
 from hookline.store.hints.signals import Signals
 from hookline.store.intake import holds
-from hookline.store.sessions import inboxes
-from hookline.store.sessions.inboxes import Recipient
+from hookline.store.sessions import families, inboxes
+from hookline.store.sessions.families import unknown_session as unknown_session
 from hookline.store.sessions.ownership import is_owned
 from hookline.store.sql import codecs
 from hookline.store.sql.database import Database
-from hookline.store.sql.dialects import among, among_pairs
+from hookline.store.sql.dialects import among_pairs
 from hookline.store.sql.pages import Page, Window, newest_first
 from hookline.store.tables import (
     IS_UNFINISHED,
-    decisions,
     events,
     file_contents,
     journal,
@@ -65,15 +63,6 @@ _UNFINISHED_CHILDREN = select(sessions.c.id, sessions.c.status).where(
     sessions.c.parent == bindparam("id"),
     IS_UNFINISHED,
 )
-_HEAD = select(sessions.c.id).where(sessions.c.id == bindparam("head")).cte(recursive=True)
-FAMILY = select(_HEAD.union_all(select(sessions.c.id).where(sessions.c.parent == _HEAD.c.id)))
-"""A session and all its descendants."""
-CANCEL_DECISIONS = (
-    decisions.update()
-    .where(decisions.c.status == "open")
-    .values(status="cancelled", closed_at=bindparam("now"), due_at=bindparam("now"))
-)
-_CANCEL_DECISIONS = CANCEL_DECISIONS.where(among(decisions.c.session, "cancelled"))
 
 
 class SessionRecord(NamedTuple):
@@ -183,7 +172,7 @@ class Sessions:
 
     async def has_written(self, id: str) -> bool:
         """Whether it or a descendant has ever sent a write outside."""
-        family = select(sessions.c.snapshot).where(sessions.c.id.in_(FAMILY))
+        family = select(sessions.c.snapshot).where(sessions.c.id.in_(families.FAMILY))
         rows = await self._database.fetch(family, head=id)
         return any(codecs.SNAPSHOT.decode(row.snapshot).has_written for row in rows)
 
@@ -198,10 +187,10 @@ class Sessions:
         if await self.status(environment, id) is None:
             async with self._database.transaction() as connection:
                 await holds.let_in_to_cancel(connection, environment, id)
-                turn = await _cancel(connection, environment, id, by)
+                turn = await families.cancel(connection, environment, id, by)
         while turn is None:
             async with self._database.transaction() as connection:
-                turn = await _cancel(connection, environment, id, by)
+                turn = await families.cancel(connection, environment, id, by)
         self._signals.sessions_due.ring()
         return turn
 
@@ -210,14 +199,16 @@ class Sessions:
         is_done = False
         while not is_done:
             async with self._database.transaction() as connection:
-                if is_done := (rows := await _lock_families(connection, children)) is not None:
-                    await _revoke(connection, rows or {}, by)
+                if is_done := (rows := await families.lock(connection, children)) is not None:
+                    await families.revoke(connection, rows or {}, by)
         self._signals.sessions_due.ring()
 
     async def steer(self, environment: str, id: str, control: Control, by: Actor) -> None:
         details = {"command": control.command, "agent": control.agent, "reason": control.reason}
         async with self._database.transaction() as connection:
-            _check_unfinished((await inboxes.lock(connection, [id])).get(id), environment, id)
+            families.check_unfinished(
+                (await inboxes.lock(connection, [id])).get(id), environment, id
+            )
             await inboxes.post(connection, [(id, control)], clock.now())
             await audit.note(connection, audit.Entry(environment, by, "steered", id, details))
         self._signals.sessions_due.ring()
@@ -247,53 +238,6 @@ class Sessions:
         ]
 
 
-async def _cancel(connection: AsyncConnection, environment: str, id: str, by: Actor) -> int | None:
-    """None when it has to be tried again."""
-    if (rows := await _lock_families(connection, [id])) is None:
-        return None
-    head = _check_unfinished(rows.get(id), environment, id)
-    await _revoke(connection, rows, by.name)
-    snapshot = codecs.SNAPSHOT.decode(head.snapshot)
-    turn = snapshot.turn + (not snapshot.in_turn)
-    details = {"workflow": head.workflow, "turn": turn}
-    await audit.note(connection, audit.Entry(environment, by, "cancelled", id, details))
-    return turn
-
-
-def _check_unfinished(row: Row[Any] | None, environment: str, id: str) -> Row[Any]:
-    if row is None or row.environment != environment or row.status is None:
-        raise unknown_session(id)
-    if row.status in FINISHED:
-        raise Conflict(f"session {id} has already finished as {row.status}")
-    return row
-
-
-async def _lock_families(
-    connection: AsyncConnection, heads: list[str]
-) -> dict[str, Row[Any]] | None:
-    """None when a descendant was born while the others were being locked."""
-
-    async def members() -> set[str]:
-        return {id for head in heads for id in await connection.scalars(FAMILY, {"head": head})}
-
-    rows = await inboxes.lock(connection, list(await members()))
-    return rows if await members() == rows.keys() else None
-
-
-async def _revoke(connection: AsyncConnection, rows: dict[str, Row[Any]], by: str) -> None:
-    waiting = await inboxes.envelopes(connection, list(rows))
-    recipients = [
-        Recipient.locked(row)
-        for row in rows.values()
-        if row.status not in FINISHED and all(entry.kind != "cancel" for entry in waiting[row.id])
-    ]
-    for recipient in recipients:
-        recipient.row.update(lessee=None, epoch=recipient.row["epoch"] + 1)
-        recipient.append(Cancel(by), clock.now())
-    await inboxes.deliver(connection, recipients)
-    await connection.execute(_CANCEL_DECISIONS, {"cancelled": list(rows), "now": clock.now()})
-
-
 async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:
     loaded = [
         Session(
@@ -316,7 +260,3 @@ async def _follow_pointers(connection: AsyncConnection, loaded: list[Session]) -
     if pointers:
         for id, seq, data in await connection.execute(_POINTED_AT, {"pointers": pointers}):
             logs[id][seq] = codecs.EVENT.decode(data)
-
-
-def unknown_session(id: str) -> NotFound:
-    return NotFound(f"there is no session {id}")

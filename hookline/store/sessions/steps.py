@@ -12,8 +12,8 @@ from hookline.store import tables
 from hookline.store.outbox.letters import letter_row
 from hookline.store.sessions import inboxes
 from hookline.store.sessions.decisions import decision_row
+from hookline.store.sessions.families import CANCEL_DECISIONS
 from hookline.store.sessions.inboxes import Recipient
-from hookline.store.sessions.sessions import CANCEL_DECISIONS
 from hookline.store.sql import dialects
 from hookline.store.sql.bulk import Rows, Write, insert_rows, write
 from hookline.store.sql.dialects import among, among_pairs

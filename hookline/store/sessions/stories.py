@@ -7,7 +7,7 @@ from sqlalchemy import select
 from hookline.core.events import Event
 from hookline.core.sessions import Session
 from hookline.core.stories import Logs, Story, kept_for, story_of
-from hookline.store.sessions.sessions import FAMILY
+from hookline.store.sessions.families import FAMILY
 from hookline.store.sql import codecs
 from hookline.store.sql.database import Database
 from hookline.store.sql.dialects import among
