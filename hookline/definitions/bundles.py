@@ -107,7 +107,7 @@ def _script_paths(workflow: Workflow) -> list[tuple[KeyPath, str]]:
 
 
 def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Report) -> str:
-    if root + path not in folder.files:
+    if (file := paths.composed(root + path)) not in folder.files:
         present = [
             name.removeprefix(root)
             for name in folder.files
@@ -118,4 +118,4 @@ def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Repo
             f"there is no file {root}{path}. {suggest(path, present) if present else 'Create it.'}",
         )
         return ""
-    return folder.script(root + path)
+    return folder.script(file)

@@ -8,7 +8,7 @@ from hookline.definitions.governance.paths import SKILLS
 from hookline.definitions.reading.documents import Keys, read_document
 from hookline.definitions.reading.folders import Folder
 
-FRONTMATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
+FRONTMATTER = re.compile(r"(\s*)---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
 
 
 class Skill(NamedTuple):
@@ -25,8 +25,9 @@ def read_markdown(folder: Folder, path: str, kind: str) -> tuple[Keys | None, st
         name = path.split("/")[1]
         report.error((), f"{kind} needs this file, with `name: {name}` in its frontmatter")
         return None, ""
-    # The empty first line keeps the positions true.
-    keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
+    # Empty lines above it keep the positions true.
+    above = "\n" * (frontmatter[1].count("\n") + 1)
+    keys = read_document((above + (frontmatter[2] or "")).encode(), report)
     return keys, text[frontmatter.end() :].strip()
 
 

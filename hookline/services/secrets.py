@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hookline.core.errors import Unavailable
+from hookline.definitions.reading.documents import read_text
+from hookline.definitions.reading.problems import Report
 
 DEFAULT_ENVIRONMENT = "default"
 
@@ -19,14 +21,18 @@ class Secrets:
     def get(self, environment: str, name: str) -> str:
         if folder := self.variables.get("HOOKLINE_SECRETS_DIR"):
             try:
-                # Editors and `echo` end a file with a line break that is no part of the secret.
-                if value := Path(folder, environment, name).read_text("utf-8-sig").strip("\r\n"):
-                    return value
+                text = read_text(Path(folder, environment, name).read_bytes(), Report(name))
             except FileNotFoundError:
-                pass
-            except (OSError, UnicodeDecodeError) as error:
-                cause = getattr(error, "strerror", "it is not UTF-8 text")
-                raise MissingSecret(f"the secret {name!r} cannot be read: {cause}") from None
+                text = ""
+            except OSError as error:
+                raise MissingSecret(
+                    f"the secret {name!r} cannot be read: {error.strerror}"
+                ) from None
+            if text is None:
+                raise MissingSecret(f"the secret {name!r} cannot be read: it is not UTF-8 text")
+            # Editors and `echo` end a file with a line break that is no part of the secret.
+            if value := text.strip("\n"):
+                return value
         advice = f"the file {environment}/{name} in HOOKLINE_SECRETS_DIR"
         if environment == DEFAULT_ENVIRONMENT:
             variable = "HOOKLINE_SECRET_" + name.upper().replace("-", "_")

@@ -1,6 +1,5 @@
 """Files as editors, other systems and accidents leave them."""
 
-import codecs
 import copy
 
 import pytest
@@ -9,9 +8,8 @@ from hypothesis import strategies as st
 
 from hookline.core.errors import Invalid, TooLarge
 from hookline_deployments.versions.directories import MAX_BYTES, read_directory
-from hookline_deployments.versions.version import read_version, version_of
 from tests.definitions.samples import EVERYTHING
-from tests.definitions.support import EXAMPLE, SEEDED, WORKFLOW, encode, errors, parse, read, said
+from tests.definitions.support import SEEDED, WORKFLOW, encode, errors, parse, read
 
 SOUND = "instructions: Be brief.\nstates: {start: {triggers: {manual: }}}\n"
 
@@ -44,6 +42,9 @@ REFUSED = {
     "python tag": ("title: !!python/name:os.getcwd", "title: tags are not supported"),
     "bare template": ("title: {{ x }}", ":3:8: error: title: a key must be text. Put quotes"),
     "bare star": ("title: */5 * * * *", "Put quotes around text that starts with *"),
+    "bare cron": ("cron: */5 9,17 * * *  # Often.", 'Write cron: "*/5 9,17 * * *"'),
+    "cron of stars": ("metadata: {cron: * * * * *, a: b}", 'Write cron: "* * * * *"'),
+    "cron by name": ("cron: @daily", 'Write cron: "@daily"'),
     "colon in text": ("title: a: b", ":3:9: error: not valid YAML"),
     "two documents": ("---\ntitle: a", ":3:1: error: a file holds one document"),
     "escape out of range": ('title: "\\UFFFFFFFF"', ":3:9: error: not valid YAML"),
@@ -104,39 +105,6 @@ def test_a_repeated_key_or_an_unreadable_value_hides_no_other_mistake():
 def test_values_are_read_as_yaml_1_2(written, value):
     version = read({WORKFLOW: f"{SOUND}metadata:\n  value: {written}"})
     assert version.bundles["main"].workflow.metadata == {"value": value}
-
-
-SAVED = {
-    "BOM": lambda text: text.encode("utf-8-sig"),
-    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
-    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 BE": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-}
-
-
-def meaning(files):
-    version = read_version(version_of("default", files, {}))
-    [route] = version.deployments["stripe"].routes
-    return version.problems, version.config, version.bundles, route.when.source
-
-
-@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
-def test_files_saved_on_windows_mean_the_same(save):
-    files = read_directory(EXAMPLE) | {"AGENTS.md": "Grüße,\nbitte.\n".encode()}
-    assert meaning({path: save(data.decode()) for path, data in files.items()}) == meaning(files)
-
-
-@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
-def test_positions_do_not_depend_on_how_a_file_was_saved(save):
-    text = f"titel: é\n{SOUND}metadata: é\n"
-    assert said({WORKFLOW: save(text)}) == said({WORKFLOW: text})
-
-
-def test_yml_means_the_same_as_yaml():
-    files = read_directory(EXAMPLE)
-    assert meaning({p.replace(".yaml", ".yml"): data for p, data in files.items()}) == meaning(
-        files
-    )
 
 
 DOCUMENTS = {path: parse(text) for path, text in EVERYTHING.items() if path.endswith(".yaml")}

@@ -1,5 +1,6 @@
 """A payload's file as the request that its sender would make."""
 
+import codecs
 import uuid
 from collections.abc import Callable
 from pathlib import PurePath
@@ -9,6 +10,8 @@ from msgspec import structs
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid, Unreadable
+from hookline.definitions.reading.documents import read_text
+from hookline.definitions.reading.problems import Report
 from hookline_deployments.bodies.reading import FORM
 from hookline_deployments.senders.base import Identity, Sender
 
@@ -31,11 +34,13 @@ def read_payload(
         path, headers = path.with_suffix(""), {"content-encoding": "gzip"}
         content = content or read(beside := path.with_suffix(".request.json"))
     headers["content-type"] = _TYPES.get(path.suffix.lower(), "application/json")
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        headers["content-type"] += "; charset=utf-16"
     if content is None:
         return Request(headers, {}, body), False
     try:
-        stored = msgspec.json.decode(content.decode("utf-8-sig"), type=_Stored)
-    except (ValueError, msgspec.DecodeError) as error:
+        stored = msgspec.json.decode(read_text(content, Report(str(beside))) or "", type=_Stored)
+    except msgspec.DecodeError as error:
         raise Invalid(f"{beside} must hold `headers` and `query`, as mappings: {error}") from None
     for name, value in stored.headers.items():
         if name.lower() not in _OF_THE_CONNECTION:

@@ -175,7 +175,7 @@ def _request(version: Version, case: Case, sample: Sample) -> Request | None:
 def _find(version: Version, case: Case, at: KeyPath, source: str) -> str | None:
     """A path starts in `tests/`, or with a slash at the environment's root."""
     folder = "/".join(case.file.split("/")[:3])
-    path = posixpath.normpath(posixpath.join(folder, source)).lstrip("/")
+    path = paths.composed(posixpath.normpath(posixpath.join(folder, source)).lstrip("/"))
     if not (source.startswith("/") or paths.within(path, folder)):
         case.report.error((*at, "from"), f"this leads out of {TESTS}/. Begin it with a slash.")
     elif path not in version.stored.files:

@@ -6,7 +6,6 @@ from hookline.core.deliveries import BATCH_VARIABLE
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.definitions.checks.resources import delegations
 from hookline.definitions.reading.problems import KeyPath, Report, suggest
-from hookline.definitions.reading.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.references import named_paths, named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
@@ -19,11 +18,6 @@ from hookline_deployments.sources.completion import Completion
 
 Workflows = Mapping[str, Workflow | None]
 """None stands for one that has errors, against which nothing more is checked."""
-
-
-def check_name(name: str, report: Report) -> None:
-    if not SLUG.fullmatch(name) or len(name) > 100:
-        report.error((), f"the name {name!r} {SLUG_ADVICE}")
 
 
 def check_config(config: Config, workflows: Workflows, report: Report) -> None:

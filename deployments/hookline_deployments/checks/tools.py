@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.checks.tools import tool_grants
-from hookline.definitions.governance import tool_names
+from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import ToolRule
 from hookline.definitions.reading.folders import Folder
 from hookline.definitions.reading.problems import KeyPath, Report, did_you_mean, suggest
@@ -30,7 +30,7 @@ def read_apis(config: Config, folder: Folder, report: Report) -> dict[str, Api]:
     for name, connection in config.connections.items():
         if not isinstance(connection, OpenApiConnection):
             continue
-        if (path := posixpath.normpath(connection.spec)) not in folder.files:
+        if (path := paths.composed(posixpath.normpath(connection.spec))) not in folder.files:
             missing = f"this environment has no such file.{did_you_mean(path, folder.files)}"
             report.error(("connections", name, "spec"), missing)
         elif api := read_api(name, connection, folder.files[path], folder.report(path)):

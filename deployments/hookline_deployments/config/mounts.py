@@ -95,7 +95,7 @@ def _url(text: str) -> str:
 def _path(text: str) -> str:
     if is_location(text):
         return _url(text)
-    if (folder := paths.normalise(text)) is None:
+    if (folder := paths.normalise(paths.composed(text))) is None:
         raise ValueError("this leaves the environment. For a folder elsewhere, use `url`.")
     if not folder or paths.within(folder, *_DEFINITIONS):
         raise ValueError(

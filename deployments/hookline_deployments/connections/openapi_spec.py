@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hookline.core.errors import Unreadable
 from hookline.core.values import excerpt, parse_json
-from hookline.definitions.reading.documents import read_document, read_text
+from hookline.definitions.reading.documents import read_document, read_json_document, read_text
 from hookline.definitions.reading.problems import KeyPath, Report
 from hookline.services.http.urls import climbs
 from hookline_deployments.connections import encoding, headers
@@ -96,8 +96,10 @@ def read_api(
 
 
 def _document(content: bytes, report: Report) -> dict[str, Any] | None:
-    if len(content) < LARGE_JSON or not report.file.endswith(".json"):
+    if not report.file.endswith(".json"):
         return read_document(content, report)
+    if len(content) < LARGE_JSON:
+        return read_json_document(content, report)
     try:
         document = parse_json(read_text(content, report) or "{}")
     except Unreadable as error:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hookline.core.errors import Conflict, HooklineError, Invalid
+from hookline.definitions.governance import paths
 from hookline.definitions.reading.documents import read_document, read_json_document, read_text
 from hookline.definitions.reading.problems import Report
 from hookline_deployments.versions import directories
@@ -48,11 +49,12 @@ def digest(content: bytes | None) -> str | None:
 def as_text(content: bytes) -> str | None:
     """None for a file that is not text."""
     text = read_text(content, Report(""))
-    return None if text is None or "\x00" in text else text.replace("\r", "\n")
+    return None if text is None or "\x00" in text else text
 
 
 def writes_for(files: Files, edits: Sequence[Edit]) -> Writes:
     """Raises unless every edit can be made."""
+    edits = [edit._replace(path=paths.composed(edit.path)) for edit in edits]
     if len({edit.path for edit in edits}) < len(edits):
         raise Invalid("a save has at most one edit for each file")
     writes: Writes = {}

@@ -13,7 +13,7 @@ from hookline.core.errors import Conflict, Forbidden
 from hookline.store.environments.draft_files import DraftFiles, Pending
 from hookline.store.environments.versions import StoredVersion
 from hookline_deployments.drafts.edits import Files, Writes, applied, digest
-from hookline_deployments.versions.directories import read_directory, write_into
+from hookline_deployments.versions.directories import as_on_disk, read_directory, write_into
 
 _NAMES_A_PATH = re.compile(r"HOOKLINE_(?!SECRET_).*_(DIR|FILE|POLICY)")
 """Such a path is the operator's even before it exists."""
@@ -101,7 +101,9 @@ class FolderShelf:
         reserved = (Path(os.path.realpath(each)) for each in self._operators_paths())
         inside = [each for each in reserved if root in each.parents]
         for path in writes:
-            if any(map(Path(os.path.realpath(root / path)).is_relative_to, inside)):
+            if any(
+                map(Path(os.path.realpath(root / as_on_disk(root, path))).is_relative_to, inside)
+            ):
                 raise Forbidden(f"{path} belongs to the server's own settings or data")
         if read_directory(self.directory, self.data) != seen.files:
             return False

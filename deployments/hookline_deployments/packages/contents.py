@@ -1,12 +1,12 @@
 """The files of a package: which paths they may have, how many there may be, and their hashes."""
 
 import hashlib
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from hookline.core.errors import NotFound, TooLarge
 from hookline.core.values import excerpt
+from hookline.definitions.governance.paths import composed
 from hookline.definitions.reading.folders import Folder
 from hookline_deployments.packages.manifest import MANIFEST
 from hookline_deployments.versions.directories import MAX_FILES, is_published
@@ -47,7 +47,7 @@ def path_faults(paths: Iterable[str]) -> Iterator[str]:
             continue
         folders = [path[: index + 1] for index, letter in enumerate(path) if letter == "/"]
         for each in (*folders, path):
-            key = unicodedata.normalize("NFC", each.rstrip("/").casefold())
+            key = composed(each.rstrip("/").casefold())
             if key in taken and (taken[key] != each or each == path):
                 yield f"the path {path!r} collides with {taken[key]!r}"
                 break
@@ -84,7 +84,7 @@ def read_source(directory: Path) -> Folder:
     waiting = list(directory.iterdir())
     while waiting:
         path = waiting.pop()
-        name = path.relative_to(directory).as_posix()
+        name = composed(path.relative_to(directory).as_posix())
         if not is_published(path.name):
             continue
         if name not in TOP_LEVEL and not f"{name}/".startswith(PAYLOAD):
@@ -95,7 +95,7 @@ def read_source(directory: Path) -> Folder:
             source.report(name).error((), "a package holds no links or devices. Copy the file in.")
         elif path.is_dir() and name not in TOP_LEVEL:
             waiting += path.iterdir()
-        elif fault := path_fault(name):
+        elif fault := "exists twice" if name in files else path_fault(name):
             source.report(PAYLOAD).error((), f"the path {name!r} {fault}")
         else:
             check_size(len(files) + 1, size := size + path.stat().st_size)

@@ -10,6 +10,8 @@ from hookline.definitions.workflow import Workflow
 from hookline_deployments.routing.deployment import Deployment, Route
 from hookline_deployments.sources.schedule import Schedule
 
+_KEYS = ("type", "cron", "timezone")
+
 
 def schedules_within(slug: str, workflow: Workflow, report: Report) -> dict[str, Deployment]:
     """Each is named `<workflow>.<trigger>`, which no file can be."""
@@ -20,6 +22,9 @@ def schedules_within(slug: str, workflow: Workflow, report: Report) -> dict[str,
             if "cron" in trigger.extra:
                 report.error((*at, "cron"), "this fires only beside `type: schedule`. Add that.")
             continue
+        # Within { }, YAML reads `cron: 0 9 * * 1,3` as `0 9 * * 1` and a key `3`.
+        if any(value is None and key not in _KEYS for key, value in trigger.extra.items()):
+            report.error((*at, "cron"), "within { }, a comma ends this. Put quotes around it.")
         if any(entry.name not in RESERVED_VARIABLES for entry in trigger.requires):
             report.error((*at, "requires"), "a schedule has no inputs. Map them in a deployment.")
         if (name := f"{slug}.{re.sub(r'[^A-Za-z0-9_-]', '-', id)}") in found:

@@ -1,6 +1,7 @@
 """An environment's folder on disk."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -17,12 +18,17 @@ WORK = ".hookline-install"
 
 TEMPLATES = ".archmax-templates"
 
-_TOOLING = ("node_modules", "__pycache__")
+_LITTER = re.compile(
+    r"\..*|node_modules|__pycache__|__MACOSX|Icon\r|Thumbs\.db|[Dd]esktop\.ini"
+    r"|.*:Zone\.Identifier|.*~|#.*#|~\$.*",
+    re.DOTALL,
+)
+"""What tools, file managers and editors leave beside an author's files."""
 
 
 def is_published(name: str) -> bool:
     """Whether a file or folder of this name belongs to the environment."""
-    return name == TEMPLATES or not (name.startswith(".") or name in _TOOLING)
+    return name == TEMPLATES or not _LITTER.fullmatch(name)
 
 
 def is_being_installed(directory: Path) -> bool:
@@ -39,12 +45,15 @@ def read_directory(directory: Path, skip: Path | None = None) -> dict[str, bytes
             "If it was killed, run `hookline catalog install` again."
         )
     root = directory.resolve()
+    found: dict[str, Path] = {}
     sizes: dict[str, int] = {}
     try:
         for path in _walk(root, (root,), skip.resolve() if skip else None):
-            sizes[path.relative_to(root).as_posix()] = path.stat().st_size
+            if (name := paths.composed(path.relative_to(root).as_posix())) in found:
+                raise Invalid(f"two files are named {name}, with accents written in two ways")
+            found[name], sizes[name] = path, path.stat().st_size
             check_sizes(sizes)
-        return {name: (root / name).read_bytes() for name in sizes}
+        return {name: path.read_bytes() for name, path in found.items()}
     except OSError as error:
         raise Invalid(f"cannot read {error.filename}: {error.strerror}") from None
 
@@ -52,7 +61,8 @@ def read_directory(directory: Path, skip: Path | None = None) -> dict[str, bytes
 def write_into(directory: Path, writes: Mapping[str, bytes | None]) -> None:
     """Each file whole or not at all. None removes one, and the folders that it leaves empty."""
     root = directory.resolve()
-    real = {path: Path(os.path.realpath(root / path)) for path in writes}
+    spelt = {path: as_on_disk(root, path) for path in writes}
+    real = {path: Path(os.path.realpath(root / spelt[path])) for path in writes}
     for path, file in real.items():
         if root not in file.parents or not all(map(is_published, file.relative_to(root).parts)):
             raise Invalid(f"{path} leads to something that is not the environment's")
@@ -63,13 +73,24 @@ def write_into(directory: Path, writes: Mapping[str, bytes | None]) -> None:
             raise Invalid(f"{path} is a folder, so it cannot be a file")
     with explained():
         for path in removed:
-            (root / path).unlink(missing_ok=True)
+            (root / spelt[path]).unlink(missing_ok=True)
             with suppress(OSError):
-                for folder in PurePosixPath(path).parents[:-1]:
+                for folder in spelt[path].parents[:-1]:
                     (root / folder).rmdir()
         for path, content in writes.items():
             if content is not None:
                 write_whole(real[path], content)
+
+
+def as_on_disk(root: Path, path: str) -> PurePosixPath:
+    """`path`, with the accents as the files and folders that exist have them."""
+    found = PurePosixPath()
+    for name in path.split("/"):
+        if not name.isascii() and (root / found).is_dir():
+            present = (each.name for each in (root / found).iterdir())
+            name = next((each for each in present if paths.composed(each) == name), name)
+        found /= name
+    return found
 
 
 def check_path(path: str) -> str:

@@ -1,6 +1,7 @@
 """An environment's files, read and checked as a whole."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from hookline.core.values import to_json
 from hookline.definitions import agents
 from hookline.definitions.bundles import Bundle, read_bundle, read_script_bundle, script_bundle
 from hookline.definitions.checks.resources import check_delegations
+from hookline.definitions.governance import paths
 from hookline.definitions.pipeline_files import pipeline_bundle
 from hookline.definitions.reading.documents import Keys, read_document
 from hookline.definitions.reading.folders import Folder
@@ -24,11 +26,11 @@ from hookline_deployments.checks.approvals import check_guards
 from hookline_deployments.checks.environment import (
     check_against_config,
     check_config,
-    check_name,
     check_routed,
     check_routes,
     check_source,
 )
+from hookline_deployments.checks.names import check_name, check_spellings
 from hookline_deployments.checks.scripts import check_scripts
 from hookline_deployments.checks.tools import check_hook_kinds, check_provided, read_apis
 from hookline_deployments.config import placeholders
@@ -45,6 +47,7 @@ CONFIG = "hookline"
 TESTS = "tests"
 """The folder for the cases of a workflow or a deployment."""
 
+_NOTE_OR_MISSPELT = re.compile(r"\.(md|ya?ml(\.txt)?)\Z", re.IGNORECASE)
 _OTHER_FILES = ("workflow.json", "workflow.mjs")
 
 
@@ -128,6 +131,7 @@ def version_of(
     environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
 ) -> StoredVersion:
     """The same files and values always make the same version."""
+    files = {paths.composed(path): content for path, content in files.items()}
     id = derived_id("ver", environment, to_json(_digests(files)), to_json(sorted(values.items())))
     return StoredVersion(id, environment, files, values)
 
@@ -139,6 +143,7 @@ def _digests(files: Mapping[str, bytes]) -> dict[str, str]:
 def read_version(stored: StoredVersion) -> Version:
     version = Version(stored, Folder(stored.files))
     folder, config_report = version.folder, version.config_report
+    check_spellings(folder)
     values = _read_config(version)
     version.skills = skills = {
         slug: read_skill(folder, slug) for slug in folder.subfolders("skills")
@@ -285,7 +290,7 @@ def _deployment_files(folder: Folder) -> Iterator[tuple[str, Report]]:
             continue
         if path.startswith("deployments/") and path.endswith((".yaml", ".yml")):
             stems.add(path.rpartition(".")[0])
-        elif path.startswith("deployments/") and not path.endswith(".md"):
+        elif path.startswith("deployments/") and not _NOTE_OR_MISSPELT.search(path):
             folder.report(path).warning((), "this is passed over: a deployment ends in .yaml")
     for stem in sorted(stems):
         if file := folder.find_yaml(stem):

@@ -37,6 +37,11 @@ def normalise(path: str) -> str | None:
     return "/".join(segments)
 
 
+def composed(path: str) -> str:
+    """With each accent and its letter as one character. macOS writes them apart."""
+    return unicodedata.normalize("NFC", path)
+
+
 def is_plain(path: str) -> bool:
     """Whether `path` names a file without dots, doubled slashes or backslashes."""
     return (

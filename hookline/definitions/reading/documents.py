@@ -30,6 +30,7 @@ _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _SCALAR_TAGS = {_TAG + name for name in ("null", "bool", "int", "float")}
 _PASTED_SPACE = re.compile(r"^ *(-|[\w-]+:)?(?=\xa0)", re.MULTILINE)
+_BARE_CRON = re.compile(r"\bcron: +(@[a-z]+|\*\S*( +[\w*/,#-]*[\w*]){4})")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _ONLY_1_2 = "files are read as YAML 1.2. Remove the %YAML line."
 _KEY_NOT_TEXT = "a key must be text. Put quotes around a value that starts with {"
@@ -52,7 +53,7 @@ class _Refused(Exception):
 def read_text(content: bytes, report: Report) -> str | None:
     """UTF-8, or the UTF-16 that Windows tools write, with plain line ends."""
     try:
-        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         report.add((), "error", "not UTF-8 text. Save it as UTF-8.", _position_after(before))
@@ -86,6 +87,8 @@ def read_document(content: bytes, report: Report) -> Keys | None:
         if (pasted := _PASTED_SPACE.search(text)) and _position_after(text[: pasted.end()]) <= at:
             message = "this is a no-break space. Write a plain one."
             at = _position_after(text[: pasted.end()])
+        elif cron := _BARE_CRON.search("".join(text.split("\n")[at.line - 1 : at.line])):
+            message = f'in YAML, text cannot start with {cron[1][0]}. Write cron: "{cron[1]}"'
     except ReaderError as error:
         message = f"YAML does not allow the character U+{error.character:04X}. Remove it."
         at = _position_after(text[: error.position])

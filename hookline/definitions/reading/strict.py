@@ -138,7 +138,8 @@ def _explain(error: ErrorDetails) -> str:
     if choices := re.findall(
         r"'([^']*)'", context.get("expected", context.get("expected_tags", ""))
     ):
-        found = context.get("tag", found)
+        if kind == "union_tag_invalid":
+            found = found[context["discriminator"].strip("'")]
         if found is None:
             return f"this needs a value. {suggest('', choices)}"
         return f"{_show(found)} is not allowed here. {suggest(str(found), choices)}"
