@@ -7,10 +7,11 @@ from uuid import UUID, uuid5
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hookline.definitions.bundles import Bundle
+from hookline.definitions.checks.tools import check_denial_has_effect
 from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import MountEntry, ToolEntry
 from hookline.definitions.reading.folders import Folder
-from hookline.definitions.reading.problems import Report, did_you_mean, suggest
+from hookline.definitions.reading.problems import Report, closest, did_you_mean, suggest
 from hookline.definitions.reading.strict import NonBlank, Positive, Strict, load, one_or_many
 from hookline.definitions.skills import Skill, read_markdown
 from hookline.definitions.workflow import DEFAULT_MODEL, MANUAL, Workflow
@@ -109,7 +110,11 @@ def _read(model: type[Front], folder: Folder, path: str, kind: str) -> tuple[Fro
         return None, body
     # Other platforms keep further settings here, under names that are not published.
     for key in [key for key in keys if key not in model.model_fields or keys[key] is None]:
-        if keys.pop(key) is not None:
+        if keys.pop(key) is None:
+            continue
+        if model is Agent and closest(key.partition("_")[0], ["forbid"]):
+            report.error((key,), "unknown key, so nothing is forbidden. Did you mean 'forbid'?")
+        else:
             report.warning((key,), f"this is passed over.{did_you_mean(key, model.model_fields)}")
     return load(model, keys, report), body
 
@@ -133,6 +138,8 @@ def agent_bundle(folder: Folder, name: str, agent: Agent, prompt: str, has: Equi
         ("tools", "forbid_always"): ("forbid",),
         ("states", STATE): (),
     }
+    for index, entry in enumerate(workflow.tools.forbid_always):
+        check_denial_has_effect(workflow, None, entry, ("forbid", index), report)
     prose = "\n\n".join(filter(None, parts))
     shared = folder.text(paths.SHARED_PROMPT)
     return Bundle(slug_of(name), workflow, prose, shared, {}, has.skills, has.mounts)

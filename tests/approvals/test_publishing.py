@@ -2,6 +2,9 @@
 
 import pytest
 
+from hookline.definitions.governance import tool_names
+from hookline_deployments.connections.names import REST
+from hookline_runtime.machine.tools.built_in import own_tools
 from tests.approvals.support import ANN, BOB, asking
 from tests.definitions.support import MODELS, read
 from tests.support.files import TRIVIAL, config
@@ -40,6 +43,10 @@ def tool(channels=None, **keys):
         (tool(args={"methd": "POST"}), "args.methd", "'method'?"),
         (tool(args={"method": "Post"}), "args.method", "'POST'?"),
         (tool(paths="/refunds"), "paths", "Use `args`"),
+        (tool(tool="channels__send", args={"chanel": "a"}), "args.chanel", "'channel'?"),
+        (tool(tool="channels__send", paths="a"), "paths", "Use `args`"),
+        (tool(tool="move_file", args={"file_path": "a"}), "args.file_path", "destination"),
+        (tool(tool="write_file", args={"path": "a"}, paths="b"), "paths", "not both"),
         (tool(notify=["mail"]), "notify.0", "no channel"),
         (TRIVIAL | config(people={ANN: {"slack": "U1"}, BOB: {"slack": "U1"}}), "slack", "id too"),
         (TRIVIAL | config(channels={"a": {"type": "teams", "url": "https://a"}}), "url", "secret"),
@@ -50,6 +57,15 @@ def test_a_rule_that_cannot_be_kept_is_one_error_at_its_key(files, path, words):
 
     assert problem.file == "hookline.yaml" and f"{path}: " in str(problem)
     assert words in problem.message
+
+
+def test_guards_are_checked_against_the_arguments_that_the_tools_really_have():
+    specs = [spec for spec in (REST, *own_tools({})) if spec.name not in tool_names.ALL_CONTROLS]
+
+    assert {spec.name: set(spec.parameters["properties"]) for spec in specs} == {
+        name: set(tool_names.arguments_of(name))
+        for name in tool_names.BUILT_IN - tool_names.ALL_CONTROLS
+    }
 
 
 def test_sign_in_is_not_published_on_a_server_that_has_no_provider(tmp_path):

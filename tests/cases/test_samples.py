@@ -61,11 +61,21 @@ def test_every_kind_of_source_can_have_samples(tmp_path):
     files |= sample("completion", "b", body={"returns": {"n": 1}}, fires=fires(["completed", 1]))
     files |= sample("slip", "b", body={"return": {}}, fires=[])
     files |= source(route("[key, body.n]"), name="c", type="kafka", topic="orders")
-    files |= sample("topic", "c", query={"key": "k"}, body={"n": 1}, fires=fires(["k", 1]))
+    files |= sample("topic", "c", key="k", body={"n": 1}, fires=fires(["k", 1]))
     files |= source(route("text"), name="d", type="chat", sender="http", secret={"secret": "s"})
     files |= sample("chat", "d", body={"text": "Hi"}, fires=fires("Hi"))
+    files |= source(
+        route("event"), name="e", type="webhook", sender="graph", secret={"secret": "s"}
+    )
+    files |= sample("graph", "e", body={"value": [{"changeType": "new"}]}, fires=fires("new"))
+    files |= sample("no-items", "e", body={"changeType": "new"}, fires=[])
+    idle = {"a": {"headers": {}}, "b": {"key": "k"}, "c": {"query": {}}, "d": {"event": "x"}}
+    for name, keys in idle.items():
+        files |= sample(name, name, fires=[], **keys)
 
     results = run_cases(tmp_path, files)
 
+    assert all("source has no use for this" in error_of(results.pop(name)) for name in idle)
+    assert "Microsoft Graph reads" in error_of(results.pop("no-items"))
     assert "Did you mean 'returns'?" in error_of(results.pop("slip"))
     assert_passed(*results.values())

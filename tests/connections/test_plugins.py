@@ -10,7 +10,7 @@ from hookline.core.actions import ActionFailed, HookUse, OutcomeUnknown
 from hookline.core.errors import Invalid
 from hookline.services.plugin_loading import load_plugins
 from tests.connections.support import KEY
-from tests.definitions.support import WORKFLOW, found, machine
+from tests.definitions.support import CONFIG, MODELS, WORKFLOW, errors, found, machine
 from tests.support.plugins import write_plugin
 
 pytestmark = pytest.mark.anyio
@@ -170,3 +170,14 @@ async def test_a_plugin_that_cannot_be_loaded_says_why(install, bench, source, c
     install(source)
     with pytest.raises(Invalid, match=f"the plugin 'acme' .*{cause}.*uninstall acme"):
         bench()
+
+
+def test_an_approval_cannot_guard_what_a_plugins_tool_does_not_take(install):
+    install(PLUGIN)
+    guards = [{"args": {"how": "*"}}, {"args": {"who": "*"}}, {"paths": "*"}]
+    config = {"models": MODELS, "tool_approvals": [{"tool": "pay"} | each for each in guards]}
+
+    assert errors({CONFIG: config, WORKFLOW: machine("tools: {allow: [pay]}")}) == [
+        "tool_approvals.1.args.who",
+        "tool_approvals.2.paths",
+    ]

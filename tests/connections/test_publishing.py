@@ -101,7 +101,7 @@ def test_a_denial_with_a_misspelt_connection_draws_a_warning():
 
 def test_a_toolbox_that_is_not_used_loads_no_heavy_library():
     program = (
-        "import sys, hookline_deployments.toolbox as t; t.Toolbox(t.Secrets({}));"
+        "import sys, hookline_deployments.connections.toolbox as t; t.Toolbox(t.Secrets({}));"
         "print(sys.modules.keys() & {'mcp', 'authlib', 'joserfc', 'jsonschema', 'httpx2'})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

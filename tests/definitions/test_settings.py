@@ -199,6 +199,7 @@ def test_a_secret_that_is_written_out_is_refused_and_not_repeated(place, written
     [
         channel(f"{MAIL}, url: 'smtps://me:hunter7731@mail.example.com'"),
         model("base_url: 'https://me:hunter7731@example.com'"),
+        model("base_url: 'https://hunter7731@example.com'"),
         model("base_url: 'htps://me:hunter7731@example.com'"),
         model("apikey: hunter7731"),
         source("sender: hmac, secrets: hunter7731"),

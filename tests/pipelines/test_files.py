@@ -79,6 +79,8 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ({FILE: '{"steps": [\n{"agent": "a"},]}'}, "json:2:", "not valid JSON"),
         (pipeline(A) | {"workflows/b/workflow.mjs": "1"}, "b/workflow.mjs", "meta: "),
         (pipeline(A) | agent("a", model="openai/x"), "AGENT.md:2:", "no 'openai/x' under"),
+        (pipeline(A) | agent("a", forbidden="grep"), "forbidden", "Did you mean 'forbid'?"),
+        (pipeline(A) | agent("a", forbid_always="grep"), "forbid_always", "Did you mean 'forbid'?"),
         (pipeline(A) | agent("a", skills=["s"]), "skills.0", "has no 's'"),
         (pipeline(A) | agent("a", tools=["archmax_wait"]), "tools.0", "no agent can call"),
         (pipeline(A) | agent("a", tools=["archmax_workflow_b"]), ": tools.0", "no workflow 'b'"),
@@ -104,6 +106,11 @@ def test_a_mistake_is_one_error_at_its_key(files, where, words):
         (pipeline(A | {"output_var": "kind"}, A | {"prompt": "{{knid}}"}), "'kind'?"),
         (pipeline(A | {"mode": "FanOut"}, {"mode": "Collect", "prompt": "x"}), "unused"),
         (pipeline(A) | agent("a", permissions={}), "passed over"),
+        (pipeline(A) | agent("a", format="json"), "passed over"),
+        (
+            pipeline(A) | agent("a", forbid="grep, memory_set"),
+            "nothing. Did you mean 'memory__set'?",
+        ),
     ],
 )
 def test_what_has_no_effect_draws_a_warning(files, words):

@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import re
 import zlib
+from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
 from typing import Any
@@ -16,6 +18,13 @@ MAX_EXPANDED = 25_000_000
 MAX_FORM_FIELDS = 10_000
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+
+CHARSET = re.compile(
+    r"(utf[-_]?(8|16|32)|(us-)?ascii|iso|latin|windows-|cp|mac|koi8|tis-|shift|euc|ks_c|gb|big5)"
+    r"[\w-]{0,20}",
+    re.ASCII | re.IGNORECASE,
+)
+"""Python has codecs that are no character sets, and some take minutes."""
 
 _JSON, _XML = ("/json", "+json"), ("/xml", "+xml")
 
@@ -72,10 +81,10 @@ def expand(request: Request) -> bytes:
 
 
 def decode(content: bytes, charset: str, what: str = "the body") -> str:
-    try:
-        return content.decode(charset).removeprefix("\N{BYTE ORDER MARK}")
-    except (ValueError, LookupError):
-        raise NotText(f"{what} is not text in the charset {excerpt(charset)!r}") from None
+    with suppress(ValueError, LookupError):
+        if CHARSET.fullmatch(charset):
+            return content.decode(charset).removeprefix("\N{BYTE ORDER MARK}")
+    raise NotText(f"{what} is not text in the charset {excerpt(charset)!r}")
 
 
 def as_mapping(fields: dict[str, list[str]]) -> Any:
@@ -95,7 +104,9 @@ def is_textual(request: Request) -> bool:
 def _content_type(header: str) -> tuple[str, str | None]:
     message = Message()
     message["content-type"] = header
-    return message.get_content_type(), message.get_content_charset()
+    # Not `get_content_charset`, which runs whatever codec a `charset*=` names.
+    charset = message.get_param("charset")
+    return message.get_content_type(), charset.lower() if isinstance(charset, str) else None
 
 
 def _inflate(data: bytes) -> bytes:

@@ -17,7 +17,7 @@ from hookline_deployments.cases.conversations import ACTIONS, Conversation
 from hookline_deployments.cases.heading import source_of
 from hookline_deployments.cases.patterns import fits
 from hookline_deployments.cases.results import Order
-from hookline_deployments.cases.samples import Sample
+from hookline_deployments.cases.samples import Sample, check_sample
 from hookline_deployments.versions.version import TESTS, Version
 
 _CASE = re.compile(rf"(workflows|deployments)/([^/]+)/{TESTS}/(.+)\.test\.ya?ml", re.DOTALL)
@@ -89,6 +89,7 @@ def read_case(version: Version, case: Case) -> Case:
         return case
     written = load(Sample if case.is_sample else Conversation, document, report)
     if isinstance(written, Sample) and not report.has_errors:
+        check_sample(written, version.deployments[case.owner].source, report)
         case.request = _request(version, case, written)
     elif isinstance(written, Conversation):
         _check_conversation(version, written, report)

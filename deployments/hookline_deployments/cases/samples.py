@@ -6,6 +6,7 @@ from typing import Any
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Firing, Request
 from hookline.core.values import to_json
+from hookline.definitions.reading.problems import Report
 from hookline.definitions.reading.strict import NonBlank, Strict
 from hookline_deployments.bodies.payloads import labelled
 from hookline_deployments.cases.heading import Description, Heading, Instant
@@ -13,6 +14,7 @@ from hookline_deployments.cases.patterns import AnyPattern, Partial, Token, fits
 from hookline_deployments.cases.results import Attempt, Check, shown
 from hookline_deployments.routing.routes import route_request
 from hookline_deployments.senders.base import Sender
+from hookline_deployments.sources.base import Source
 from hookline_deployments.versions.version import Version
 
 
@@ -44,11 +46,13 @@ class Sample(Heading):
     body: Any = None
     """Text, a value to be sent as JSON, or `{from: <path>}`, read as `hookline send` reads it."""
     event: NonBlank | None = None
-    """The event's type, where a header has it."""
+    """For a webhook: the event's type, where a header has it."""
     headers: dict[str, str] = {}
-    """The request's headers."""
+    """For a webhook or a Kafka record."""
     query: dict[str, str] = {}
-    """The request's query."""
+    """For a webhook."""
+    key: str | None = None
+    """For a Kafka record."""
     clock: Instant | None = None
     """When it arrives, or a schedule's instant."""
     fires: list[Fired]
@@ -57,12 +61,20 @@ class Sample(Heading):
     """All the rejections, in order. By default there must be none."""
 
 
+def check_sample(sample: Sample, source: Source, report: Report) -> None:
+    given = sample.model_fields_set & {"event", "headers", "query", "key"}
+    # A completion's expressions see a `key` too, but that is part of its body.
+    for name in given - (set() if source.type == "completion" else set(source.names)):
+        report.error((name,), f"a {source.type} source has no use for this. Remove it.")
+
+
 def try_sample(version: Version, name: str, sample: Sample, body: Request) -> Attempt:
     """Raises `Invalid` or `Unreadable` for a sample that its source could not have sent."""
     source = version.deployments[name].source
     now = clock.now() if sample.clock is None else sample.clock
     headers = body.headers | {header.lower(): value for header, value in sample.headers.items()}
-    request = source.completed(Request(headers, body.query | sample.query, body.body), now)
+    query = body.query | sample.query | ({} if sample.key is None else {"key": sample.key})
+    request = source.completed(Request(headers, query, body.body), now)
     requests = [request]
     if isinstance(source, Sender):
         requests = source.split(labelled(source, request, sample.event, new_id=False))

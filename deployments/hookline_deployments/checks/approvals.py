@@ -4,16 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from hookline.core.decisions import Policy, distinct
-from hookline.definitions.governance import tool_names
-from hookline.definitions.governance.judge import second_name
-from hookline.definitions.reading.problems import KeyPath, Report, did_you_mean, suggest
+from hookline.definitions.reading.problems import KeyPath, Report, suggest
 from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import State, Workflow
-from hookline_deployments.config.approvals import Approval, ToolApproval
+from hookline_deployments.config.approvals import Approval
 from hookline_deployments.config.config import Config
-from hookline_deployments.connections.names import METHODS, REST, split
-from hookline_deployments.connections.openapi_spec import Api
 
 Workflows = Mapping[str, Workflow | None]
 
@@ -58,7 +54,6 @@ def check_approvals(config: Config, workflows: Workflows, report: Report) -> Non
         _check_channels(approval, config, ("approvals", name), report)
     for index, entry in enumerate(config.tool_approvals):
         _check_channels(entry, config, ("tool_approvals", index), report)
-        _check_tool(entry, config, workflows, ("tool_approvals", index), report)
         if not (entry.approvers or config.operators or report.doubts(("operators",))):
             anyone = "with no `approvers` or `operators`, whoever has the link may decide"
             report.warning(("tool_approvals", index), anyone)
@@ -79,58 +74,6 @@ def _check_channels(approval: Approval, config: Config, at: KeyPath, report: Rep
         if channel not in config.channels and not report.doubts(("channels", channel)):
             unknown = f"there is no channel {channel!r}. {suggest(channel, config.channels)}"
             report.error((*at, "notify", index), unknown)
-
-
-def _check_tool(
-    entry: ToolApproval, config: Config, workflows: Workflows, at: KeyPath, report: Report
-) -> None:
-    """These are errors, since a misspelt entry would let calls through unasked."""
-    for index, slug in enumerate(entry.workflows or ()):
-        if slug not in workflows:
-            unknown = f"there is no workflow {slug!r}. {suggest(slug, workflows)}"
-            report.error((*at, "workflows", index), unknown)
-    if (name := entry.connection) and name not in config.connections:
-        unknown = f"there is no connection {name!r}. {suggest(name, config.connections)}"
-        if not report.doubts(("connections",)):
-            report.error((*at, "connection"), unknown)
-    if entry.expire and entry.expire.to not in (None, "deny"):
-        report.error((*at, "expire", "to"), "a call that nobody answers is denied. Remove this.")
-    if entry.tool in tool_names.ALL_CONTROLS:
-        report.error((*at, "tool"), "a control cannot wait for a yes. Use a human state.")
-    grants = [grant for each in workflows.values() if each for grant in each.tool_grants]
-    names = {grant.tool for grant in grants} | {second_name(g.tool, g.connection) for g in grants}
-    names |= {*tool_names.BUILT_IN, tool_names.EVERY_TOOL}
-    if entry.tool not in names and all(workflows.values()):
-        advice = did_you_mean(entry.tool, sorted(names))
-        report.error((*at, "tool"), f"no workflow is granted this tool.{advice}")
-
-
-def check_guards(config: Config, apis: Mapping[str, Api], report: Report) -> None:
-    """A guard that no call can match would let them all through unasked."""
-    for index, entry in enumerate(config.tool_approvals):
-        at, (connection, action) = ("tool_approvals", index), split(entry.tool, entry.connection)
-        operation = apis[connection].operations.get(action) if connection in apis else None
-        schema = REST.parameters if entry.tool == REST.name else operation and operation.schema
-        if not schema:
-            continue
-        if entry.paths:
-            report.error((*at, "paths"), f"{entry.tool} takes no file's path. Use `args`.")
-        for name, globs in (entry.args or {}).items():
-            if fault := _guard_fault(entry, name, globs, schema["properties"]):
-                report.error((*at, "args", name), fault)
-
-
-def _guard_fault(
-    entry: ToolApproval, name: str, globs: list[str], known: Mapping[str, object]
-) -> str | None:
-    if name not in known and name.partition(".")[0] not in known:
-        return f"{entry.tool} has no such argument. {suggest(name, known)}"
-    for glob in globs if entry.tool == REST.name else ():
-        if name == "method" and glob.isalpha() and glob not in (*METHODS, *map(str.lower, METHODS)):
-            return f"no call has this method. {suggest(glob, METHODS)}"
-        if name == "url" and entry.connection and "://" in glob:
-            return "through a connection, `url` is a path such as /refunds"
-    return None
 
 
 def _check_people(case: Case, config: Config, report: Report) -> None:

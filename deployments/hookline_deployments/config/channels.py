@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from hookline.core.decisions import Audience
 from hookline.definitions.reading.strict import NonBlank, Strict, rule
-from hookline.definitions.signatures import is_email, is_url
+from hookline.definitions.signatures import is_email
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline_deployments.config.secret import Secret
+from hookline_deployments.config.urls import url_fault
 from hookline_deployments.senders import standard, telegram
 from hookline_deployments.sources.chat.slack import SlackBot
 from hookline_deployments.sources.chat.telegram import TelegramBot
@@ -46,11 +47,6 @@ def _smtp_fault(url: str) -> str | None:
     except ValueError:
         pass
     return "expected an address like smtp://host:25, smtp+starttls://user:password@host or smtps://host"
-
-
-def _http_fault(url: str) -> str | None:
-    is_sound = is_url(url) and "@" not in urlsplit(url).netloc
-    return None if is_sound else "expected an http or https URL with no user"
 
 
 def _address(fault_of: Fault, value: Any, info: ValidationInfo) -> Secret | str:
@@ -123,12 +119,12 @@ class Mail(_Channel):
 
 class Webhook(_Channel):
     type: Literal["webhook"]
-    url: Annotated[Secret | str, _address_or_secret(_http_fault)]
+    url: Annotated[Secret | str, _address_or_secret(url_fault)]
     """Where the requests go."""
     secret: Secret
     """Signs each request as Standard Webhooks does: `whsec_` and then base64."""
 
-    faults = {"url": _http_fault, "secret": standard.secret_fault}
+    faults = {"url": url_fault, "secret": standard.secret_fault}
 
     @property
     def audience(self) -> Audience:
@@ -142,7 +138,7 @@ class Teams(_Channel):
     personal: bool = False
     """Whether that workflow hands each card to the one person in its field `to`."""
 
-    faults = {"url": _http_fault}
+    faults = {"url": url_fault}
     longest = CHAT_LIMIT
 
     @property

@@ -1,10 +1,9 @@
 """The shape of `hookline.yaml`."""
 
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from hookline.core.actions import ToolUse
 from hookline.core.decisions import Consent, Policy, identity
@@ -17,13 +16,14 @@ from hookline.definitions.governance.grants import MountName
 from hookline.definitions.reading.problems import suggest
 from hookline.definitions.reading.strict import NonBlank, Positive, Strict, nullable, rule
 from hookline.definitions.references import named_variables
-from hookline.definitions.signatures import is_email, is_url
+from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import State
 from hookline.services.secrets import Secrets
 from hookline_deployments.config.approvals import Approval, ToolApproval
 from hookline_deployments.config.channels import Channel, Person
 from hookline_deployments.config.mounts import Mount
 from hookline_deployments.config.secret import Secret
+from hookline_deployments.config.urls import Url
 from hookline_deployments.connections.settings import Connection, ConnectionName
 
 
@@ -36,20 +36,12 @@ class Price(Strict):
     """For the answer."""
 
 
-def _base_url(url: str) -> str:
-    if not is_url(url):
-        raise ValueError("expected an http or https URL")
-    if urlsplit(url).password:
-        raise ValueError("a secret is never written out. Move the password to `api_key`.")
-    return url
-
-
 class Model(Strict):
     provider: Literal["openai", "anthropic"]
     """`openai` also serves any compatible server, with `base_url`."""
     name: NonBlank
     """The provider's name for the model."""
-    base_url: Annotated[str, AfterValidator(_base_url)] | None = None
+    base_url: Url | None = None
     """Another server, such as `http://127.0.0.1:11434/v1`."""
     api_key: Secret | None = None
     """With neither this nor `base_url`: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`."""

@@ -13,6 +13,7 @@ from hookline.core.values import clean_text, excerpt, parse_json, to_json
 from hookline.services.http import client
 from hookline.services.http.redaction import MARK, Redactor
 from hookline.services.http.transport import Network, is_under
+from hookline_deployments.bodies.reading import CHARSET
 from hookline_deployments.connections import headers
 from hookline_deployments.connections.link import Link
 from hookline_deployments.connections.settings import DEFAULT_TIMEOUT
@@ -133,9 +134,9 @@ def _body(answer: client.Answer) -> Any:
 
 
 def _text(answer: client.Answer) -> str:
-    # Python has codecs that are no character sets, and some take minutes.
     charset = (answer.charset or "").lower()
-    if charset.startswith(("utf-16", "iso-", "latin", "windows-", "shift", "euc-", "gb", "big5")):
+    # What is called ASCII is often UTF-8.
+    if CHARSET.fullmatch(charset) and "ascii" not in charset:
         with suppress(LookupError, ValueError):
             return clean_text(answer.content.decode(charset, "replace"))
     return clean_text(answer.content.decode(errors="replace"))

@@ -3,17 +3,15 @@
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from hookline.core import clock
 from hookline.definitions.reading.strict import Duration, NonBlank, Positive, Strict, rule
-from hookline.definitions.signatures import is_url
-from hookline.services.http.urls import climbs
 from hookline.services.plugin_loading import is_reserved
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline_deployments.config.secret import Secret
+from hookline_deployments.config.urls import BaseUrl, Url
 from hookline_deployments.connections.headers import (
     FRAMING,
     HEADER_NAME,
@@ -29,21 +27,6 @@ DEFAULT_TIMEOUT = 30 * clock.SECOND
 
 _NAME = re.compile(r"(?=.{1,40}$)[A-Za-z0-9]+([-_][A-Za-z0-9]+)*")
 _AUTH_KINDS = "`bearer`, `header`, `basic`, `oauth2` or `github_app`"
-
-
-def _url(url: str) -> str:
-    # No message shows the URL, which may hold a password.
-    if not is_url(url) or "#" in url or climbs(urlsplit(url).path):
-        raise ValueError("expected an http or https URL, with no fragment or dot segment")
-    if "@" in urlsplit(url).netloc:
-        raise ValueError("a secret is never written out. Move the credentials to `auth`.")
-    return url
-
-
-def _base_url(url: str) -> str:
-    if "?" in _url(url):
-        raise ValueError("a base URL has no query. Give it in each call.")
-    return url
 
 
 def _plain_headers(given: dict[str, str]) -> dict[str, str]:
@@ -72,8 +55,6 @@ ConnectionName = Annotated[
         "names tools of Hookline's own. Choose another name.",
     ),
 ]
-_Url = Annotated[str, AfterValidator(_url)]
-_BaseUrl = Annotated[str, AfterValidator(_base_url)]
 _HeaderName = Annotated[
     str,
     rule(HEADER_NAME.fullmatch, "is not a header's name"),
@@ -119,7 +100,7 @@ class BasicAuth(_Credentials):
 class OAuth2(_Credentials):
     """The client-credentials grant."""
 
-    token_url: _Url
+    token_url: Url
     """Where tokens are fetched."""
     client_id: NonBlank
     """As the provider issued it."""
@@ -227,7 +208,7 @@ class HttpConnection(_Common):
     """For `rest__request`."""
 
     type: Literal["http"]
-    base_url: _BaseUrl
+    base_url: BaseUrl
     """A call's `url` is appended to this."""
 
 
@@ -235,7 +216,7 @@ class OpenApiConnection(_Common):
     """A tool `<name>__<operationId>` for each operation."""
 
     type: Literal["openapi"]
-    base_url: _BaseUrl
+    base_url: BaseUrl
     """In place of the spec's `servers`."""
     spec: NonBlank
     """The path of an OpenAPI 3.0 or 3.1 file in this environment."""
@@ -245,7 +226,7 @@ class McpConnection(_Common):
     """A tool `<name>__<tool>` for each tool of an MCP server, over streamable HTTP."""
 
     type: Literal["mcp"]
-    url: _Url
+    url: Url
     """The server's streamable HTTP endpoint."""
 
     @model_validator(mode="after")

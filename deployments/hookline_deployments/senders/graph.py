@@ -18,6 +18,7 @@ from hookline_deployments.senders.base import (
 )
 
 _STATE = "clientState"
+_FORM = 'a payload of Microsoft Graph reads {"value": [{...}]}'
 
 
 class Graph(SigningSender):
@@ -38,17 +39,19 @@ class Graph(SigningSender):
             require_match([text_field(item, _STATE) or ""], secrets)
 
     def split(self, request: Request) -> list[Request]:
-        items = _items(peek(request))
+        if not (items := _items(peek(request))):
+            raise Invalid(_FORM)
         require_few(len(items))
-        for item in items:
-            del item[_STATE]
+        # A case's sample is not verified, and so may be anything.
+        for item in (item for item in items if isinstance(item, dict)):
+            item.pop(_STATE, None)
         # The envelope's only other member, `validationTokens`, holds credentials too.
         return [with_body(request, {"value": [item]}) for item in items]
 
     def dress(self, request: Incoming, secret: str, now: int) -> Incoming:
         items = _items(body := peek(request))
         if not items or not all(isinstance(item, dict) for item in items):
-            raise Invalid('a payload of Microsoft Graph reads {"value": [{...}]}')
+            raise Invalid(_FORM)
         return with_body(request, body | {"value": [item | {_STATE: secret} for item in items]})
 
     def identify(self, headers: Headers, body: Any) -> Identity:

@@ -7,9 +7,9 @@ from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.core.values import parse_json
 from hookline.definitions.reading.strict import NonBlank, rule
-from hookline.definitions.signatures import is_url
 from hookline.services.http.addresses import literal
 from hookline_deployments.config.secret import Secret
+from hookline_deployments.config.urls import Url
 from hookline_deployments.senders.base import (
     Headers,
     Incoming,
@@ -21,8 +21,6 @@ from hookline_deployments.senders.base import (
 
 def _is_safe(url: str) -> bool:
     """Whoever can change the key set on its way can forge any event."""
-    if not is_url(url):
-        return False
     host = urlsplit(url).hostname or ""
     address = literal(host)
     return url.startswith("https:") or host == "localhost" or bool(address and address.is_loopback)
@@ -38,7 +36,7 @@ def _is_public(document: Any) -> bool:
     return not any(field(key, "d") or field(key, "k") for key in document["keys"])
 
 
-KeySetUrl = Annotated[str, rule(_is_safe, "is not an https URL. Plain http is for loopback only.")]
+KeySetUrl = Annotated[Url, rule(_is_safe, "is not an https URL. Plain http is for loopback only.")]
 _NO_KEYS = 'a key set reads {"keys": [...]}, with one RSA, EC or OKP key or more'
 _Inline = Annotated[
     dict[str, Any],

@@ -22,7 +22,6 @@ from hookline.definitions.reading.strict import load
 from hookline.definitions.references import named_paths
 from hookline.definitions.skills import Skill, read_skill
 from hookline.store.environments.versions import StoredVersion
-from hookline_deployments.checks.approvals import check_guards
 from hookline_deployments.checks.environment import (
     check_against_config,
     check_config,
@@ -32,6 +31,7 @@ from hookline_deployments.checks.environment import (
 )
 from hookline_deployments.checks.names import check_name, check_spellings
 from hookline_deployments.checks.scripts import check_scripts
+from hookline_deployments.checks.tool_approvals import check_tool_approvals
 from hookline_deployments.checks.tools import check_hook_kinds, check_provided, read_apis
 from hookline_deployments.config import placeholders
 from hookline_deployments.config.config import Config
@@ -179,7 +179,7 @@ def read_version(stored: StoredVersion) -> Version:
     check_mounts(version.config.mounts, stored.files, config_report)
     config_is_whole = not config_report.muted and not config_report.has_errors
     version.apis = read_apis(version.config, folder, config_report)
-    check_guards(version.config, version.apis, config_report)
+    check_tool_approvals(version.config, callees | inline, version.apis, config_report)
     routes = [route for deployment in version.deployments.values() for route in deployment.routes]
     if config_is_whole:
         check_scripts(version.config, version.runnables, reports, config_report)

@@ -147,6 +147,13 @@ def _check_denial(
         moving = any(state.transitions for state in workflow.states.values())
         if workflow.contract == 3 or (slug is None and moving):
             report.error(at, f"without {ADVANCE} no transition can be taken. Remove the denial.")
-    elif tool != EVERY_TOOL and not _has_effect(workflow, slug, tool):
+    else:
+        check_denial_has_effect(workflow, slug, entry, at, report)
+
+
+def check_denial_has_effect(
+    workflow: Workflow, slug: str | None, entry: ToolRule, at: KeyPath, report: Report
+) -> None:
+    if (tool := entry.tool) != EVERY_TOOL and not _has_effect(workflow, slug, tool):
         advice = "" if tool in BUILT_IN else did_you_mean(tool, sorted(BUILT_IN))
         report.warning(at, f"{tool} is not granted here, so this removes nothing.{advice}")

@@ -50,6 +50,27 @@ PATH_ARGUMENTS: dict[str, dict[str, Access]] = FILE_TOOLS | {
     PACK: {"paths": "read", "destination": "write"},
     UNPACK: {"file_path": "read", "destination": "write"},
 }
+OTHER_ARGUMENTS: dict[str, tuple[str, ...]] = {
+    "read_file": ("offset", "limit"),
+    "write_file": ("content",),
+    "edit_file": ("old_string", "new_string", "replace_all"),
+    "glob": ("pattern",),
+    "grep": ("pattern", "glob", "max_count", "output_mode"),
+    **dict.fromkeys(("copy_file", "move_file", PACK, UNPACK), ("overwrite",)),
+    RUN: ("args",),
+    EVAL: ("code",),
+    WRITE_TODOS: ("todos",),
+    REST: ("method", "url", "headers", "body", "form", "connection"),
+    DOWNLOAD: ("url", "connection", "overwrite"),
+    PRESIGN: ("expires_in",),
+    SET_ATTRIBUTES: ("attributes",),
+    READ_SUBJECT: ("session",),
+    SEND: ("channel", "text", "to", "subject"),
+    "memory__get": ("key",),
+    "memory__set": ("key", "value"),
+    "memory__delete": ("key",),
+}
+"""All that is no path, for checking guards. A test holds this to the tools themselves."""
 TAKES_PATH_ALIAS = ("read_file", "write_file", "edit_file")
 """These accept `path` for `file_path`."""
 TAKES_URL = (REST, DOWNLOAD)
@@ -80,6 +101,11 @@ STAY_INSIDE = BUILT_IN.difference(TAKES_URL, [SEND])
 def calls_out(tool: str) -> bool:
     """Whether it is `rest__request`, a connection's tool or an operator's."""
     return tool == REST or not (tool in BUILT_IN or tool.startswith(DELEGATION_PREFIX))
+
+
+def arguments_of(tool: str) -> list[str]:
+    """Of a built-in tool that is no control."""
+    return [*PATH_ARGUMENTS.get(tool, ()), *OTHER_ARGUMENTS.get(tool, ())]
 
 
 def canonical(tool: str, argument: str) -> str:

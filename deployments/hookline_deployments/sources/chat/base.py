@@ -1,12 +1,10 @@
 """What chat sources have in common."""
 
 import re
-from typing import Annotated, Any, ClassVar, NamedTuple
-from urllib.parse import urlsplit
+from typing import Any, ClassVar, NamedTuple
 
 from hookline.core.errors import Unavailable
-from hookline.definitions.reading.strict import Strict, rule
-from hookline.definitions.signatures import is_url
+from hookline.definitions.reading.strict import Strict
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline_deployments.config.secret import Secret
 from hookline_deployments.sources.base import Arrival
@@ -17,13 +15,6 @@ Address = dict[str, Any]
 """Where a thread's replies go: its `sender`, its `id`, and what that sender's API needs."""
 
 _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]*")
-
-
-def _is_api_url(url: str) -> bool:
-    return is_url(url) and "@" not in urlsplit(url).netloc and not {"?", "#"} & set(url)
-
-
-ApiUrl = Annotated[str, rule(_is_api_url, "is not an http or https URL with no user and no query")]
 
 
 class Post(NamedTuple):

@@ -3,11 +3,12 @@ from xml.sax.saxutils import escape, unescape
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid, Unavailable
+from hookline_deployments.config.urls import BaseUrl
 from hookline_deployments.senders.base import field, text_field
 from hookline_deployments.senders.slack import Slack
 from hookline_deployments.sources.base import Arrival
 from hookline_deployments.sources.chat import base
-from hookline_deployments.sources.chat.base import Address, ApiUrl, Bot, Post, Throttled
+from hookline_deployments.sources.chat.base import Address, Bot, Post, Throttled
 
 _SPOKEN = (None, "thread_broadcast", "file_share", "me_message")
 _SUBTYPES = {"message_changed": "an edit", "message_deleted": "a deletion"}
@@ -19,7 +20,7 @@ _PASSING = (
 
 
 class SlackBot(Bot):
-    api_url: ApiUrl = "https://slack.com/api"
+    api_url: BaseUrl = "https://slack.com/api"
     """Where the provider's API is."""
 
     limit = 4000

@@ -2,15 +2,16 @@ from typing import Any, Literal
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid, Unavailable
+from hookline_deployments.config.urls import BaseUrl
 from hookline_deployments.senders.base import field, text_field
 from hookline_deployments.senders.telegram import Telegram
 from hookline_deployments.sources.base import Arrival
 from hookline_deployments.sources.chat import base
-from hookline_deployments.sources.chat.base import Address, ApiUrl, Bot, Post, Throttled
+from hookline_deployments.sources.chat.base import Address, Bot, Post, Throttled
 
 
 class TelegramBot(Bot):
-    api_url: ApiUrl = "https://api.telegram.org"
+    api_url: BaseUrl = "https://api.telegram.org"
     """Where the provider's API is."""
 
     limit = 4096
