@@ -9,10 +9,17 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from hookline.definitions.bundles import Bundle
 from hookline.definitions.checks.tools import check_denial_has_effect
 from hookline.definitions.governance import paths, tool_names
-from hookline.definitions.governance.grants import MountEntry, ToolEntry
+from hookline.definitions.governance.grants import CallRule, MountEntry
 from hookline.definitions.reading.folders import Folder
 from hookline.definitions.reading.problems import Report, closest, did_you_mean, suggest
-from hookline.definitions.reading.strict import NonBlank, Positive, Strict, load, one_or_many
+from hookline.definitions.reading.strict import (
+    NonBlank,
+    Positive,
+    Strict,
+    load,
+    one_or_many,
+    short_form,
+)
 from hookline.definitions.skills import Skill, read_markdown
 from hookline.definitions.workflow import DEFAULT_MODEL, MANUAL, Workflow
 
@@ -52,6 +59,11 @@ def _listed(value: Any) -> Any:
     return [each.strip() for each in value.split(",")] if isinstance(value, str) else value
 
 
+_Rules = Annotated[
+    list[Annotated[CallRule, short_form(CallRule, "tool")]], BeforeValidator(_listed)
+]
+
+
 class Agent(Strict):
     name: NonBlank
     description: NonBlank
@@ -60,8 +72,8 @@ class Agent(Strict):
     """A name under `models` in hookline.yaml, or the `provider/id` of one of those."""
     competency: Names = []
     skills: Names = []
-    tools: Annotated[list[ToolEntry], BeforeValidator(_listed)] = []
-    forbid: Annotated[list[ToolEntry], BeforeValidator(_listed)] = []
+    tools: _Rules = []
+    forbid: _Rules = []
     """These also bind the workflows that it calls."""
     mounts: Annotated[list[MountEntry], BeforeValidator(_listed)] = []
     max_model_calls: Annotated[Positive, Field(le=150)] = 50
@@ -153,17 +165,18 @@ def plain_bundle(folder: Folder) -> Bundle:
 
 
 def _machine_of(agent: Agent, model: str, unasked: Sequence[str], skills: list[str]) -> Workflow:
+    rules = agent.model_dump(include={"tools", "forbid"})
     state = {
         "triggers": {MANUAL: {}},
         "model": model,
         "budget": {"maxTurns": agent.max_model_calls},
-        "tools": {"allow": agent.tools, "forbid": list(tool_names.CONTROLS["agent"])},
+        "tools": {"allow": rules["tools"], "forbid": list(tool_names.CONTROLS["agent"])},
     }
     return Workflow.model_validate(
         {
             "title": agent.name,
             "states": {STATE: state},
-            "tools": {"allow_always": list(unasked), "forbid_always": agent.forbid},
+            "tools": {"allow_always": list(unasked), "forbid_always": rules["forbid"]},
             "skills": {"allow_always": skills},
             "mounts": {"allow_always": agent.mounts},
         }

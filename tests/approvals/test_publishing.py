@@ -47,6 +47,8 @@ def tool(channels=None, **keys):
         (tool(tool="channels__send", paths="a"), "paths", "Use `args`"),
         (tool(tool="move_file", args={"file_path": "a"}), "args.file_path", "destination"),
         (tool(tool="write_file", args={"path": "a"}, paths="b"), "paths", "not both"),
+        (asking(MAIL | {"spare": MAIL["mail"]}, notify=None), "notify", "ask: mail, spare"),
+        (tool(source="mcp"), "source", "unknown key"),
         (tool(notify=["mail"]), "notify.0", "no channel"),
         (TRIVIAL | config(people={ANN: {"slack": "U1"}, BOB: {"slack": "U1"}}), "slack", "id too"),
         (TRIVIAL | config(channels={"a": {"type": "teams", "url": "https://a"}}), "url", "secret"),
@@ -57,6 +59,15 @@ def test_a_rule_that_cannot_be_kept_is_one_error_at_its_key(files, path, words):
 
     assert problem.file == "hookline.yaml" and f"{path}: " in str(problem)
     assert words in problem.message
+
+
+def test_one_channel_or_operator_needs_no_list():
+    channels = MAIL | {"spare": MAIL["mail"]}
+    keys = {"operators": ANN, "approvals": {"default": {"notify": "spare"}}}
+    version = read(config(models=MODELS, channels=channels, **keys))
+
+    assert (version.problems, version.config.operators) == ([], [ANN])
+    assert version.config.operators_policy().channels == {"spare": "mail"}
 
 
 def test_guards_are_checked_against_the_arguments_that_the_tools_really_have():

@@ -139,7 +139,7 @@ mounts:
   archive:
     url: s3://claims/archive
     access: read_write
-    options: {key: {secret: aws-id}, secret: {secret: aws-key}}
+    auth: {key: {secret: aws-id}, secret: {secret: aws-key}}
 """
 
 ROUTES = """

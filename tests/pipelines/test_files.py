@@ -81,6 +81,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (pipeline(A) | agent("a", model="openai/x"), "AGENT.md:2:", "no 'openai/x' under"),
         (pipeline(A) | agent("a", forbidden="grep"), "forbidden", "Did you mean 'forbid'?"),
         (pipeline(A) | agent("a", forbid_always="grep"), "forbid_always", "Did you mean 'forbid'?"),
+        (pipeline(A) | agent("a", tools=[{"tool": "ls", "source": "ap"}]), "source", "unknown key"),
         (pipeline(A) | agent("a", skills=["s"]), "skills.0", "has no 's'"),
         (pipeline(A) | agent("a", tools=["archmax_wait"]), "tools.0", "no agent can call"),
         (pipeline(A) | agent("a", tools=["archmax_workflow_b"]), ": tools.0", "no workflow 'b'"),

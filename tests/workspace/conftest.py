@@ -46,7 +46,7 @@ def desk(site):
     api.folder = site.disk / api.name / "data"
     api.folder.mkdir(parents=True)
     api.disk = {"url": f"file://{api.folder}", "access": "read_write"}
-    api.ftp = api.disk | {"url": f"{site.ftp.url}/{api.name}/data", "options": LOGIN}
+    api.ftp = api.disk | {"url": f"{site.ftp.url}/{api.name}/data", "auth": LOGIN}
     with api.http:
         yield api
     site.ftp.before_command = lambda handler, line: None

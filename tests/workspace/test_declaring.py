@@ -16,10 +16,10 @@ def declaring(mount, name="data"):
     [
         {"path": "docs"},
         {"path": "./docs/"},
-        {"path": "/srv/my claims", "access": "read_write"},
-        {"path": "s3://bucket/prefix"},
+        {"url": "/srv/my claims", "access": "read_write"},
+        {"url": "s3://bucket/prefix"},
         {"url": "file:///srv/claims/"},
-        {"url": "sftp://[::1]:2222/in", "options": {"username": "a", "password": {"secret": "b"}}},
+        {"url": "sftp://[::1]:2222/in", "auth": {"username": "a", "password": {"secret": "b"}}},
     ],
 )
 def test_a_sound_mount_needs_no_server_to_validate(mount):
@@ -38,6 +38,9 @@ def test_a_sound_mount_needs_no_server_to_validate(mount):
         ({"path": "docs/../workflows/main"}, "may not expose"),
         ({"path": "hookline.yaml"}, "may not expose"),
         ({"path": "../docs"}, "leaves the environment"),
+        ({"path": "/srv"}, "use `url`"),
+        ({"path": "s3://bucket"}, "use `url`"),
+        ({"url": "local:///srv"}, "with file://"),
         ({"url": "docs"}, "expected a URL"),
         ({"url": "zip::s3://bucket/a.zip"}, "chained"),
         ({"url": "s3://bucket/a::file:///srv"}, "chained"),
@@ -47,10 +50,10 @@ def test_a_sound_mount_needs_no_server_to_validate(mount):
         ({"url": "s3://bucket/a/%2e%2e/b"}, "as they are"),
         ({"url": "/srv/a/../b"}, "without . and .."),
         ({"url": "file://srv/a"}, "three slashes"),
-        ({"url": "s3://b", "options": {"endpoint_url": "hunter2"}}, "fsspec's own"),
-        ({"url": "ftp://b", "options": {"host": "hunter2"}}, "fsspec's own"),
-        ({"url": "gs://b", "options": {"token": "/srv/hunter2.json"}}, "never written"),
-        ({"url": "/srv", "options": {"anon": True}}, "only remote"),
+        ({"url": "s3://b", "auth": {"endpoint_url": "hunter2"}}, "fsspec's own"),
+        ({"url": "ftp://b", "auth": {"host": "hunter2"}}, "fsspec's own"),
+        ({"url": "gs://b", "auth": {"token": "/srv/hunter2.json"}}, "never written"),
+        ({"url": "/srv", "auth": {"anon": True}}, "only remote"),
     ],
 )
 def test_a_faulty_mount_is_one_error_with_a_remedy(mount, advice):
@@ -79,7 +82,7 @@ def test_the_server_refuses_what_it_may_not_or_cannot_mount(site, desk):
     for url, reason in refusals.items():
         assert reason in desk.try_publish(caller({"data": {"url": url}})).json()["detail"]
 
-    unset = desk.ftp | {"options": {"password": {"secret": "unset"}}}
+    unset = desk.ftp | {"auth": {"password": {"secret": "unset"}}}
     assert "'unset' is not set" in desk.try_publish(caller({"data": unset})).json()["detail"]
 
 
@@ -87,7 +90,7 @@ def test_the_roots_are_checked_again_at_each_use(up, tmp_path):
     disk = write_files(tmp_path / "disk", {"a.txt": "A"})
     first = up(caller(), HOOKLINE_MOUNT_ROOTS=disk)
     first.name = "other"
-    first.publish(caller({"data": {"path": str(disk)}}))
+    first.publish(caller({"data": {"url": str(disk)}}))
     assert answers(first, read("data/a.txt")) == ["A"]
     first.server.stop()
 

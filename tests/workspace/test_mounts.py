@@ -179,7 +179,7 @@ def test_a_long_line_is_cut_around_the_match(desk):
 
 
 def test_storage_that_is_down_slow_or_refusing_is_a_tool_error(site, desk):
-    wrong = desk.ftp | {"options": LOGIN | {"password": {"secret": "wrong"}}}
+    wrong = desk.ftp | {"auth": LOGIN | {"password": {"secret": "wrong"}}}
     down, slow = ({"url": url, "access": "read_write"} for url in (site.down, site.silent))
     desk.publish(caller({"down": down, "slow": slow, "wrong": wrong}))
 

@@ -57,7 +57,16 @@ def check_approvals(config: Config, workflows: Workflows, report: Report) -> Non
         if not (entry.approvers or config.operators or report.doubts(("operators",))):
             anyone = "with no `approvers` or `operators`, whoever has the link may decide"
             report.warning(("tool_approvals", index), anyone)
+    default = config.approvals.get("default", Approval())
     for case in found:
+        unsaid = case.own.over(default).notify is None and not report.doubts(
+            ("approvals",), case.at or ("approvals",)
+        )
+        if unsaid and len(config.channels) > 1:
+            which = (
+                f"say which channels carry the links for {case.name}: {', '.join(config.channels)}"
+            )
+            report.error(case.place("notify"), which)
         _check_people(case, config, report)
         _check_times(case, report)
         if case.state:

@@ -6,7 +6,7 @@ from pydantic import Field, PlainValidator
 
 from hookline.core.actions import ToolUse
 from hookline.core.decisions import MAX_APPROVERS
-from hookline.definitions.governance.grants import ToolRule
+from hookline.definitions.governance.grants import CallRule
 from hookline.definitions.governance.judge import covers
 from hookline.definitions.reading.strict import Duration, NonBlank, Strict, one_or_many, rule
 from hookline.definitions.references import Template
@@ -41,8 +41,8 @@ class Expire(Strict):
 class Approval(Strict):
     """A key set to null undoes what `default` says."""
 
-    notify: list[str] | None = None
-    """The channels that carry the links. By default the first; with `[]`, the terminal."""
+    notify: Annotated[list[str], one_or_many(str)] | None = None
+    """The channels that carry the links, or `[]` for the terminal. By default the only channel."""
     quorum: Annotated[int, Field(ge=1, le=MAX_APPROVERS)] | None = None
     """How many different people must approve. By default 1. One refusal ends the vote."""
     sign_in: Literal["required", "none"] | None = None
@@ -68,7 +68,7 @@ def _condition(value: Any) -> Expression:
         return compile_cel(value)
 
 
-class ToolApproval(ToolRule, Approval):
+class ToolApproval(CallRule, Approval):
     """Calls that need a person's yes. `*` stands for every tool."""
 
     when: Annotated[Expression, PlainValidator(_condition, json_schema_input_type=str)] | None = (

@@ -14,7 +14,14 @@ from hookline.core.values import excerpt
 from hookline.definitions import agents
 from hookline.definitions.governance.grants import MountName
 from hookline.definitions.reading.problems import suggest
-from hookline.definitions.reading.strict import NonBlank, Positive, Strict, nullable, rule
+from hookline.definitions.reading.strict import (
+    NonBlank,
+    Positive,
+    Strict,
+    nullable,
+    one_or_many,
+    rule,
+)
 from hookline.definitions.references import named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import State
@@ -78,9 +85,10 @@ class ScriptSettings(Strict):
     concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] | None = None
     """Agents at once. By default 16, or for a harness the cores less two."""
     budget: Positive | None = None
-    """In tokens, of input and output."""
+    """Tokens of input and output for one run, which is the script's `budget.total`. Not USD."""
 
 
+_Address = Annotated[str, rule(is_email, "is not a mail address")]
 _Plain = Annotated[
     Any,
     rule(lambda value: not isinstance(value, dict | list), "expected text, a number or a boolean"),
@@ -111,7 +119,7 @@ class Config(Strict):
     """Caps on what models cost, by workflow."""
     scripts: dict[str, ScriptSettings] = {}
     """By script workflow. `scripts/inline` stands for all that are not published."""
-    operators: list[Annotated[str, rule(is_email, "is not a mail address")]] = []
+    operators: Annotated[list[_Address], one_or_many(str)] = []
     """Who is asked about a write whose outcome is unknown, or a cap that is reached."""
 
     def script(self, slug: str) -> ScriptSettings:
@@ -154,7 +162,8 @@ class Config(Strict):
 
     def _policy(self, own: Approval) -> Policy:
         given = own.over(self.approvals.get("default", Approval()))
-        names = list(self.channels)[:1] if given.notify is None else given.notify
+        only = list(self.channels) if len(self.channels) == 1 else []
+        names = only if given.notify is None else given.notify
         policy = Policy(
             {name: self.channels[name].audience for name in names if name in self.channels},
             given.quorum or 1,

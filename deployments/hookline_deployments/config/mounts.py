@@ -21,7 +21,6 @@ from hookline_deployments.config.secret import Secret
 from hookline_deployments.storage.locations import (
     LOCAL,
     Location,
-    is_location,
     protocol_fault,
     root_of,
     roots_in,
@@ -76,15 +75,15 @@ class Credentials(Strict):
         }
 
 
-def _only_credentials(options: Any) -> Any:
+def _only_credentials(auth: Any) -> Any:
     """Any other option might lead to another host, or to a local file."""
     known = Credentials.model_fields
-    if isinstance(options, dict) and (others := [key for key in options if key not in known]):
+    if isinstance(auth, dict) and (others := [key for key in auth if key not in known]):
         raise ValueError(
             f"{excerpt(str(others[0]))!r} is not one of the credentials: {', '.join(known)}. "
             "The operator sets all else in fsspec's own configuration."
         )
-    return options
+    return auth
 
 
 def _url(text: str) -> str:
@@ -93,8 +92,8 @@ def _url(text: str) -> str:
 
 
 def _path(text: str) -> str:
-    if is_location(text):
-        return _url(text)
+    if text.startswith("/") or "://" in text:
+        raise ValueError("this is no folder of the environment. For storage elsewhere, use `url`.")
     if (folder := paths.normalise(paths.composed(text))) is None:
         raise ValueError("this leaves the environment. For a folder elsewhere, use `url`.")
     if not folder or paths.within(folder, *_DEFINITIONS):
@@ -112,7 +111,7 @@ class Mount(Strict):
     """An absolute path or a URL such as `s3://bucket/prefix`, within `HOOKLINE_MOUNT_ROOTS`."""
     access: Literal["read", "read_write"] = "read"
     """Whether a grant may make it writable."""
-    options: Annotated[Credentials, BeforeValidator(_only_credentials)] = Field(
+    auth: Annotated[Credentials, BeforeValidator(_only_credentials)] = Field(
         default_factory=Credentials
     )
     """Credentials, under the names that the protocol has for them."""
@@ -126,8 +125,7 @@ class Mount(Strict):
     @property
     def location(self) -> Location | None:
         """None for a folder of the environment."""
-        written = self.url or self.path or ""
-        return Location.parse(written) if is_location(written) else None
+        return Location.parse(self.url) if self.url else None
 
 
 def check_mounts(mounts: Mapping[str, Mount], files: Collection[str], report: Report) -> None:
@@ -138,8 +136,8 @@ def check_mounts(mounts: Mapping[str, Mount], files: Collection[str], report: Re
             report.error(at, f"{taken} has a use of its own in a workspace. Choose another name.")
         elif paths.is_deceptive(name):
             report.error(at, "remove the invisible character, or the space at an edge of the name")
-        if mount.options.model_fields_set and (not location or location.protocol == LOCAL):
-            report.error((*at, "options"), "only remote storage takes credentials. Remove them.")
+        if mount.auth.model_fields_set and (not location or location.protocol == LOCAL):
+            report.error((*at, "auth"), "only remote storage takes credentials. Remove them.")
         if location:
             continue
         if mount.access == "read_write":
@@ -160,11 +158,11 @@ def check_storage(
             continue
         try:
             root_of(location, roots_in(secrets.variables))
-            mount.options.read(secrets, environment)
-            fault, key = protocol_fault(location.protocol), "url" if mount.url else "path"
+            mount.auth.read(secrets, environment)
+            fault, key = protocol_fault(location.protocol), "url"
         except ValueError as outside:
-            fault, key = str(outside), "url" if mount.url else "path"
+            fault, key = str(outside), "url"
         except MissingSecret as missing:
-            fault, key = str(missing), "options"
+            fault, key = str(missing), "auth"
         if fault:
             report.error(("mounts", name, key), fault)

@@ -30,11 +30,13 @@ class Location(NamedTuple):
         if not (match := _URL.fullmatch(f"{LOCAL}://{text}" if text.startswith("/") else text)):
             raise ValueError("expected a URL like s3://bucket/prefix, or an absolute path")
         protocol, host, path = match[1].lower(), match[2], match[3]
-        protocol = LOCAL if protocol == "local" else protocol
+        # fsspec's other name for the disk, by which it would follow links.
+        if protocol == "local":
+            raise ValueError("write a local folder as an absolute path, or with file://")
         if "@" in host or not re.fullmatch(r"(\[.*\]|[^:]*)(:[0-9]{1,5})?", host):
             raise ValueError(
                 "credentials are never written in a URL, and a port is a number. "
-                "Name them under `options`, as in password: {secret: store}."
+                "Name them under `auth`, as in password: {secret: store}."
             )
         if AMBIGUOUS.search(host.replace(":", "") + path) or paths.is_deceptive(host + path):
             raise ValueError(
@@ -55,10 +57,6 @@ class Location(NamedTuple):
 
     def holds(self, other: "Location") -> bool:
         return self == (other.protocol, other.host, other.segments[: len(self.segments)])
-
-
-def is_location(text: str) -> bool:
-    return text.startswith("/") or "://" in text
 
 
 def roots_in(variables: Mapping[str, str]) -> list[Location]:

@@ -70,7 +70,7 @@ class Mounted:
         try:
             # This process may have other roots than the one that published the version.
             root = root_of(location, self._roots)
-            options = mount.options.read(self._secrets, version.environment)
+            options = mount.auth.read(self._secrets, version.environment)
         except (ValueError, MissingSecret) as fault:
             raise ActionFailed(str(fault)) from None
         if location.protocol == LOCAL:

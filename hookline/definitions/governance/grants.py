@@ -23,7 +23,7 @@ _Glob = Annotated[
 _Globs = Annotated[list[_Glob], rule(bool, "list one glob or more"), one_or_many(_Glob)]
 
 
-class ToolRule(Strict):
+class CallRule(Strict):
     tool: NonBlank
     """A tool's name. In a denial, `"*"` is every tool."""
     args: dict[str, _Globs] | None = None
@@ -32,8 +32,6 @@ class ToolRule(Strict):
     """Globs for the tool's path arguments. Not used when `args` is present."""
     connection: NonBlank | None = None
     """The connection that the call goes through."""
-    source: Literal["ap", "mcp"] | None = None
-    """Where the format says that the tool comes from. Either way it needs a connection."""
 
     @property
     def globs(self) -> list[str]:
@@ -44,6 +42,11 @@ class ToolRule(Strict):
     @property
     def guarded(self) -> bool:
         return bool(self.globs)
+
+
+class ToolRule(CallRule):
+    source: Literal["ap", "mcp"] | None = None
+    """Where the format says that the tool comes from. Either way it needs a connection."""
 
 
 MountName = Annotated[

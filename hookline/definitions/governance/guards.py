@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote
 from hookline.core.errors import Unreadable
 from hookline.core.values import as_text, excerpt, parse_json
 from hookline.definitions.governance import paths, tool_names
-from hookline.definitions.governance.grants import ToolRule
+from hookline.definitions.governance.grants import CallRule
 from hookline.definitions.governance.tool_names import FILE_TOOLS, PATH_ARGUMENTS, TAKES_URL, Access
 from hookline.definitions.references import (
     Unresolved,
@@ -63,7 +63,7 @@ class Call:
 class Guard:
     """Its methods raise `Unresolved` for a reference that leads nowhere."""
 
-    entry: ToolRule
+    entry: CallRule
     variables: Mapping[str, Any]
     contract: int
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from hookline.core.actions import ToolUse
 from hookline.core.values import as_text, excerpt
 from hookline.definitions.governance import paths, tool_names
-from hookline.definitions.governance.grants import ToolRule
+from hookline.definitions.governance.grants import CallRule, ToolRule
 from hookline.definitions.governance.guards import Call, Guard
 from hookline.definitions.governance.scopes import Scope
 from hookline.definitions.governance.tool_names import ADVANCE, EVERY_TOOL, TAKES_URL
@@ -62,7 +62,7 @@ def second_name(tool: str, connection: str | None) -> str:
     return f"{connection}__{tool.partition('__')[2] or tool}"
 
 
-def covers(entry: ToolRule, use: ToolUse, variables: Mapping[str, Any]) -> bool:
+def covers(entry: CallRule, use: ToolUse, variables: Mapping[str, Any]) -> bool:
     """Whether `entry` would forbid the call, however it is spelt. Raises `Unresolved`."""
     args = {tool_names.canonical(use.tool, name): value for name, value in use.arguments.items()}
     return any(
@@ -160,7 +160,7 @@ def _is_relative(call: Call) -> bool:
     return not as_text(call.args.get("url", "")).lower().startswith(("http://", "https://"))
 
 
-def _reaches(entry: ToolRule, tool: str, connection: str | None) -> bool:
+def _reaches(entry: CallRule, tool: str, connection: str | None) -> bool:
     """A denial that names a connection leaves calls through others alone."""
     if not entry.connection or (entry.tool == tool and tool not in TAKES_URL):
         return True
