@@ -1,6 +1,5 @@
 """`channels` and `people` in `hookline.yaml`: where notices go, and who a chat's users are."""
 
-from collections.abc import Callable
 from email.utils import parseaddr
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
@@ -11,8 +10,8 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
 from hookline.core.decisions import Audience
 from hookline.definitions.reading.strict import NonBlank, Strict, rule
 from hookline.definitions.signatures import is_email
-from hookline.services.secrets import MissingSecret, Secrets
-from hookline_deployments.config.secret import Secret
+from hookline.services.secrets import Secrets
+from hookline_deployments.config.secret import Fault, Secret
 from hookline_deployments.config.urls import url_fault
 from hookline_deployments.senders import standard, telegram
 from hookline_deployments.sources.chat.slack import SlackBot
@@ -22,7 +21,6 @@ SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 CHAT_LIMIT = 2800
 """Of a text in Slack, Telegram or Teams, so that a heading and a link still fit beside it."""
 
-Fault = Callable[[str], str | None]
 
 _ChatId = Annotated[
     NonBlank,
@@ -72,11 +70,9 @@ class _Channel(Strict):
 
     def read(self, key: str, secrets: Secrets, environment: str) -> str:
         """Empty for a key that was left out."""
-        if not isinstance(written := getattr(self, key), Secret):
-            return str(written or "")
-        if fault := self.faults[key](value := secrets.get(environment, written.secret)):
-            raise MissingSecret(f"the secret {written.secret!r} is unusable: {fault}")
-        return value
+        if isinstance(written := getattr(self, key), Secret):
+            return written.read(secrets, environment, self.faults[key])
+        return str(written or "")
 
     @property
     def audience(self) -> Audience:

@@ -61,7 +61,7 @@ class Model(Strict):
 
     def key(self, secrets: Secrets, environment: str) -> str | None:
         if self.api_key:
-            return secrets.get(environment, self.api_key.secret)
+            return self.api_key.read(secrets, environment)
         # The provider's key must not go to a server that an environment chose.
         return None if self.base_url else secrets.provider_key(self.provider)
 

@@ -69,7 +69,7 @@ class Credentials(Strict):
 
     def read(self, secrets: Secrets, environment: str) -> dict[str, Any]:
         return {
-            name: secrets.get(environment, value.secret) if isinstance(value, Secret) else value
+            name: value.read(secrets, environment) if isinstance(value, Secret) else value
             for name, value in self
             if value is not None
         }

@@ -1,15 +1,20 @@
 """`{secret: name}`, as it is written in an environment's files."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import model_validator
 
 from hookline.definitions.reading.strict import Strict
+from hookline.services.secrets import MissingSecret, Secrets
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 # How the providers' own keys begin, since one pasted in place of its name would pass for a name.
 _ISSUED = re.compile(r"(whsec_|[sr]k_(live|test)_|sk-|gh[ps]_|xox[bp]-)\S{20,}")
+
+Fault = Callable[[str], str | None]
+"""What is wrong with a value, in words that do not show it."""
 
 
 class Secret(Strict):
@@ -28,3 +33,9 @@ class Secret(Strict):
         if not _NAME.fullmatch(name):
             raise ValueError("give the secret's name, in letters, digits, - and _, not its value")
         return data
+
+    def read(self, secrets: Secrets, environment: str, fault_of: Fault | None = None) -> str:
+        value = secrets.get(environment, self.secret)
+        if fault_of and (fault := fault_of(value)):
+            raise MissingSecret(f"the secret {self.secret!r} is unusable: {fault}")
+        return value

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 from hookline.core import clock
 from hookline.definitions.reading.strict import Duration, NonBlank, Positive, Strict, rule
 from hookline.services.plugin_loading import is_reserved
-from hookline.services.secrets import MissingSecret, Secrets
+from hookline.services.secrets import Secrets
 from hookline_deployments.config.secret import Secret
 from hookline_deployments.config.urls import BaseUrl, Url
 from hookline_deployments.connections.headers import (
@@ -155,18 +155,14 @@ class Auth(_Credentials):
         return [secret for secret in found if secret]
 
     def read_secret(self, secrets: Secrets, environment: str) -> str:
-        name = self._secrets[0].secret
-        value = secrets.get(environment, name)
+        return self._secrets[0].read(secrets, environment, self._secret_fault)
+
+    def _secret_fault(self, value: str) -> str | None:
         if (self.bearer or self.header) and not is_value(value):
-            raise MissingSecret(
-                f"the secret {name!r} is unusable: a header is one line of ASCII, "
-                "with no outer space"
-            )
+            return "a header is one line of ASCII, with no outer space"
         if self.github_app and not signing_key(value):
-            raise MissingSecret(
-                f"the secret {name!r} is unusable: expected a private RSA key (PEM)"
-            )
-        return value
+            return "expected a private RSA key (PEM)"
+        return None
 
 
 @lru_cache(maxsize=32)

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import TooLarge, Unauthorized, Unreadable
-from hookline.core.values import to_json
+from hookline.core.values import parse_json, to_json
 from hookline.definitions.reading.strict import one_or_many, rule
 from hookline_deployments.bodies.reading import read_body, read_content
 from hookline_deployments.config.secret import Secret
@@ -72,6 +72,10 @@ class Sender(Source):
     """Those that carry events. Any other gets no further than `greet`."""
     is_asymmetric: ClassVar[bool] = False
     """Whether `sign` wants a private key, which is none of the deployment's secrets."""
+    withheld: ClassVar[tuple[str, ...]] = ()
+    """The headers and query parameters that are neither stored nor shown to expressions."""
+    labels: ClassVar[Identity] = Identity("idempotency-key", "x-event-type")
+    """The headers that hold a delivery's id and its event's type, where headers do."""
 
     @property
     def own_id(self) -> Expression | None:
@@ -79,8 +83,8 @@ class Sender(Source):
 
     @property
     def credentials(self) -> tuple[str, ...]:
-        """The headers and query parameters that are neither stored nor shown to expressions."""
-        return ()
+        """`withheld`, and any that the deployment names."""
+        return self.withheld
 
     def read(self, request: Request) -> Arrival:
         body, files = read_content(request)
@@ -130,12 +134,13 @@ class Sender(Source):
         return {}
 
     def identify(self, headers: Headers, body: Any) -> Identity:
-        event = headers.get("x-event-type") or text_field(body, "type")
-        return Identity(headers.get("idempotency-key"), event)
+        id, event = (name and headers.get(name) for name in self.labels)
+        return Identity(id, event or text_field(body, "type"))
 
     def label(self, identity: Identity) -> Headers:
         """The headers from which `identify` would read `identity`."""
-        return present({"idempotency-key": identity.id, "x-event-type": identity.event})
+        pairs = zip(self.labels, identity, strict=True)
+        return {name: value for name, value in pairs if name and value}
 
     def unwrap(self, body: Any) -> Any:
         """The event inside a parsed body."""
@@ -149,6 +154,17 @@ class SigningSender(Sender):
     @property
     def secrets(self) -> list[Secret]:
         return self.secret
+
+
+class Provider(SigningSender):
+    is_provider = True
+    labels = Identity(None, None)
+    signature: ClassVar[str]
+    """The header that must be just as `sign` gives it, unless `verify` is overridden."""
+
+    def verify(self, request: Incoming, secrets: list[str], now: int) -> None:
+        expected = (self.sign(request, secret, now)[self.signature] for secret in secrets)
+        require_match([header(request, self.signature)], expected)
 
 
 def header(request: Request, *names: str) -> str:
@@ -211,5 +227,7 @@ def text_field(body: Any, *path: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def present(headers: dict[str, str | None]) -> Headers:
-    return {name: value for name, value in headers.items() if value}
+def form_payload(body: Any) -> Any:
+    """The JSON that a form holds in its one field `payload`. Any other body stays as it is."""
+    payload = text_field(body, "payload")
+    return parse_json(payload) if payload and len(body) == 1 else body

@@ -21,11 +21,10 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     bearer_token,
     field,
-    present,
     require_few,
     require_match,
     text_field,
@@ -38,16 +37,13 @@ _REQUIRED = ("specversion", "id", "source", "type")
 _TOKEN = "access_token"
 
 
-class CloudEvents(SigningSender):
+class CloudEvents(Provider):
     """In any of the three modes, `body` is the event as the JSON format writes it."""
 
     sender: Literal["cloudevents"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_TOKEN,)
+    withheld = (_TOKEN,)
+    labels = Identity("ce-id", "ce-type")
 
     def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
         origin = request.headers.get("webhook-request-origin")
@@ -97,9 +93,6 @@ class CloudEvents(SigningSender):
         id = text_field(body, "id")
         return Identity(id and f"{source} {id}", text_field(body, "type"))
 
-    def label(self, identity: Identity) -> Headers:
-        return present({"ce-id": identity.id, "ce-type": identity.event})
-
 
 def _from_binary(request: Request) -> tuple[dict[str, Any], dict[str, bytes]]:
     event: dict[str, Any] = {
@@ -109,7 +102,8 @@ def _from_binary(request: Request) -> tuple[dict[str, Any], dict[str, bytes]]:
         for name, value in request.headers.items()
         if name.startswith("ce-")
     }
-    event |= present({"datacontenttype": request.headers.get("content-type")})
+    if content_type := request.headers.get("content-type"):
+        event["datacontenttype"] = content_type
     if is_textual(request):
         with suppress(NotText):
             data, files = read_content(request)

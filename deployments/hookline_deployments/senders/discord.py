@@ -8,8 +8,8 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     field,
     header,
     peek,
@@ -25,17 +25,13 @@ _PONG, _DEFERRED, _CHOICES = 1, 5, 8
 _NO_CONTENT = Reply(media_type="application/json", status=204)
 
 
-class Discord(SigningSender):
+class Discord(Provider):
     """Interactions and webhook events. The secret holds the application's public key."""
 
     sender: Literal["discord"]
 
-    is_provider = True
+    withheld = (_SIGNATURE,)
     is_asymmetric = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE,)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         given, timestamp = header(request, _SIGNATURE), header(request, _TIMESTAMP)
@@ -77,9 +73,6 @@ class Discord(SigningSender):
             return Identity(digest_of(body), event)
         kind = field(body, "type")
         return Identity(text_field(body, "id"), str(kind) if type(kind) is int else None)
-
-    def label(self, identity: Identity) -> Headers:
-        return {}
 
     def secret_fault(self, secret: str) -> str | None:
         return None if _KEY.fullmatch(secret) else "Discord's public key is 64 hex digits"

@@ -2,28 +2,18 @@ from typing import Any, Literal
 
 from hookline.core.deliveries import Request
 from hookline_deployments.senders import standard
-from hookline_deployments.senders.base import (
-    Headers,
-    Identity,
-    SigningSender,
-    header,
-    present,
-    require_match,
-)
+from hookline_deployments.senders.base import Headers, Identity, Provider, header, require_match
 
 _TOKEN = "x-gitlab-token"
 
 
-class GitLab(SigningSender):
+class GitLab(Provider):
     """The secret token, or from GitLab 19 a signing token, which begins with `whsec_`."""
 
     sender: Literal["gitlab"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_TOKEN, "webhook-signature")
+    withheld = (_TOKEN, "webhook-signature")
+    labels = Identity("webhook-id", "x-gitlab-event")
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         signing = [secret for secret in secrets if _signs(secret)]
@@ -40,9 +30,6 @@ class GitLab(SigningSender):
         # Not X-Gitlab-Event-UUID, which chained events share.
         id = headers.get("webhook-id") or headers.get("idempotency-key")
         return Identity(id, headers.get("x-gitlab-event"))
-
-    def label(self, identity: Identity) -> Headers:
-        return present({"webhook-id": identity.id, "x-gitlab-event": identity.event})
 
     def secret_fault(self, secret: str) -> str | None:
         return standard.secret_fault(secret) if _signs(secret) else None

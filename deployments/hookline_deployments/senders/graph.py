@@ -7,8 +7,8 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     field,
     peek,
     require_few,
@@ -21,12 +21,10 @@ _STATE = "clientState"
 _FORM = 'a payload of Microsoft Graph reads {"value": [{...}]}'
 
 
-class Graph(SigningSender):
+class Graph(Provider):
     """Microsoft Graph's change notifications. The secret is the subscription's `clientState`."""
 
     sender: Literal["graph"]
-
-    is_provider = True
 
     def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
         token = request.query.get("validationToken")
@@ -61,9 +59,6 @@ class Graph(SigningSender):
         mark = field(item, "resourceData", "@odata.etag") or field(item, "id")
         change = [field(item, "subscriptionId"), field(item, "resource"), event, mark]
         return Identity(digest_of(change) if mark else None, event)
-
-    def label(self, identity: Identity) -> Headers:
-        return {}
 
 
 def _items(body: Any) -> list[Any]:

@@ -10,13 +10,7 @@ from hookline.definitions.reading.strict import NonBlank, rule
 from hookline.services.http.addresses import literal
 from hookline_deployments.config.secret import Secret
 from hookline_deployments.config.urls import Url
-from hookline_deployments.senders.base import (
-    Headers,
-    Incoming,
-    Sender,
-    bearer_token,
-    field,
-)
+from hookline_deployments.senders.base import Headers, Incoming, Sender, bearer_token, field
 
 
 def _is_safe(url: str) -> bool:

@@ -1,5 +1,5 @@
 import hmac
-from typing import Any, Literal
+from typing import Literal
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unauthorized
@@ -7,13 +7,9 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
-    SigningSender,
-    header,
+    Provider,
     peek,
-    present,
-    require_match,
     require_recent,
-    text_field,
     with_body,
 )
 
@@ -21,18 +17,15 @@ _SIGNATURE, _TIMESTAMP = "linear-signature", "webhookTimestamp"
 _TOLERANCE_SECONDS = 60
 
 
-class Linear(SigningSender):
+class Linear(Provider):
     sender: Literal["linear"]
 
-    is_provider = True
+    signature = _SIGNATURE
+    withheld = (_SIGNATURE,)
+    labels = Identity("linear-delivery", "linear-event")
 
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE,)
-
-    def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        expected = (self.sign(request, secret, now)[_SIGNATURE] for secret in secrets)
-        require_match([header(request, _SIGNATURE)], expected)
+    def verify(self, request: Incoming, secrets: list[str], now: int) -> None:
+        super().verify(request, secrets, now)
         if type(sent := peek(request).get(_TIMESTAMP)) is not int:
             raise Unauthorized(f"the body has no {_TIMESTAMP} in milliseconds")
         require_recent(str(sent // 1000), now, _TOLERANCE_SECONDS)
@@ -44,10 +37,3 @@ class Linear(SigningSender):
 
     def sign(self, request: Request, secret: str, now: int) -> Headers:
         return {_SIGNATURE: hmac.digest(secret.encode(), request.body, "sha256").hex()}
-
-    def identify(self, headers: Headers, body: Any) -> Identity:
-        event = headers.get("linear-event") or text_field(body, "type")
-        return Identity(headers.get("linear-delivery"), event)
-
-    def label(self, identity: Identity) -> Headers:
-        return present({"linear-delivery": identity.id, "linear-event": identity.event})

@@ -12,10 +12,9 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     field,
-    header,
     peek,
     require_few,
     require_match,
@@ -26,14 +25,15 @@ from hookline_deployments.senders.base import (
 _SIGNATURE = "x-hub-signature-256"
 
 
-class Meta(SigningSender):
+class Meta(Provider):
     """WhatsApp, Messenger, Instagram and Pages. The secret is the app secret."""
 
     sender: Literal["meta"]
     verify_token: Secret | None = None
     """What Meta is told to send when it checks the URL. Without it, that check fails."""
 
-    is_provider = True
+    signature = _SIGNATURE
+    withheld = (_SIGNATURE, "x-hub-signature", "hub.verify_token")
 
     @property
     def secrets(self) -> list[Secret]:
@@ -45,10 +45,6 @@ class Meta(SigningSender):
             return self.secret
         return [self.verify_token] if self.verify_token else []
 
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE, "x-hub-signature", "hub.verify_token")
-
     def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
         if request.method != "GET" or request.query.get("hub.mode") != "subscribe":
             return None
@@ -56,10 +52,6 @@ class Meta(SigningSender):
             raise Unauthorized("the deployment has no `verify_token`. Add it to its source.")
         require_match([request.query.get("hub.verify_token", "")], secrets)
         return Reply(request.query.get("hub.challenge", ""))
-
-    def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        expected = (self.sign(request, secret, now)[_SIGNATURE] for secret in secrets)
-        require_match([header(request, _SIGNATURE)], expected)
 
     def split(self, request: Request) -> list[Request]:
         bodies = list(islice(_apart(peek(request), _events_of_entry, "entry"), MAX_ITEMS + 1))
@@ -82,9 +74,6 @@ class Meta(SigningSender):
             return Identity(f"{id}:{status.get('status')}:{status.get('recipient_id', '')}", event)
         # Without a time, equal content may well be a second event.
         return Identity(digest_of(entry) if field(entry, "time") else None, event)
-
-    def label(self, identity: Identity) -> Headers:
-        return {}
 
 
 def _apart(node: Any, inner: Callable[[Any], Iterable[Any]], *names: str) -> Iterator[Any]:

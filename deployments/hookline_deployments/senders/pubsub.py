@@ -5,12 +5,7 @@ from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
 from hookline.definitions.reading.strict import NonBlank
 from hookline_deployments.bodies.reading import read_body
-from hookline_deployments.senders.base import (
-    Headers,
-    Identity,
-    field,
-    text_field,
-)
+from hookline_deployments.senders.base import Headers, Identity, field, text_field
 from hookline_deployments.senders.jwt import Claims, KeySetUrl, TokenSender
 
 
@@ -24,6 +19,7 @@ class PubSub(TokenSender):
     """Where the key set is: https, or loopback."""
 
     is_provider = True
+    labels = Identity(None, None)
 
     @property
     def issuers(self) -> list[str]:
@@ -48,6 +44,3 @@ class PubSub(TokenSender):
         id = text_field(body, "message", "messageId") or headers.get("x-goog-pubsub-message-id")
         attributes = field(body, "message", "attributes")
         return Identity(id, text_field(attributes, "eventType") or text_field(attributes, "type"))
-
-    def label(self, identity: Identity) -> Headers:
-        return {}

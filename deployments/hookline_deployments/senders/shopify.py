@@ -3,28 +3,18 @@ import hmac
 from typing import Any, Literal
 
 from hookline.core.deliveries import Request
-from hookline_deployments.senders.base import (
-    Headers,
-    Identity,
-    SigningSender,
-    header,
-    present,
-    require_match,
-)
+from hookline_deployments.senders.base import Headers, Identity, Provider, header, require_match
 
 _SIGNATURES = ("x-shopify-hmac-sha256", "shopify-hmac-sha256")
 
 
-class Shopify(SigningSender):
+class Shopify(Provider):
     """The secret is the app's client secret. Header names may lack their `X-`."""
 
     sender: Literal["shopify"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return _SIGNATURES
+    withheld = _SIGNATURES
+    labels = Identity("x-shopify-webhook-id", "x-shopify-topic")
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         expected = (self.sign(request, secret, now)[_SIGNATURES[0]] for secret in secrets)
@@ -39,6 +29,3 @@ class Shopify(SigningSender):
             return headers.get(f"x-shopify-{name}") or headers.get(f"shopify-{name}")
 
         return Identity(named("webhook-id"), named("topic"))
-
-    def label(self, identity: Identity) -> Headers:
-        return present({"x-shopify-webhook-id": identity.id, "x-shopify-topic": identity.event})

@@ -3,14 +3,14 @@ from typing import Any, Literal
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
-from hookline.core.values import parse_json
 from hookline_deployments.bodies.reading import FORM, media_type_of
 from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
+    form_payload,
     header,
     peek,
     require_match,
@@ -22,17 +22,13 @@ from hookline_deployments.senders.base import (
 _SIGNATURE, _TIMESTAMP = "x-slack-signature", "x-slack-request-timestamp"
 
 
-class Slack(SigningSender):
+class Slack(Provider):
     """Events, slash commands and interactivity. The secret is the app's signing secret."""
 
     sender: Literal["slack"]
 
-    is_provider = True
+    withheld = (_SIGNATURE,)
     handshakes = ("app_rate_limited",)
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE,)
 
     def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
         is_short_form = media_type_of(request) == FORM and len(request.body) < 1000
@@ -71,12 +67,8 @@ class Slack(SigningSender):
         event = text_field(body, "event", "type") or text_field(body, "command")
         return Identity(id, event or text_field(body, "type"))
 
-    def label(self, identity: Identity) -> Headers:
-        return {}
-
     def unwrap(self, body: Any) -> Any:
-        payload = text_field(body, "payload")
-        return parse_json(payload) if payload and len(body) == 1 else body
+        return form_payload(body)
 
 
 def verify(request: Request, secrets: list[str], now: int) -> None:

@@ -7,26 +7,22 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     header,
-    present,
     require_match,
     require_recent,
     text_field,
 )
 
 
-class Standard(SigningSender):
+class Standard(Provider):
     """Standard Webhooks, also under Svix's header names."""
 
     sender: Literal["standard"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return ("webhook-signature", "svix-signature")
+    withheld = ("webhook-signature", "svix-signature")
+    labels = Identity("webhook-id", None)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         verify(request, secrets, now)
@@ -36,9 +32,6 @@ class Standard(SigningSender):
 
     def identify(self, headers: Headers, body: Any) -> Identity:
         return Identity(headers.get("webhook-id", headers.get("svix-id")), text_field(body, "type"))
-
-    def label(self, identity: Identity) -> Headers:
-        return present({"webhook-id": identity.id})
 
     def greet(self, request: Incoming, secrets: list[str]) -> Reply | None:
         if (challenge := request.headers.get("webhook-challenge")) is None:

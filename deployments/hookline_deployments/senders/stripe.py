@@ -5,7 +5,7 @@ from hookline.core.deliveries import Request
 from hookline_deployments.senders.base import (
     Headers,
     Identity,
-    SigningSender,
+    Provider,
     header,
     require_match,
     require_recent,
@@ -15,14 +15,10 @@ from hookline_deployments.senders.base import (
 _SIGNATURE = "stripe-signature"
 
 
-class Stripe(SigningSender):
+class Stripe(Provider):
     sender: Literal["stripe"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE,)
+    withheld = (_SIGNATURE,)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         parts = [part.strip().partition("=") for part in header(request, _SIGNATURE).split(",")]
@@ -37,9 +33,6 @@ class Stripe(SigningSender):
 
     def identify(self, headers: Headers, body: Any) -> Identity:
         return Identity(text_field(body, "id"), text_field(body, "type"))
-
-    def label(self, identity: Identity) -> Headers:
-        return {}
 
 
 def _signature(timestamp: str, request: Request, secret: str) -> str:

@@ -4,29 +4,17 @@ from typing import Any, Literal
 
 from hookline.core.deliveries import Request
 from hookline.definitions.reading.strict import NonBlank
-from hookline_deployments.senders.base import (
-    Headers,
-    Identity,
-    Reply,
-    SigningSender,
-    header,
-    require_match,
-    text_field,
-)
+from hookline_deployments.senders.base import Headers, Identity, Provider, Reply, text_field
 
 
-class Teams(SigningSender):
+class Teams(Provider):
     """An outgoing webhook of Microsoft Teams. The secret is its security token."""
 
     sender: Literal["teams"]
     reply: NonBlank = "Received."
     """What the channel is told at once."""
 
-    is_provider = True
-
-    def verify(self, request: Request, secrets: list[str], now: int) -> None:
-        expected = (self.sign(request, secret, now)["authorization"] for secret in secrets)
-        require_match([header(request, "authorization")], expected)
+    signature = "authorization"
 
     def acknowledge(self, request: Request) -> Reply | None:
         return Reply.json(type="message", text=self.reply)
@@ -41,9 +29,6 @@ class Teams(SigningSender):
         return Identity(
             f"{conversation}:{id}" if id and conversation else id, text_field(body, "type")
         )
-
-    def label(self, identity: Identity) -> Headers:
-        return {}
 
     def secret_fault(self, secret: str) -> str | None:
         try:

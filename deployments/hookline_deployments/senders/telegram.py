@@ -5,7 +5,7 @@ from hookline.core.deliveries import Request
 from hookline_deployments.senders.base import (
     Headers,
     Identity,
-    SigningSender,
+    Provider,
     field,
     header,
     require_match,
@@ -14,16 +14,12 @@ from hookline_deployments.senders.base import (
 _TOKEN = "x-telegram-bot-api-secret-token"
 
 
-class Telegram(SigningSender):
+class Telegram(Provider):
     """The secret is the `secret_token` given to `setWebhook`, not the bot's token."""
 
     sender: Literal["telegram"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_TOKEN,)
+    withheld = (_TOKEN,)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         verify(request, secrets)
@@ -35,9 +31,6 @@ class Telegram(SigningSender):
         if type(id := field(body, "update_id")) is not int:
             return Identity(None, None)
         return Identity(str(id), next((key for key in body if key != "update_id"), None))
-
-    def label(self, identity: Identity) -> Headers:
-        return {}
 
     def secret_fault(self, secret: str) -> str | None:
         return secret_fault(secret)

@@ -14,10 +14,9 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     header,
-    present,
     require_match,
     text_field,
 )
@@ -27,17 +26,14 @@ _SIGNATURE, _ID, _HASH = "x-twilio-signature", "i-twilio-idempotency-token", "bo
 _EVENT_FIELDS = ("EventType", "MessageStatus", "SmsStatus", "CallStatus")
 
 
-class Twilio(SigningSender):
+class Twilio(Provider):
     """It signs the URL too, so HOOKLINE_PUBLIC_URL must be the address that Twilio calls."""
 
     sender: Literal["twilio"]
 
-    is_provider = True
+    withheld = (_SIGNATURE,)
+    labels = Identity(_ID, None)
     methods = ("POST", "GET")
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE,)
 
     def verify(self, request: Incoming, secrets: list[str], now: int) -> None:
         given, fields = header(request, _SIGNATURE), _signed_fields(request)
@@ -77,9 +73,6 @@ class Twilio(SigningSender):
         # Each status of one message comes under the same SID.
         sid = text_field(body, "MessageSid")
         return Identity(headers.get(_ID) or (sid and f"{sid}:{event or ''}"), event)
-
-    def label(self, identity: Identity) -> Headers:
-        return present({_ID: identity.id})
 
 
 def _signed_fields(request: Request) -> str:

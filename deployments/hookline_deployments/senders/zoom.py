@@ -7,8 +7,8 @@ from hookline_deployments.senders.base import (
     Headers,
     Identity,
     Incoming,
+    Provider,
     Reply,
-    SigningSender,
     header,
     peek,
     require_match,
@@ -23,14 +23,10 @@ _SIGNATURE, _TIMESTAMP = "x-zm-signature", "x-zm-request-timestamp"
 _TOLERANCE_SECONDS = 7200
 
 
-class Zoom(SigningSender):
+class Zoom(Provider):
     sender: Literal["zoom"]
 
-    is_provider = True
-
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        return (_SIGNATURE,)
+    withheld = (_SIGNATURE,)
 
     def verify(self, request: Request, secrets: list[str], now: int) -> None:
         given, timestamp = header(request, _SIGNATURE), header(request, _TIMESTAMP)
@@ -54,6 +50,3 @@ class Zoom(SigningSender):
 
     def identify(self, headers: Headers, body: Any) -> Identity:
         return Identity(digest_of(body), text_field(body, "event"))
-
-    def label(self, identity: Identity) -> Headers:
-        return {}

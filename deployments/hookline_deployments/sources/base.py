@@ -8,7 +8,7 @@ from hookline.core.errors import Invalid, Unreadable
 from hookline.core.values import parse_json, to_json
 from hookline.definitions.reading.problems import suggest
 from hookline.definitions.reading.strict import Strict
-from hookline.services.secrets import MissingSecret, Secrets
+from hookline.services.secrets import Secrets
 from hookline_deployments.config.secret import Secret
 from hookline_deployments.routing.expressions import Expression
 
@@ -69,10 +69,7 @@ class Source(Strict):
         return sample
 
     def read_secret(self, reference: Secret, secrets: Secrets, environment: str) -> str:
-        value = secrets.get(environment, reference.secret)
-        if fault := self.secret_fault(value):
-            raise MissingSecret(f"the secret {reference.secret!r} is unusable: {fault}")
-        return value
+        return reference.read(secrets, environment, self.secret_fault)
 
     def secret_fault(self, secret: str) -> str | None:
         return None

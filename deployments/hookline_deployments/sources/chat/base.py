@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from hookline.core.errors import Unavailable
 from hookline.definitions.reading.strict import Strict
-from hookline.services.secrets import MissingSecret, Secrets
+from hookline.services.secrets import Secrets
 from hookline_deployments.config.secret import Secret
 from hookline_deployments.sources.base import Arrival
 
@@ -52,9 +52,7 @@ class Bot(Strict):
         return None if _TOKEN.fullmatch(token) else "it is not a bot's token"
 
     def read_token(self, secrets: Secrets, environment: str) -> str:
-        if fault := self.token_fault(token := secrets.get(environment, self.token.secret)):
-            raise MissingSecret(f"the secret {self.token.secret!r} is unusable: {fault}")
-        return token
+        return self.token.read(secrets, environment, self.token_fault)
 
     def endpoint(self, method: str, token: str) -> tuple[str, dict[str, str]]:
         """The URL of one of the API's methods, and the headers that it needs."""
