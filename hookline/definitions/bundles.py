@@ -98,11 +98,10 @@ def read_bundle(
 
 
 def _script_paths(workflow: Workflow) -> list[tuple[KeyPath, str]]:
-    found: list[tuple[KeyPath, str | None]] = []
-    for slug, state in workflow.states.items():
-        found.append((("states", slug, "script"), state.script))
-        for phase, hooks in (("before", state.before), ("after", state.after)):
-            found += ((("states", slug, phase, i, "script"), h.script) for i, h in enumerate(hooks))
+    found: list[tuple[KeyPath, str | None]] = [
+        *((("states", slug, "script"), state.script) for slug, state in workflow.states.items()),
+        *(((*at, "script"), hook.script) for at, hook in workflow.hooks()),
+    ]
     return [(at, path) for at, path in found if path]
 
 

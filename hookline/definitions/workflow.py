@@ -1,9 +1,9 @@
 """The shape of `workflow.yaml`, contracts "2" and "3". Rules that span keys are in `checks`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
@@ -19,7 +19,7 @@ from hookline.definitions.governance.grants import (
     WorkflowSkills,
     WorkflowTools,
 )
-from hookline.definitions.reading.problems import did_you_mean
+from hookline.definitions.reading.problems import KeyPath, did_you_mean
 from hookline.definitions.reading.strict import (
     Count,
     NonBlank,
@@ -282,6 +282,18 @@ class Extensions(Strict):
     """The plugins' kinds of hook that it uses."""
 
 
+Kind = Literal["tools", "skills", "mounts"]
+
+
+class Placed(NamedTuple):
+    """An entry of one of a workflow's lists."""
+
+    at: KeyPath
+    state: str | None
+    """None if the list is the whole workflow's."""
+    entry: Any
+
+
 def _first_state(
     states: dict[str, State], names: Callable[[State], Iterable[str]]
 ) -> dict[str, str]:
@@ -344,14 +356,14 @@ class Workflow(Strict):
     @cached_property
     def tool_grants(self) -> list[ToolRule]:
         """The whole workflow's, and every state's."""
-        lists = (self.tools.allow_always, *(state.tools.allow for state in self.states.values()))
-        return [entry for entries in lists for entry in entries or ()]
+        return [each.entry for each in self.grants("tools")]
 
     @cached_property
     def ruled_tools(self) -> frozenset[str]:
         """Those that some grant or denial names."""
-        denials = (self.tools.forbid_always, *(s.tools.forbid for s in self.states.values()))
-        return frozenset(rule.tool for rules in (self.tool_grants, *denials) for rule in rules)
+        return frozenset(
+            each.entry.tool for each in (*self.grants("tools"), *self.denials("tools"))
+        )
 
     @property
     def input_schemas(self) -> dict[str, dict[str, Any]]:
@@ -359,6 +371,24 @@ class Workflow(Strict):
         return {
             id: self.states[slug].triggers[id].json_schema() for id, slug in self.starts.items()
         }
+
+    def grants(self, kind: Kind) -> Iterator[Placed]:
+        return self._entries(kind, "allow")
+
+    def denials(self, kind: Kind) -> Iterator[Placed]:
+        return self._entries(kind, "forbid")
+
+    def _entries(self, kind: Kind, key: str) -> Iterator[Placed]:
+        for index, entry in enumerate(getattr(getattr(self, kind), f"{key}_always") or ()):
+            yield Placed((kind, f"{key}_always", index), None, entry)
+        for slug, state in self.states.items():
+            for index, entry in enumerate(getattr(getattr(state, kind), key) or ()):
+                yield Placed(("states", slug, kind, key, index), slug, entry)
+
+    def hooks(self) -> Iterator[tuple[KeyPath, Hook]]:
+        for slug, state in self.states.items():
+            for phase, hooks in (("before", state.before), ("after", state.after)):
+                yield from ((("states", slug, phase, i), hook) for i, hook in enumerate(hooks))
 
     def trigger(self, id: str) -> Trigger | None:
         return self.states[self.starts[id]].triggers[id] if id in self.starts else None

@@ -43,8 +43,9 @@ class Bench:
         arguments |= {"method": method, "url": url}
         return json.loads(await self.call("rest__request", connection, **arguments))
 
-    async def describe(self, *names):
-        return {spec.name: spec for spec in await self.toolbox.describe(self.version, names)}
+    async def describe(self, *names, **connections):
+        specs = await self.toolbox.describe(self.version, names, connections)
+        return {spec.name: spec for spec in specs}
 
     async def catalogue(self):
         return await self.toolbox.catalogue(self.version)

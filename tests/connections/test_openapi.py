@@ -154,9 +154,8 @@ async def test_a_grants_connection_overrides_the_prefix(bench, server, down):
     with pytest.raises(ActionFailed, match="could not connect"):
         await tools.call("shop__refund")
     assert len(server.requests) == 1
-    assert list(await bench({"eu": crm(server)}, files).describe("shop__refund")) == [
-        "shop__refund"
-    ]
+    specs = await bench({"eu": crm(server)}, files).describe("shop__refund", shop__refund="eu")
+    assert list(specs) == ["shop__refund"]
 
 
 def test_a_large_json_spec_is_read_and_long_names_are_made_to_fit():

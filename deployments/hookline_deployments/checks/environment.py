@@ -58,10 +58,9 @@ def _models_of(workflow: Workflow) -> Iterator[tuple[str, KeyPath]]:
         if state.type in ("agent", "grader"):
             given = ("settings", "model") if workflow.settings.model else at
             yield workflow.model_of(state), (*at, "model") if state.model else given
-        for phase, hooks in (("before", state.before), ("after", state.after)):
-            for index, hook in enumerate(hooks):
-                if hook.rubric:
-                    yield hook.rubric.model or DEFAULT_MODEL, (*at, phase, index, "rubric", "model")
+    for at, hook in workflow.hooks():
+        if hook.rubric:
+            yield hook.rubric.model or DEFAULT_MODEL, (*at, "rubric", "model")
 
 
 def check_against_config(slug: str, workflow: Workflow, config: Config, report: Report) -> None:

@@ -3,8 +3,6 @@
 import posixpath
 from collections.abc import Mapping
 
-from hookline.definitions.bundles import Bundle
-from hookline.definitions.checks.tools import tool_grants
 from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import ToolRule
 from hookline.definitions.reading.folders import Folder
@@ -38,16 +36,10 @@ def read_apis(config: Config, folder: Folder, report: Report) -> dict[str, Api]:
     return apis
 
 
-def granted_connections(bundles: Mapping[str, Bundle]) -> dict[str, str]:
-    """By tool, a connection that some grant names for it."""
-    grants = (grant for bundle in bundles.values() for *_, grant in tool_grants(bundle.workflow))
-    return {grant.tool: grant.connection for grant in grants if grant.connection}
-
-
 def check_provided(
     workflow: Workflow, config: Config, apis: Mapping[str, Api], report: Report
 ) -> None:
-    for at, _, grant in tool_grants(workflow):
+    for at, _, grant in workflow.grants("tools"):
         if grant.connection and grant.connection not in config.connections:
             advice = suggest(grant.connection, config.connections) if config.connections else ""
             missing = f"hookline.yaml has no {grant.connection!r} under `connections`."
@@ -56,27 +48,19 @@ def check_provided(
             _check_own(grant, config, at, report)
         else:
             _check_outside(grant, config, apis, at, report)
-    denials: dict[KeyPath, list[ToolRule]] = {
-        ("states", slug, "tools", "forbid"): state.tools.forbid
-        for slug, state in workflow.states.items()
-    }
-    denials["tools", "forbid_always"] = workflow.tools.forbid_always
-    for at, entries in denials.items():
-        for index, denial in enumerate(entries):
-            if (name := denial.connection) and name not in config.connections:
-                advice = did_you_mean(name, config.connections)
-                idle = f"there is no connection {name!r}, so this removes nothing.{advice}"
-                report.warning((*at, index, "connection"), idle)
+    for at, _, denial in workflow.denials("tools"):
+        if (name := denial.connection) and name not in config.connections:
+            advice = did_you_mean(name, config.connections)
+            idle = f"there is no connection {name!r}, so this removes nothing.{advice}"
+            report.warning((*at, "connection"), idle)
 
 
 def check_hook_kinds(workflow: Workflow, report: Report) -> None:
-    for slug, state in workflow.states.items():
-        for phase, hooks in (("before", state.before), ("after", state.after)):
-            for index, hook in enumerate(hooks):
-                for kind in hook.host_kinds.keys() & workflow.extensions.hooks:
-                    if kind not in (known := load_plugins().hooks):
-                        missing = f"no installed plugin provides this.{did_you_mean(kind, known)}"
-                        report.blocker(("states", slug, phase, index, kind), missing)
+    for at, hook in workflow.hooks():
+        for kind in hook.host_kinds.keys() & workflow.extensions.hooks:
+            if kind not in (known := load_plugins().hooks):
+                missing = f"no installed plugin provides this.{did_you_mean(kind, known)}"
+                report.blocker((*at, kind), missing)
 
 
 def _check_own(grant: ToolRule, config: Config, at: KeyPath, report: Report) -> None:

@@ -3,10 +3,8 @@
 import asyncio
 import copy
 import inspect
-import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -21,6 +19,7 @@ from hookline.plugins import Context, ToolError, Verdict
 from hookline.services.http.redaction import Redactor
 from hookline.services.plugin_loading import Plugin, PluginTool
 from hookline_deployments.connections.background import Background
+from hookline_deployments.threads import Outcome, in_own_thread
 
 MAX_CHARACTERS = 10_000_000
 
@@ -97,24 +96,10 @@ async def _run(plugin: Plugin, call: Callable[[], Any], tasks: Background) -> An
     return value
 
 
-async def _outcome(call: Callable[[], Any]) -> tuple[Any, BaseException | None]:
+async def _outcome(call: Callable[[], Any]) -> Outcome:
     try:
-        value, error = (call(), None) if inspect.iscoroutinefunction(call) else await _aside(call)
+        is_async = inspect.iscoroutinefunction(call)
+        value, error = (call(), None) if is_async else await in_own_thread(call, "plugin")
         return await value if inspect.isawaitable(value) else value, error
     except BaseException as error:  # A SystemExit would end the event loop.
         return None, error
-
-
-async def _aside(call: Callable[[], Any]) -> tuple[Any, BaseException | None]:
-    """In a thread of its own: one that hangs must neither fill a pool nor hold up a shutdown."""
-    outcome: Future[tuple[Any, BaseException | None]] = Future()
-
-    def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result((call(), None))
-            except BaseException as error:
-                outcome.set_result((None, error))
-
-    threading.Thread(target=run, name="plugin", daemon=True).start()
-    return await asyncio.wrap_future(outcome)

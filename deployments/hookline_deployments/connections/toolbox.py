@@ -23,7 +23,6 @@ from hookline.services.http.addresses import ALLOW_HOSTS, parse_allowed
 from hookline.services.http.redaction import Redactor
 from hookline.services.plugin_loading import TOOL_NAME, is_reserved, load_plugins
 from hookline.services.secrets import Secrets
-from hookline_deployments.checks.tools import granted_connections
 from hookline_deployments.connections import plugin_calls
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.listing import Catalogue, ListedHook, ListedTool, Unlisted
@@ -48,15 +47,13 @@ class Toolbox:
         self._recent_secrets: defaultdict[str, dict[str, None]] = defaultdict(dict)
 
     async def describe(
-        self, version: Version, names: Iterable[str], connections: Mapping[str, str] | None = None
+        self, version: Version, names: Iterable[str], connections: Mapping[str, str]
     ) -> list[ToolSpec]:
         """For a model's request. Unknown names are left out, and no server is waited for long.
 
-        `connections` has the connection that the state's grant names for a tool. Without it the
-        version's grants are searched, which settles it unless they differ.
+        `connections` has the connection that the state's grant names for a tool.
         """
-        granted = granted_connections(version.runnables) if connections is None else connections
-        found = [self._describe(version, name, granted.get(name)) for name in names]
+        found = [self._describe(version, name, connections.get(name)) for name in names]
         return [spec for spec in await asyncio.gather(*found) if spec]
 
     async def catalogue(self, version: Version) -> Catalogue:

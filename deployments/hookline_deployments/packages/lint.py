@@ -1,13 +1,12 @@
 """Checks a package by itself, with the readers that an environment uses, and finds its needs."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import version as installed_version
 
 from hookline.definitions import agents
 from hookline.definitions.bundles import read_bundle, read_script_bundle
-from hookline.definitions.checks.resources import delegations, granting_lists
+from hookline.definitions.checks.resources import delegations
 from hookline.definitions.pipeline_files import read_pipeline
 from hookline.definitions.reading.documents import read_document
 from hookline.definitions.reading.folders import Folder
@@ -124,11 +123,11 @@ class _Payload:
             case "AGENT.md":
                 if agent := agents.read_agent(self._folder, self._name)[0]:
                     self._found.id = agent.id or self._found.id
-                    self._need(agent.competency, "competency", ("competency",), report)
-                    self._need(agent.skills, "skill", ("skills",), report)
+                    self._need_all(agent.competency, "competency", ("competency",), report)
+                    self._need_all(agent.skills, "skill", ("skills",), report)
             case "COMPETENCY.md":
                 if competency := agents.read_competency(self._folder, self._name)[0]:
-                    self._need(competency.skills, "skill", ("skills",), report)
+                    self._need_all(competency.skills, "skill", ("skills",), report)
             case _:
                 read_skill(self._folder, self._name)
 
@@ -136,7 +135,7 @@ class _Payload:
         if (pipeline := read_pipeline(self._folder.files[report.file], report)) is None:
             return
         required = pipeline.agents_required
-        self._need(required, "agent-template", ("agents_required",), report)
+        self._need_all(required, "agent-template", ("agents_required",), report)
         if report.doubts(("agents_required",)):
             return
         usual_ids = {agents.id_of("agent", name) for name in required}
@@ -155,31 +154,27 @@ class _Payload:
         aside = Report(report.file)
         document = read_document(self._folder.files[report.file], aside)
         draft = None if document is None else load(Workflow, document, aside)
-        skills = dict.fromkeys(_skills_named(draft) if draft else (), Skill("", {}))
+        named = (*draft.grants("skills"), *draft.denials("skills")) if draft else ()
+        skills = {each.entry: Skill("", {}) for each in named}
         if (bundle := read_bundle(self._folder, self._name, report.file, skills, None)) is None:
             return
-        for at, granted in granting_lists(bundle.workflow, "skills"):
-            self._need(granted, "skill", at, report)
+        for at, _, skill in bundle.workflow.grants("skills"):
+            self._need(skill, "skill", at, report)
         for at, callee in delegations(bundle.workflow):
             if (name := agents.name_in(callee) or callee) not in self._found.needs:
                 report.warning(at, f"{name} is not a dependency, so the environment must have it")
 
-    def _need(self, names: list[str], type: Type, at: KeyPath, report: Report) -> None:
-        """The manifest may already have given the range and the relation."""
+    def _need_all(self, names: list[str], type: Type, at: KeyPath, report: Report) -> None:
         for index, name in enumerate(names):
-            if not is_name(name):
-                report.error((*at, index), f"{name!r} {NAME_ADVICE}")
-                continue
-            need = self._found.needs.get(name) or Need(name=name)
-            if name == self._name or need.type not in (None, type):
-                report.error((*at, index), f"{name!r} cannot name two packages. Rename one.")
-            else:
-                self._found.needs[name] = need.model_copy(update={"type": type})
+            self._need(name, type, (*at, index), report)
 
-
-def _skills_named(workflow: Workflow) -> Iterator[str]:
-    yield from workflow.skills.forbid_always
-    for state in workflow.states.values():
-        yield from state.skills.forbid
-    for _, granted in granting_lists(workflow, "skills"):
-        yield from granted
+    def _need(self, name: str, type: Type, at: KeyPath, report: Report) -> None:
+        """The manifest may already have given the range and the relation."""
+        if not is_name(name):
+            report.error(at, f"{name!r} {NAME_ADVICE}")
+            return
+        need = self._found.needs.get(name) or Need(name=name)
+        if name == self._name or need.type not in (None, type):
+            report.error(at, f"{name!r} cannot name two packages. Rename one.")
+        else:
+            self._found.needs[name] = need.model_copy(update={"type": type})

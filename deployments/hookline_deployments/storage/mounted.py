@@ -1,12 +1,11 @@
 """Carries out what steps ask of mounts: off the event loop, and within a bounded time."""
 
 import asyncio
-import threading
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from typing import cast
 
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, MountUse, OutcomeUnknown, Prepared, Result
@@ -16,6 +15,7 @@ from hookline_deployments.storage.base import Attempt, Storage, carry_out
 from hookline_deployments.storage.local import Local
 from hookline_deployments.storage.locations import LOCAL, protocol_fault, root_of, roots_in
 from hookline_deployments.storage.published import Published
+from hookline_deployments.threads import in_own_thread
 from hookline_deployments.versions.version import Version
 
 TIMEOUT = "HOOKLINE_MOUNT_TIMEOUT"
@@ -84,26 +84,14 @@ class Mounted:
 
 
 async def _in_thread(work: Callable[[], Result], seats: asyncio.Semaphore) -> Result:
-    """A daemon, which unlike a pool's thread cannot keep the process from stopping."""
-    outcome = Future[Result]()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    def leave(ended: asyncio.Future[Result]) -> None:
-        seats.release()
-        ended.exception()  # Or asyncio would log one that nobody waited for.
-
     await seats.acquire()
-    running = asyncio.wrap_future(outcome)
-    running.add_done_callback(leave)
-    threading.Thread(target=run, name="mount", daemon=True).start()
+    running = in_own_thread(work, "mount")
     # The seat stays taken for as long as the thread lives.
-    await asyncio.wait([running])
-    return running.result()
+    running.add_done_callback(lambda _: seats.release())
+    result, error = await asyncio.shield(running)
+    if error:
+        raise error
+    return cast(Result, result)
 
 
 def _named(use: MountUse) -> str:

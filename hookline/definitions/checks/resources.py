@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from hookline.definitions.checks.tools import tool_grants
 from hookline.definitions.governance.grants import MountGrant
 from hookline.definitions.governance.tool_names import DELEGATION_PREFIX
 from hookline.definitions.reading.problems import KeyPath, Report, suggest
-from hookline.definitions.workflow import MANUAL, Workflow
+from hookline.definitions.workflow import MANUAL, Kind, Workflow
 
 MAX_DELEGATION_DEPTH = 3
 
@@ -19,10 +18,9 @@ def check_resources(
     _check_lists(workflow, "skills", skills, report)
     if writable is not None:
         _check_lists(workflow, "mounts", writable, report)
-    for at, entries in granting_lists(workflow, "mounts"):
-        for index, grant in enumerate(entries):
-            if grant.access == "read_write" and (writable or {}).get(grant.mount) is False:
-                report.warning((*at, index), f"the mount {grant.mount!r} is read-only")
+    for at, _, grant in workflow.grants("mounts"):
+        if grant.access == "read_write" and (writable or {}).get(grant.mount) is False:
+            report.warning(at, f"the mount {grant.mount!r} is read-only")
     for kind in ("tools", "skills", "mounts"):
         for slug, state in workflow.states.items():
             if getattr(state, kind).allow == [] and getattr(workflow, kind).allow_always:
@@ -31,17 +29,11 @@ def check_resources(
                 )
 
 
-def granting_lists(workflow: Workflow, kind: str) -> Iterator[tuple[KeyPath, list[Any]]]:
-    yield (kind, "allow_always"), getattr(workflow, kind).allow_always or []
-    for slug, state in workflow.states.items():
-        yield ("states", slug, kind, "allow"), getattr(state, kind).allow or []
-
-
 def _names(entries: list[str | MountGrant] | None) -> list[str]:
     return [entry if isinstance(entry, str) else entry.mount for entry in entries or ()]
 
 
-def _check_lists(workflow: Workflow, kind: str, known: Collection[str], report: Report) -> None:
+def _check_lists(workflow: Workflow, kind: Kind, known: Collection[str], report: Report) -> None:
     def check(at: KeyPath, entries: list[Any] | None, idle: Mapping[str, str]) -> None:
         for index, name in enumerate(_names(entries)):
             if name not in known:
@@ -67,11 +59,10 @@ def _check_lists(workflow: Workflow, kind: str, known: Collection[str], report: 
     cancelled = dict.fromkeys(
         root.forbid_always, f"this grant is cancelled by {kind}.forbid_always"
     )
-    anywhere = [name for _, entries in granting_lists(workflow, kind) for name in _names(entries)]
+    anywhere = _names([each.entry for each in workflow.grants(kind)])
     check((kind, "allow_always"), root.allow_always, cancelled)
     # This list also binds sub-workflows and hooks, which need no grant here.
-    has_hooks = any(state.before or state.after for state in workflow.states.values())
-    reached = known if has_hooks or any(delegations(workflow)) else anywhere
+    reached = known if any(workflow.hooks()) or any(delegations(workflow)) else anywhere
     check((kind, "forbid_always"), root.forbid_always, removing_nothing(reached))
     for slug, state in workflow.states.items():
         own, at = getattr(state, kind), ("states", slug, kind)
@@ -83,7 +74,7 @@ def _check_lists(workflow: Workflow, kind: str, known: Collection[str], report: 
 
 
 def delegations(workflow: Workflow) -> Iterator[tuple[KeyPath, str]]:
-    for at, _, entry in tool_grants(workflow):
+    for at, _, entry in workflow.grants("tools"):
         if entry.tool.startswith(DELEGATION_PREFIX):
             yield at, entry.tool.removeprefix(DELEGATION_PREFIX)
 

@@ -14,7 +14,7 @@ from hookline.definitions.reading.problems import (
 )
 from hookline.definitions.reading.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.references import Unresolved, check_template
-from hookline.definitions.workflow import State, Trigger, Workflow
+from hookline.definitions.workflow import Hook, State, Trigger, Workflow
 
 _UNLOCKABLE = (*RESERVED_VARIABLES, "title")
 _NOT_RETURNED = ("trigger", "title", "note")
@@ -40,6 +40,9 @@ _ONLY_3 = (
 
 def check_states(workflow: Workflow, report: Report) -> None:
     _check_root(workflow, report)
+    for place, hook in workflow.hooks() if workflow.contract == 2 else ():
+        if not report.overwhelmed:
+            _check_hook(workflow, hook, place, report)
     for slug, state in workflow.states.items():
         if report.overwhelmed:
             report.give_up(TOO_MANY_FAULTS)
@@ -50,8 +53,6 @@ def check_states(workflow: Workflow, report: Report) -> None:
         _check_keys(workflow, state, at, report)
         _check_transitions(workflow, slug, report)
         _check_variables(workflow, slug, report)
-        if workflow.contract == 2:
-            _check_hooks(workflow, state, at, report)
         if state.type == "human":
             _check_human(slug, state, report)
         for id, trigger in state.triggers.items():
@@ -155,20 +156,16 @@ def _check_variables(workflow: Workflow, slug: str, report: Report) -> None:
             report.warning((*at, "requires", index), f"{name!r} is listed twice")
 
 
-def _check_hooks(workflow: Workflow, state: State, at: KeyPath, report: Report) -> None:
-    for phase, hooks in (("before", state.before), ("after", state.after)):
-        for index, hook in enumerate(hooks):
-            for kind in hook.host_kinds.keys() - workflow.extensions.hooks:
-                if report.doubts(("extensions",)):
-                    continue
-                known = ["script", "rubric", *workflow.extensions.hooks]
-                undeclared = (
-                    f"{kind!r} is not a hook kind in `extensions.hooks`. {suggest(kind, known)}"
-                )
-                report.error((*at, phase, index, kind), undeclared)
-            if phase == "before" and (hook.rubric or hook).max_iterations is not None:
-                here = (*at, phase, index, *(["rubric"] if hook.rubric else []), "max_iterations")
-                report.error(here, "a `before` hook is never retried. Remove this key.")
+def _check_hook(workflow: Workflow, hook: Hook, at: KeyPath, report: Report) -> None:
+    for kind in hook.host_kinds.keys() - workflow.extensions.hooks:
+        if not report.doubts(("extensions",)):
+            advice = suggest(kind, ["script", "rubric", *workflow.extensions.hooks])
+            report.error(
+                (*at, kind), f"{kind!r} is not a hook kind in `extensions.hooks`. {advice}"
+            )
+    if at[-2] == "before" and (hook.rubric or hook).max_iterations is not None:
+        here = (*at, *(["rubric"] if hook.rubric else []), "max_iterations")
+        report.error(here, "a `before` hook is never retried. Remove this key.")
 
 
 def _check_human(slug: str, state: State, report: Report) -> None:

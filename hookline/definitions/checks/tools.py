@@ -1,7 +1,5 @@
 """Checks on the lists that grant and forbid tools."""
 
-from collections.abc import Iterator
-
 from hookline.core.sessions import HOST_VARIABLES
 from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import ToolRule
@@ -20,31 +18,14 @@ from hookline.definitions.references import named_variables
 from hookline.definitions.workflow import Workflow
 
 
-def tool_grants(workflow: Workflow) -> Iterator[tuple[KeyPath, str | None, ToolRule]]:
-    """Each grant with its path, and its state unless it is the whole workflow's."""
-    for index, entry in enumerate(workflow.tools.allow_always or ()):
-        yield ("tools", "allow_always", index), None, entry
-    for slug, state in workflow.states.items():
-        for index, entry in enumerate(state.tools.allow or ()):
-            yield ("states", slug, "tools", "allow", index), slug, entry
-
-
-def _tool_denials(workflow: Workflow) -> Iterator[tuple[KeyPath, str | None, ToolRule]]:
-    for index, entry in enumerate(workflow.tools.forbid_always):
-        yield ("tools", "forbid_always", index), None, entry
-    for slug, state in workflow.states.items():
-        for index, entry in enumerate(state.tools.forbid):
-            yield ("states", slug, "tools", "forbid", index), slug, entry
-
-
 def check_tools(workflow: Workflow, report: Report) -> None:
-    for at, slug, entry in tool_grants(workflow):
+    for at, slug, entry in workflow.grants("tools"):
         _check_grant(workflow, slug, entry, at, report)
         _check_granted_paths(workflow, slug, entry, at, report)
-    for at, slug, entry in _tool_denials(workflow):
+    for at, slug, entry in workflow.denials("tools"):
         _check_denial(workflow, slug, entry, at, report)
     guaranteed = _guaranteed(workflow)
-    for at, _, entry in (*tool_grants(workflow), *_tool_denials(workflow)):
+    for at, _, entry in (*workflow.grants("tools"), *workflow.denials("tools")):
         for name in sorted({n for glob in entry.globs for n in named_variables(glob)} - guaranteed):
             report.warning(at, f"no `requires` guarantees {name!r}. Unset, it fails the state.")
         if entry.args is not None and entry.paths:
@@ -130,12 +111,10 @@ def _has_effect(workflow: Workflow, slug: str | None, tool: str) -> bool:
     if slug:
         return bool(grants(workflow, slug, tool)[1])
     # The workflow's own list also binds its hooks and its sub-workflows, which need no grant here.
-    return any(
-        e.tool.startswith(tool_names.DELEGATION_PREFIX) for e in workflow.tool_grants
-    ) or any(
-        grants(workflow, name, tool)[1]
-        or any(hook.script for hook in (*state.before, *state.after))
-        for name, state in workflow.states.items()
+    return (
+        any(entry.tool.startswith(tool_names.DELEGATION_PREFIX) for entry in workflow.tool_grants)
+        or any(hook.script for _, hook in workflow.hooks())
+        or any(grants(workflow, name, tool)[1] for name in workflow.states)
     )
 
 

@@ -8,9 +8,7 @@ from hookline.core.values import excerpt
 from hookline.definitions.governance import paths
 from hookline.definitions.governance.grants import MountGrant
 from hookline.definitions.governance.tool_names import Access
-from hookline.definitions.workflow import State, Workflow
-
-Kind = Literal["tools", "skills", "mounts"]
+from hookline.definitions.workflow import Kind, State, Workflow
 
 
 class Above(NamedTuple):

@@ -191,7 +191,6 @@ def nullable(model: type[Strict]) -> BeforeValidator:
 SLUG_ADVICE = "is not a slug. Use lower-case letters and digits, joined by single hyphens."
 
 NonBlank = Annotated[str, rule(str.strip, "is blank. Write some text, or remove the key.")]
-Slug = Annotated[str, rule(SLUG.fullmatch, SLUG_ADVICE)]
 VariableName = Annotated[
     str,
     rule(
