@@ -18,7 +18,8 @@ from hookline_deployments.cases.heading import source_of
 from hookline_deployments.cases.patterns import fits
 from hookline_deployments.cases.results import Order
 from hookline_deployments.cases.samples import Sample, check_sample
-from hookline_deployments.versions.version import TESTS, Version
+from hookline_deployments.versions.reading import TESTS
+from hookline_deployments.versions.version import Version
 
 _CASE = re.compile(rf"(workflows|deployments)/([^/]+)/{TESTS}/(.+)\.test\.ya?ml", re.DOTALL)
 

@@ -12,9 +12,10 @@ from hookline_deployments.config.approvals import Approval
 from hookline_deployments.config.config import Config
 
 Workflows = Mapping[str, Workflow | None]
+"""None stands for one that has errors, against which nothing more is checked."""
 
 
-class Case(NamedTuple):
+class Occasion(NamedTuple):
     """One kind of decision that can open."""
 
     name: str
@@ -29,23 +30,23 @@ class Case(NamedTuple):
         return (*(self.at if key in self.own.model_fields_set else ("approvals", "default")), key)
 
 
-def cases(config: Config, workflows: Workflows) -> Iterator[Case]:
+def occasions(config: Config, workflows: Workflows) -> Iterator[Occasion]:
     for slug, workflow in workflows.items():
         for name, state in workflow.states.items() if workflow else ():
             if state.type == "human":
                 key = f"{slug}/{name}"
                 own, policy = config.approvals.get(key, Approval()), config.policy_at(key, state)
-                yield Case(key, ("approvals", key), own, policy, state.approvers, state)
+                yield Occasion(key, ("approvals", key), own, policy, state.approvers, state)
     for index, entry in enumerate(config.tool_approvals):
         at, approvers = ("tool_approvals", index), entry.approvers or config.operators
-        yield Case(f"calls of {entry.tool}", at, entry, config.policy_of(entry), approvers)
+        yield Occasion(f"calls of {entry.tool}", at, entry, config.policy_of(entry), approvers)
     if config.operators:
-        yield Case("the operators", (), Approval(), config.operators_policy(), config.operators)
+        yield Occasion("the operators", (), Approval(), config.operators_policy(), config.operators)
 
 
 def check_approvals(config: Config, workflows: Workflows, report: Report) -> None:
-    found = list(cases(config, workflows))
-    known = ["default", *(case.name for case in found if case.state)]
+    found = list(occasions(config, workflows))
+    known = ["default", *(occasion.name for occasion in found if occasion.state)]
     for name, approval in config.approvals.items():
         if name not in known and workflows.get(name.partition("/")[0], True) is not None:
             report.error(
@@ -57,20 +58,12 @@ def check_approvals(config: Config, workflows: Workflows, report: Report) -> Non
         if not (entry.approvers or config.operators or report.doubts(("operators",))):
             anyone = "with no `approvers` or `operators`, whoever has the link may decide"
             report.warning(("tool_approvals", index), anyone)
-    default = config.approvals.get("default", Approval())
-    for case in found:
-        unsaid = case.own.over(default).notify is None and not report.doubts(
-            ("approvals",), case.at or ("approvals",)
-        )
-        if unsaid and len(config.channels) > 1:
-            which = (
-                f"say which channels carry the links for {case.name}: {', '.join(config.channels)}"
-            )
-            report.error(case.place("notify"), which)
-        _check_people(case, config, report)
-        _check_times(case, report)
-        if case.state:
-            _check_transitions(case, case.state, report)
+    for occasion in found:
+        _check_notify(occasion, config, report)
+        _check_people(occasion, config, report)
+        _check_times(occasion, report)
+        if occasion.state:
+            _check_transitions(occasion, occasion.state, report)
     for chat in ("slack", "telegram"):
         owners: dict[str, str] = {}
         for name, person in config.people.items():
@@ -85,55 +78,67 @@ def _check_channels(approval: Approval, config: Config, at: KeyPath, report: Rep
             report.error((*at, "notify", index), unknown)
 
 
-def _check_people(case: Case, config: Config, report: Report) -> None:
-    policy, people = case.policy, [*case.approvers, *case.policy.escalate_to]
-    if not case.approvers:
+def _check_notify(occasion: Occasion, config: Config, report: Report) -> None:
+    if len(config.channels) < 2 or report.doubts(("approvals",), ("tool_approvals",)):
+        return
+    if occasion.own.over(config.approvals.get("default", Approval())).notify is None:
+        which = f"say which channels carry the links for {occasion.name}"
+        report.error(occasion.place("notify"), f"{which}: {', '.join(config.channels)}")
+
+
+def _check_people(occasion: Occasion, config: Config, report: Report) -> None:
+    policy, people = occasion.policy, [*occasion.approvers, *occasion.policy.escalate_to]
+    if not occasion.approvers:
         needs = {
             "quorum": policy.quorum > 1,
             "sign_in": policy.sign_in,
             "escalate": policy.escalate_to,
         }
         for key in filter(needs.get, needs):
-            report.error(case.place(key), f"this needs named `approvers`, for {case.name}")
+            report.error(occasion.place(key), f"this needs named `approvers`, for {occasion.name}")
         return
     fixed = [person for person in people if not named_variables(person)]
     if fixed == people and (count := len(distinct(people))) < policy.quorum:
-        report.error(case.place("quorum"), f"only {count} can approve {case.name}")
+        report.error(occasion.place("quorum"), f"only {count} can approve {occasion.name}")
     channels = [config.channels[name] for name in policy.channels]
     for person in fixed:
         is_further = person in policy.escalate_to
-        at = case.place("escalate" if is_further else "notify")
+        at = occasion.place("escalate" if is_further else "notify")
         if policy.sign_in and not is_email(person):
-            report.error(case.place("sign_in"), f"{person!r} is not a mail address to sign in with")
+            report.error(
+                occasion.place("sign_in"), f"{person!r} is not a mail address to sign in with"
+            )
         elif "mail" in policy.channels.values() and not is_email(person):
             # A state's own approvers are reported in its workflow's file.
-            if is_further or not case.state:
-                where = at if is_further else case.place("approvers")
+            if is_further or not occasion.state:
+                where = at if is_further else occasion.place("approvers")
                 report.error(where, f"{person!r} is not a mail address")
         elif channels and not any(config.reaches(channel, person) for channel in channels):
             report.warning(at, f"no channel reaches {person}. Give their chat id under `people`.")
 
 
-def _check_times(case: Case, report: Report) -> None:
-    policy = case.policy
+def _check_times(occasion: Occasion, report: Report) -> None:
+    policy = occasion.policy
     ages = {"remind_after": policy.reminders, "escalate": [policy.escalate_after or 0]}
     for key, given in ages.items():
         if policy.expire_after and any(age >= policy.expire_after for age in given):
-            report.warning(case.place(key), f"by then the decision has expired, for {case.name}")
+            report.warning(
+                occasion.place(key), f"by then the decision has expired, for {occasion.name}"
+            )
 
 
-def _check_transitions(case: Case, state: State, report: Report) -> None:
-    policy, types = case.policy, {edge.to: edge.type for edge in state.transitions}
+def _check_transitions(occasion: Occasion, state: State, report: Report) -> None:
+    policy, types = occasion.policy, {edge.to: edge.type for edge in state.transitions}
     if policy.quorum > 1 and "none" in types.values():
-        untyped = f"each transition of {case.name} needs a `type`, or one person could take it"
-        report.error(case.place("quorum"), untyped)
+        untyped = f"each transition of {occasion.name} needs a `type`, or one person could take it"
+        report.error(occasion.place("quorum"), untyped)
     if not policy.expire_after:
         return
-    at, ways = case.place("expire"), [to for to, type in types.items() if type != "approve"]
+    at, ways = occasion.place("expire"), [to for to, type in types.items() if type != "approve"]
     if policy.expire_to is None:
-        report.error(at, f"{case.name} has no `reject` transition. Give `to`.")
+        report.error(at, f"{occasion.name} has no `reject` transition. Give `to`.")
     elif types.get(policy.expire_to) == "approve":
         report.error((*at, "to"), "silence is no approval. Name another transition's target.")
     elif policy.expire_to not in types:
-        missing = f"{case.name} has no transition to {policy.expire_to!r}."
+        missing = f"{occasion.name} has no transition to {policy.expire_to!r}."
         report.error((*at, "to"), f"{missing} {suggest(policy.expire_to, ways)}")

@@ -1,6 +1,6 @@
 """Checks across an environment's files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from hookline.core.deliveries import BATCH_VARIABLE
 from hookline.core.sessions import RESERVED_VARIABLES
@@ -9,15 +9,12 @@ from hookline.definitions.reading.problems import KeyPath, Report, suggest
 from hookline.definitions.references import named_paths, named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
-from hookline_deployments.checks.approvals import check_approvals
+from hookline_deployments.checks.approvals import Workflows, check_approvals
 from hookline_deployments.config.config import Config
 from hookline_deployments.config.prices import has_price
 from hookline_deployments.routing.deployment import Deployment, Route
 from hookline_deployments.sources.base import Source
 from hookline_deployments.sources.completion import Completion
-
-Workflows = Mapping[str, Workflow | None]
-"""None stands for one that has errors, against which nothing more is checked."""
 
 
 def check_config(config: Config, workflows: Workflows, report: Report) -> None:

@@ -9,7 +9,7 @@ from hookline.services.harnesses import read_harnesses
 from hookline.services.oidc import has_oidc
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.store.kafka.settings import read_source_settings
-from hookline_deployments.checks.approvals import cases
+from hookline_deployments.checks.approvals import occasions
 from hookline_deployments.config.mounts import check_storage
 from hookline_deployments.sources.chat.base import Bot
 from hookline_deployments.sources.topic import Topic
@@ -55,10 +55,12 @@ def check_secrets(version: Version, secrets: Secrets) -> None:
 def _refuse_sign_in(version: Version) -> None:
     config, report = version.config, version.config_report
     advice = "this server has no provider to sign in with. Set HOOKLINE_OIDC_ISSUER and its kin."
-    for case in cases(config, {slug: each.workflow for slug, each in version.runnables.items()}):
-        if case.policy.sign_in:
-            report.error(case.place("sign_in"), advice)
-        for name in case.policy.channels if case.approvers else ():
+    for occasion in occasions(
+        config, {slug: each.workflow for slug, each in version.runnables.items()}
+    ):
+        if occasion.policy.sign_in:
+            report.error(occasion.place("sign_in"), advice)
+        for name in occasion.policy.channels if occasion.approvers else ():
             channel = config.channels[name]
             if channel.audience == "room" and not getattr(channel, "secret", None):
                 report.error(("channels", name), f"a room's link needs a sign-in, but {advice}")

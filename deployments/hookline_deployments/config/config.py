@@ -122,6 +122,11 @@ class Config(Strict):
     operators: Annotated[list[_Address], one_or_many(str)] = []
     """Who is asked about a write whose outcome is unknown, or a cap that is reached."""
 
+    @property
+    def writable_mounts(self) -> dict[str, bool]:
+        """Each mount, and whether it may be written."""
+        return {name: mount.access == "read_write" for name, mount in self.mounts.items()}
+
     def script(self, slug: str) -> ScriptSettings:
         return self.scripts.get(slug) or ScriptSettings()
 

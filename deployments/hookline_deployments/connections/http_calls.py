@@ -15,14 +15,14 @@ from hookline.services.http.redaction import MARK, Redactor
 from hookline.services.http.transport import Network, is_under
 from hookline_deployments.bodies.reading import CHARSET
 from hookline_deployments.connections import headers
-from hookline_deployments.connections.link import Link
+from hookline_deployments.connections.live import LiveConnection
 from hookline_deployments.connections.settings import DEFAULT_TIMEOUT
 
 OFF_THE_LOOP = 100_000
 _TURNED_AWAY = (401, 403, 407, 408, 409, 423, 425, 429)
 
 
-class Request(NamedTuple):
+class Outgoing(NamedTuple):
     method: str
     url: str
     headers: Mapping[str, str] = {}
@@ -31,58 +31,60 @@ class Request(NamedTuple):
     """Unless the headers give one."""
 
 
-class Route(NamedTuple):
+class Passage(NamedTuple):
     """The way that one call takes."""
 
     network: Network
-    link: Link | None
+    live: LiveConnection | None
     redactor: Redactor
 
     @property
     def base_url(self) -> str | None:
-        return self.link.url if self.link else None
+        return self.live.url if self.live else None
 
 
-def prepare_request(route: Route, request: Request) -> Prepared:
-    call = _checked(route, request)
+def prepare_request(passage: Passage, request: Outgoing) -> Prepared:
+    call = _checked(passage, request)
 
     async def send(key: str) -> Result:
         keyed = httpx2.Headers(call.headers)
         if call.writes and not keyed.get(headers.IDEMPOTENCY_KEY):
             keyed[headers.IDEMPOTENCY_KEY] = key
-        answer = await _send(route, call._replace(headers=keyed))
+        answer = await _send(passage, call._replace(headers=keyed))
         is_large = len(answer.content) > OFF_THE_LOOP
         text = (
-            await asyncio.to_thread(_render, route, answer) if is_large else _render(route, answer)
+            await asyncio.to_thread(_render, passage, answer)
+            if is_large
+            else _render(passage, answer)
         )
         return Result(text, is_turned_away=answer.status in _TURNED_AWAY or answer.status >= 500)
 
-    repeatable_for = route.link.connection.idempotent if route.link and call.writes else 0
+    repeatable_for = passage.live.connection.idempotent if passage.live and call.writes else 0
     own_key = call.headers.get(headers.IDEMPOTENCY_KEY.lower()) or None
-    return Prepared(send, _shown(route, call), call.writes, int(repeatable_for), own_key)
+    return Prepared(send, _shown(passage, call), call.writes, int(repeatable_for), own_key)
 
 
-def prepare_download(route: Route, url: str, limit: int) -> Prepared:
-    call = _checked(route, Request("GET", url))
+def prepare_download(passage: Passage, url: str, limit: int) -> Prepared:
+    call = _checked(passage, Outgoing("GET", url))
 
     async def send(_: str) -> Result:
-        answer = await _send(route, call, limit)
+        answer = await _send(passage, call, limit)
         if not 200 <= answer.status < 300:
-            said = excerpt(route.redactor.text(_text(answer)), 300)
+            said = excerpt(passage.redactor.text(_text(answer)), 300)
             raise ActionFailed(f"the server answered {answer.status} {said}".strip())
-        return Result(content=await asyncio.to_thread(route.redactor.content, answer.content))
+        return Result(content=await asyncio.to_thread(passage.redactor.content, answer.content))
 
-    return Prepared(send, _shown(route, call))
+    return Prepared(send, _shown(passage, call))
 
 
-def _checked(route: Route, request: Request) -> client.Call:
+def _checked(passage: Passage, request: Outgoing) -> client.Call:
     try:
         url = httpx2.URL(request.url)
     except (httpx2.InvalidURL, ValueError) as error:
         raise ActionFailed(f"the url is not valid: {error}") from None
-    if route.link and not is_under(url, httpx2.URL(route.link.url)):
-        raise ActionFailed(f"the url leaves the connection {route.link.name}")
-    fixed = headers.FRAMING | (route.link.connection.fixed_headers if route.link else set())
+    if passage.live and not is_under(url, httpx2.URL(passage.live.url)):
+        raise ActionFailed(f"the url leaves the connection {passage.live.name}")
+    fixed = headers.FRAMING | (passage.live.connection.fixed_headers if passage.live else set())
     kept = {"content-type": request.content_type} if request.content_type else {}
     for name, value in request.headers.items():
         if not headers.HEADER_NAME.fullmatch(name) or not headers.is_value(value := value.strip()):
@@ -94,32 +96,32 @@ def _checked(route: Route, request: Request) -> client.Call:
     return client.Call(request.method, url, kept, request.body)
 
 
-async def _send(route: Route, call: client.Call, limit: int | None = None) -> client.Answer:
-    link = route.link
-    seconds = link.seconds if link else DEFAULT_TIMEOUT / 1000
+async def _send(passage: Passage, call: client.Call, limit: int | None = None) -> client.Answer:
+    live = passage.live
+    seconds = live.seconds if live else DEFAULT_TIMEOUT / 1000
     deadline = asyncio.get_running_loop().time() + seconds
-    home = await link.home(route.redactor) if link else None
-    answer = await client.send(route.network, call, home, deadline, limit)
-    if link and home and answer.status == 401:
-        link.drop_token(home.headers)
+    home = await live.home(passage.redactor) if live else None
+    answer = await client.send(passage.network, call, home, deadline, limit)
+    if live and home and answer.status == 401:
+        live.drop_token(home.headers)
     return answer
 
 
-def _shown(route: Route, call: client.Call) -> str:
+def _shown(passage: Passage, call: client.Call) -> str:
     lines = [f"{call.method} {call.url}"]
     for name, value in call.headers.items():
         lines.append(f"{name}: {MARK if name in ('authorization', 'cookie') else value}")
-    return route.redactor.text(
+    return passage.redactor.text(
         "\n".join([*lines, *(["", call.body.decode()] if call.body else [])])
     )
 
 
-def _render(route: Route, answer: client.Answer) -> str:
+def _render(passage: Passage, answer: client.Answer) -> str:
     shown = {name: clean_text(value) for name, value in answer.headers.items()}
     # A cookie that credentials earned is as good as they are.
-    if route.link and route.link.connection.auth and "set-cookie" in shown:
+    if passage.live and passage.live.connection.auth and "set-cookie" in shown:
         shown["set-cookie"] = MARK
-    shown, body = route.redactor.value([shown, _body(answer)])
+    shown, body = passage.redactor.value([shown, _body(answer)])
     return to_json({"status": answer.status, "headers": shown, "body": body})
 
 

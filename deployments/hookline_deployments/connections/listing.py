@@ -35,7 +35,7 @@ class Unlisted(_Entry):
     reason: str
 
 
-class Catalogue(_Entry):
+class ToolListing(_Entry):
     tools: list[ListedTool]
     hooks: list[ListedHook]
     unlisted: list[Unlisted]

@@ -16,7 +16,7 @@ from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.settings import AnyConnection, Auth, McpConnection
 
 
-class Link:
+class LiveConnection:
     def __init__(
         self,
         environment: str,

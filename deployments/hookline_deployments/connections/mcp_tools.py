@@ -11,7 +11,7 @@ from hookline.core.actions import ActionFailed, Prepared, Result
 from hookline.core.values import clean, clean_text, excerpt, to_json
 from hookline.definitions.reading.problems import suggest
 from hookline.services.http.redaction import Redactor
-from hookline_deployments.connections.link import Link
+from hookline_deployments.connections.live import LiveConnection
 from hookline_deployments.connections.names import action_name
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ class McpTool(NamedTuple):
 
 
 class McpTools:
-    def __init__(self, link: Link, redactor: Callable[[], Redactor]) -> None:
-        self._link = link
+    def __init__(self, live: LiveConnection, redactor: Callable[[], Redactor]) -> None:
+        self._live = live
         self._redactor = redactor
         self._wire: Any = None
         self._listing: asyncio.Task[None] | None = None
@@ -51,7 +51,7 @@ class McpTools:
         if not listing.done() and not self.trouble:
             await asyncio.wait([listing], timeout=max(patience, 0))
         if not listing.done() and not self.trouble:
-            self.trouble = f"the MCP server of {self._link.name} is slow to list its tools"
+            self.trouble = f"the MCP server of {self._live.name} is slow to list its tools"
 
     async def prepare(self, name: str, action: str, arguments: dict[str, Any]) -> Prepared:
         # Never on an old list: a tool that only read then may write now.
@@ -60,21 +60,21 @@ class McpTools:
             raise ActionFailed(self.trouble)
         if not (tool := self.known.get(action)):
             advice = suggest(action, self.known)
-            raise ActionFailed(f"the connection {self._link.name} has no tool {action!r}. {advice}")
+            raise ActionFailed(f"the connection {self._live.name} has no tool {action!r}. {advice}")
 
         async def send(key: str) -> Result:
             redactor = self._redactor()
             result = await self._wire.call_tool(
-                self._link, redactor, tool.listed, arguments, None if tool.read_only else key
+                self._live, redactor, tool.listed, arguments, None if tool.read_only else key
             )
             text = await asyncio.to_thread(_text, result, redactor)
             if result.is_error:
                 raise ActionFailed(excerpt(text, 10_000) or f"{name} failed")
             return Result(text)
 
-        shown = clean_text(f"{tool.listed.name} at {self._link.url}\n\n{to_json(arguments)}")
+        shown = clean_text(f"{tool.listed.name} at {self._live.url}\n\n{to_json(arguments)}")
         # A connection's duration is the operator's word on how long a repeat is safe.
-        repeatable_for = self._link.connection.idempotent or clock.LONGEST * tool.idempotent
+        repeatable_for = self._live.connection.idempotent or clock.LONGEST * tool.idempotent
         writes = not tool.read_only
         return Prepared(send, self._redactor().text(shown), writes, repeatable_for * writes)
 
@@ -86,18 +86,18 @@ class McpTools:
         stale = time.monotonic() >= self._answered_at + lasts
         if not self._listing or (self._listing.done() and stale):
             self._asked_at = time.monotonic()
-            self._listing = self._link.background.start(self._refresh())
+            self._listing = self._live.background.start(self._refresh())
         return self._listing
 
     async def _refresh(self) -> None:
         redactor = self._redactor()
         try:
-            listed = await self._wire.list_tools(self._link, redactor)
+            listed = await self._wire.list_tools(self._live, redactor)
             self.known, self.trouble = self._by_action(listed, redactor), None
         except ActionFailed as failure:
             self.trouble = redactor.text(str(failure))
         except Exception:
-            self.trouble = f"the MCP server of {self._link.name} lists tools that cannot be read"
+            self.trouble = f"the MCP server of {self._live.name} lists tools that cannot be read"
         self._answered_at = time.monotonic()
 
     def _by_action(self, listed: "list[Tool]", redactor: Redactor) -> dict[str, McpTool]:
@@ -117,7 +117,7 @@ class McpTools:
         return found
 
     def _action(self, tool: "Tool") -> str:
-        return action_name(self._link.name, clean_text(tool.name))
+        return action_name(self._live.name, clean_text(tool.name))
 
 
 def _text(result: "CallToolResult", redactor: Redactor) -> str:

@@ -30,7 +30,7 @@ from hookline.services.http.transport import (
     mute_loggers,
 )
 from hookline_deployments.connections.headers import IDEMPOTENCY_KEY
-from hookline_deployments.connections.link import Link
+from hookline_deployments.connections.live import LiveConnection
 
 MAX_TOOLS = 2000
 MAX_PAGES = 100
@@ -44,12 +44,12 @@ _REFUSALS = (400, 401, 403, 404, 405, 406, 413, 415, 422, 429)
 mute_loggers("mcp.client", "mcp.shared", "client")
 
 
-async def list_tools(link: Link, redactor: Redactor) -> list[Tool]:
-    return await _in_session(link, redactor, None, _every_tool)
+async def list_tools(live: LiveConnection, redactor: Redactor) -> list[Tool]:
+    return await _in_session(live, redactor, None, _every_tool)
 
 
 async def call_tool(
-    link: Link, redactor: Redactor, tool: Tool, arguments: dict[str, Any], key: str | None
+    live: LiveConnection, redactor: Redactor, tool: Tool, arguments: dict[str, Any], key: str | None
 ) -> CallToolResult:
     async def call(client: Client) -> CallToolResult:
         # The SDK copies such arguments into headers only for tools that the session has listed.
@@ -58,7 +58,7 @@ async def call_tool(
         # Not `client.call_tool`, which calls again after some answers.
         return await client.session.call_tool(tool.name, arguments)
 
-    return await _in_session(link, redactor, key, call)
+    return await _in_session(live, redactor, key, call)
 
 
 async def _every_tool(client: Client) -> list[Tool]:
@@ -75,11 +75,14 @@ async def _every_tool(client: Client) -> list[Tool]:
 
 
 async def _in_session(
-    link: Link, redactor: Redactor, key: str | None, work: Callable[[Client], Awaitable[T]]
+    live: LiveConnection,
+    redactor: Redactor,
+    key: str | None,
+    work: Callable[[Client], Awaitable[T]],
 ) -> T:
     loop = asyncio.get_running_loop()
-    deadline = loop.time() + link.seconds
-    wire = _Wire(link, await link.home(redactor), key)
+    deadline = loop.time() + live.seconds
+    wire = _Wire(live, await live.home(redactor), key)
     outcome: asyncio.Future[T | Exception] = loop.create_future()
 
     def settle(value: T | Exception) -> None:
@@ -91,7 +94,7 @@ async def _in_session(
             async with (
                 asyncio.timeout(None) as farewell,
                 httpx2.AsyncClient(transport=wire, headers=USER_AGENT, trust_env=False) as http,
-                _client(link.url, http) as client,
+                _client(live.url, http) as client,
             ):
                 try:
                     settle(await work(client))
@@ -102,7 +105,7 @@ async def _in_session(
             settle(error)
 
     # In a task of its own, so that the caller need not wait while the session is closed.
-    task = link.background.start(session())
+    task = live.background.start(session())
     try:
         await asyncio.wait([outcome], timeout=deadline - loop.time())
     finally:
@@ -126,12 +129,12 @@ def _client(url: str, http: httpx2.AsyncClient) -> Client:
 
 
 class _Wire(httpx2.AsyncBaseTransport):
-    def __init__(self, link: Link, home: Home, key: str | None) -> None:
-        self._link = link
+    def __init__(self, live: LiveConnection, home: Home, key: str | None) -> None:
+        self._live = live
         self._home = home
         self._key = key
         self._endpoint = home.url
-        self._call = GuardedTransport(link.network, home.url)
+        self._call = GuardedTransport(live.network, home.url)
         self._called = False
         self._status = 0
         self._heard = bytearray()
@@ -159,7 +162,7 @@ class _Wire(httpx2.AsyncBaseTransport):
         headers = request.headers.copy()
         headers.pop("cookie", None)
         headers.update(self._home.headers)
-        transport = GuardedTransport(self._link.network, self._home.url)
+        transport = GuardedTransport(self._live.network, self._home.url)
         content = await request.aread()
         method = json.loads(content).get("method") if content else None
         if method == "tools/call":
@@ -174,7 +177,7 @@ class _Wire(httpx2.AsyncBaseTransport):
             httpx2.Request(request.method, self._endpoint, headers=headers, content=content)
         )
         if response.status_code == 401:
-            self._link.drop_token(self._home.headers)
+            self._live.drop_token(self._home.headers)
         if judged and (transport is self._call or not self._called):
             self._status = response.status_code
         body = _Overheard(response, self._heard, self._note)
@@ -186,7 +189,7 @@ class _Wire(httpx2.AsyncBaseTransport):
     def judge(self, error: Exception, redactor: Redactor) -> ActionFailed | OutcomeUnknown:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        failed = f"the MCP server of {self._link.name} failed"
+        failed = f"the MCP server of {self._live.name} failed"
         if isinstance(error, MCPError) and self._server_sent(error):
             return ActionFailed(f"{failed}: {excerpt(redactor.text(error.message), 2000)}")
         if self._status >= 300 and not self._fault and not isinstance(error, TimeoutError):

@@ -13,18 +13,18 @@ from hookline.services.http.transport import Network
 from hookline.services.secrets import Secrets
 from hookline_deployments.connections import names
 from hookline_deployments.connections.background import Background
-from hookline_deployments.connections.http_calls import Route, prepare_download
-from hookline_deployments.connections.link import Link
+from hookline_deployments.connections.http_calls import Passage, prepare_download
+from hookline_deployments.connections.live import LiveConnection
 from hookline_deployments.connections.mcp_tools import McpTools
 from hookline_deployments.connections.openapi_calls import prepare_operation
 from hookline_deployments.connections.rest import prepare_rest
 from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.versions.version import Version
 
-KEPT_LINKS = 1000
+KEPT_CONNECTIONS = 1000
 
 
-class Outside:
+class NetworkTools:
     def __init__(
         self,
         secrets: Secrets,
@@ -36,7 +36,9 @@ class Outside:
         self._network = Network(allowed)
         self._background = background
         self._redactor = redactor
-        self._links: OrderedDict[tuple[str, str, str], tuple[Link, McpTools]] = OrderedDict()
+        self._live: OrderedDict[tuple[str, str, str], tuple[LiveConnection, McpTools]] = (
+            OrderedDict()
+        )
 
     def mcp_tools(self, version: Version, name: str) -> McpTools:
         return self._in_use(version, name)[1]
@@ -45,37 +47,37 @@ class Outside:
         self, version: Version, use: ToolUse | Download, redactor: Redactor
     ) -> Prepared:
         if isinstance(use, Download):
-            route = self._route(version, use.connection, redactor)
-            return prepare_download(route, urls.resolve(use.url, route.base_url), use.limit)
+            passage = self._passage(version, use.connection, redactor)
+            return prepare_download(passage, urls.resolve(use.url, passage.base_url), use.limit)
         if use.tool == names.REST.name:
-            return prepare_rest(self._route(version, use.connection, redactor), use.arguments)
+            return prepare_rest(self._passage(version, use.connection, redactor), use.arguments)
         name, action = names.split(use.tool, use.connection)
         if isinstance(version.config.connections.get(name), McpConnection):
             return await self.mcp_tools(version, name).prepare(use.tool, action, use.arguments)
         if name not in version.apis or action not in version.apis[name].operations:
             raise ActionFailed(f"no connection provides {use.tool}")
         operation = version.apis[name].operations[action]
-        return prepare_operation(self._route(version, name, redactor), operation, use.arguments)
+        return prepare_operation(self._passage(version, name, redactor), operation, use.arguments)
 
-    def _route(self, version: Version, name: str | None, redactor: Redactor) -> Route:
+    def _passage(self, version: Version, name: str | None, redactor: Redactor) -> Passage:
         if name is None:
-            return Route(self._network, None, redactor)
+            return Passage(self._network, None, redactor)
         known = version.config.connections
         if name not in known:
             raise ActionFailed(f"there is no connection {name!r}. {suggest(name, known)}")
         if isinstance(known[name], McpConnection):
             raise ActionFailed(f"{name} is an MCP connection. Call its tools by their names.")
-        return Route(self._network, self._in_use(version, name)[0], redactor)
+        return Passage(self._network, self._in_use(version, name)[0], redactor)
 
-    def _in_use(self, version: Version, name: str) -> tuple[Link, McpTools]:
+    def _in_use(self, version: Version, name: str) -> tuple[LiveConnection, McpTools]:
         """Versions that declare a connection alike share its token and its list of tools."""
         environment, connection = version.environment, version.config.connections[name]
-        if (key := (environment, name, repr(connection))) not in self._links:
-            link = Link(
+        if (key := (environment, name, repr(connection))) not in self._live:
+            live = LiveConnection(
                 environment, name, connection, self._secrets, self._network, self._background
             )
-            self._links[key] = link, McpTools(link, partial(self._redactor, environment))
-            if len(self._links) > KEPT_LINKS:
-                self._links.popitem(last=False)
-        self._links.move_to_end(key)
-        return self._links[key]
+            self._live[key] = live, McpTools(live, partial(self._redactor, environment))
+            if len(self._live) > KEPT_CONNECTIONS:
+                self._live.popitem(last=False)
+        self._live.move_to_end(key)
+        return self._live[key]

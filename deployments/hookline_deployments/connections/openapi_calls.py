@@ -10,13 +10,15 @@ from hookline.core.actions import ActionFailed, Prepared
 from hookline.core.values import excerpt, to_json
 from hookline.services.http.urls import climbs
 from hookline_deployments.connections import encoding
-from hookline_deployments.connections.http_calls import Request, Route, prepare_request
+from hookline_deployments.connections.http_calls import Outgoing, Passage, prepare_request
 from hookline_deployments.connections.openapi_spec import PLACEHOLDER, Operation, Parameter
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
 
-def prepare_operation(route: Route, operation: Operation, arguments: dict[str, Any]) -> Prepared:
+def prepare_operation(
+    passage: Passage, operation: Operation, arguments: dict[str, Any]
+) -> Prepared:
     _validate(operation.schema, arguments)
     given = [
         (parameter, arguments[name])
@@ -37,10 +39,10 @@ def prepare_operation(route: Route, operation: Operation, arguments: dict[str, A
         raise ActionFailed("a path parameter cannot hold a . or .. segment, or a backslash")
     if query:
         path += ("&" if "?" in path else "?") + urlencode(query, quote_via=quote)
-    assert route.base_url
-    url = route.base_url.rstrip("/") + path
+    assert passage.base_url
+    url = passage.base_url.rstrip("/") + path
     content = _content(operation.content_type, arguments)
-    return prepare_request(route, Request(operation.method, url, headers, *content))
+    return prepare_request(passage, Outgoing(operation.method, url, headers, *content))
 
 
 def _content(kind: str | None, arguments: dict[str, Any]) -> tuple[bytes | None, str | None]:

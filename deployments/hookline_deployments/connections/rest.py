@@ -7,11 +7,11 @@ from hookline.core.values import to_json
 from hookline.definitions.reading.problems import suggest
 from hookline.services.http import urls
 from hookline_deployments.connections import encoding
-from hookline_deployments.connections.http_calls import Request, Route, prepare_request
+from hookline_deployments.connections.http_calls import Outgoing, Passage, prepare_request
 from hookline_deployments.connections.names import METHODS, REST
 
 
-def prepare_rest(route: Route, arguments: dict[str, Any]) -> Prepared:
+def prepare_rest(passage: Passage, arguments: dict[str, Any]) -> Prepared:
     known = REST.parameters["properties"]
     for name in arguments.keys() - known.keys():
         raise ActionFailed(f"{REST.name} has no argument {name!r}. {suggest(name, known)}")
@@ -27,8 +27,8 @@ def prepare_rest(route: Route, arguments: dict[str, Any]) -> Prepared:
     if body is not None and form is not None:
         raise ActionFailed("give `body` or `form`, not both")
     given = {name: encoding.scalar(v) for name, v in (headers or {}).items() if v is not None}
-    target = urls.resolve(url, route.base_url)
-    return prepare_request(route, Request(method, target, given, *_content(body, form)))
+    target = urls.resolve(url, passage.base_url)
+    return prepare_request(passage, Outgoing(method, target, given, *_content(body, form)))
 
 
 def _content(body: Any, form: dict[str, Any] | None) -> tuple[bytes | None, str | None]:

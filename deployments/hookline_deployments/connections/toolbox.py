@@ -25,14 +25,14 @@ from hookline.services.plugin_loading import TOOL_NAME, is_reserved, load_plugin
 from hookline.services.secrets import Secrets
 from hookline_deployments.connections import plugin_calls
 from hookline_deployments.connections.background import Background
-from hookline_deployments.connections.listing import Catalogue, ListedHook, ListedTool, Unlisted
+from hookline_deployments.connections.listing import ListedHook, ListedTool, ToolListing, Unlisted
 from hookline_deployments.connections.names import REST, SEPARATOR, split
 from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.versions.version import Version
 
 if TYPE_CHECKING:
     from hookline_deployments.connections.mcp_tools import McpTools
-    from hookline_deployments.connections.outside import Outside
+    from hookline_deployments.connections.network_tools import NetworkTools
 
 log = structlog.get_logger()
 
@@ -56,7 +56,7 @@ class Toolbox:
         found = [self._describe(version, name, connections.get(name)) for name in names]
         return [spec for spec in await asyncio.gather(*found) if spec]
 
-    async def catalogue(self, version: Version) -> Catalogue:
+    async def catalogue(self, version: Version) -> ToolListing:
         connections = version.config.connections
         servers = [name for name, each in connections.items() if isinstance(each, McpConnection)]
         usable = [name for name in connections if name not in servers]
@@ -104,7 +104,7 @@ class Toolbox:
         ]
         kinds = self._plugins.hooks.items()
         hooks = [ListedHook(name=name, description=kind.description) for name, kind in kinds]
-        return Catalogue(tools=tools, hooks=hooks, unlisted=unlisted)
+        return ToolListing(tools=tools, hooks=hooks, unlisted=unlisted)
 
     async def prepare(
         self, version: Version, action: ToolUse | HookUse | Download, asker: Asker
@@ -132,11 +132,11 @@ class Toolbox:
         await self._background.close()
 
     @cached_property
-    def _outside(self) -> "Outside":
+    def _network_tools(self) -> "NetworkTools":
         # A server whose workflows call nothing never loads an HTTP client.
-        from hookline_deployments.connections.outside import Outside
+        from hookline_deployments.connections.network_tools import NetworkTools
 
-        return Outside(self._secrets, self._allowed, self._background, self._redactor)
+        return NetworkTools(self._secrets, self._allowed, self._background, self._redactor)
 
     def _redactor(self, environment: str) -> Redactor:
         return Redactor(self._recent_secrets[environment])
@@ -151,7 +151,7 @@ class Toolbox:
         if isinstance(use, ToolUse) and not use.connection and use.tool in self._plugins.tools:
             tool = self._plugins.tools[use.tool]
             return plugin_calls.prepare_tool(tool, use.arguments, asker, self._background, redactor)
-        return await self._outside.prepare(version, use, redactor)
+        return await self._network_tools.prepare(version, use, redactor)
 
     async def _describe(self, version: Version, name: str, granted: str | None) -> ToolSpec | None:
         if name == REST.name:
@@ -174,7 +174,7 @@ class Toolbox:
         return ToolSpec(name, unknown, {"type": "object", "properties": {}})
 
     async def _mcp_tools(self, version: Version, connection: str) -> "McpTools":
-        listed = self._outside.mcp_tools(version, connection)
+        listed = self._network_tools.mcp_tools(version, connection)
         await listed.glance()
         return listed
 

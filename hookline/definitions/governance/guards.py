@@ -24,7 +24,7 @@ _URL = re.compile(r"(?:(https?)://(?:[^/?#]*@)?([^/?#]*))?([^?#]*)(\?[^#]*)?", r
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class GuardedCall:
     tool: str
     args: Mapping[str, Any]
 
@@ -67,7 +67,7 @@ class Guard:
     variables: Mapping[str, Any]
     contract: int
 
-    def admits(self, call: Call) -> bool:
+    def admits(self, call: GuardedCall) -> bool:
         entry = self.entry
         if not entry.guarded:
             return True
@@ -80,7 +80,7 @@ class Guard:
         tested = closed or call.guarded_paths()
         return bool(tested) and all(self._path_matches(path, entry.globs) for path in tested)
 
-    def denies(self, call: Call) -> bool:
+    def denies(self, call: GuardedCall) -> bool:
         entry = self.entry
         if not entry.guarded:
             return True
@@ -88,7 +88,7 @@ class Guard:
             return any(self._path_matches(path, entry.globs) for path in call.guarded_paths())
         return all(self._denies_argument(call, *guard) for guard in entry.args.items())
 
-    def _admits_argument(self, call: Call, name: str, globs: list[str]) -> bool:
+    def _admits_argument(self, call: GuardedCall, name: str, globs: list[str]) -> bool:
         name = tool_names.canonical(call.tool, name)
         if access := PATH_ARGUMENTS.get(call.tool, {}).get(name):
             found = call.paths_in(name)
@@ -109,7 +109,7 @@ class Guard:
             for glob in globs
         )
 
-    def _denies_argument(self, call: Call, name: str, globs: list[str]) -> bool:
+    def _denies_argument(self, call: GuardedCall, name: str, globs: list[str]) -> bool:
         name = tool_names.canonical(call.tool, name)
         if name in PATH_ARGUMENTS.get(call.tool, ()):
             return any(self._path_matches(path, globs) for path in call.paths_in(name))
@@ -154,14 +154,16 @@ class Guard:
         return (paths.matches if hollow else paths.matches_path)(path, pattern)
 
 
-def _fields_sent(call: Call, name: str) -> list[Any]:
+def _fields_sent(call: GuardedCall, name: str) -> list[Any]:
     """A field of a request, whichever way the call has given its body."""
     bodies = [call.args.get("body"), call.args.get("form")]
     if isinstance(text := bodies[0], str):
         bodies += ({key: value} for key, value in parse_qsl(text))
         with suppress(Unreadable):
             bodies.append(parse_json(text))
-    found = (v for body in bodies if isinstance(body, dict) for v in Call("", body).values(name))
+    found = (
+        v for body in bodies if isinstance(body, dict) for v in GuardedCall("", body).values(name)
+    )
     return [item for value in found for item in (value if isinstance(value, list) else [value])]
 
 

@@ -7,7 +7,7 @@ from hookline.core.actions import ToolUse
 from hookline.core.values import as_text, excerpt
 from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import CallRule, ToolRule
-from hookline.definitions.governance.guards import Call, Guard
+from hookline.definitions.governance.guards import Guard, GuardedCall
 from hookline.definitions.governance.scopes import Scope
 from hookline.definitions.governance.tool_names import ADVANCE, EVERY_TOOL, TAKES_URL
 from hookline.definitions.references import Unresolved
@@ -33,7 +33,7 @@ def judge(scope: Scope, tool: str, args: Arguments) -> Blocked | None:
         if args.get("file_path", args["path"]) != args["path"]:
             return Blocked("give `file_path` or `path`, not both")
         args = {**args, "file_path": args["path"]}
-    call = Call(tool, args)
+    call = GuardedCall(tool, args)
     for path, access in call.path_arguments():
         if reason := scope.path_fault(path, access):
             return Blocked(reason)
@@ -68,14 +68,14 @@ def covers(entry: CallRule, use: ToolUse, variables: Mapping[str, Any]) -> bool:
     return any(
         entry.tool in (tool, EVERY_TOOL)
         and _reaches(entry, tool, use.connection)
-        and Guard(entry, variables, contract=3).denies(Call(tool, args))
+        and Guard(entry, variables, contract=3).denies(GuardedCall(tool, args))
         for tool in {use.tool, second_name(use.tool, use.connection)}
     )
 
 
 def connection_of(scope: Scope, tool: str, args: Arguments) -> str | None:
     """The connection that an allowed call is granted with."""
-    grant = _admitting(scope, Call(tool, args))
+    grant = _admitting(scope, GuardedCall(tool, args))
     return None if isinstance(grant, Blocked) else grant.connection
 
 
@@ -84,7 +84,7 @@ def denial(
 ) -> Blocked | None:
     for source, guard in _denials(scope, tool):
         try:
-            if _reaches(guard.entry, tool, connection) and guard.denies(Call(tool, args)):
+            if _reaches(guard.entry, tool, connection) and guard.denies(GuardedCall(tool, args)):
                 return Blocked(f"this call of {tool} is forbidden by {source}")
         except Unresolved as error:
             return _unresolved(source, error)
@@ -118,7 +118,7 @@ def is_offered(scope: Scope, tool: str) -> bool:
     )
 
 
-def _admitting(scope: Scope, call: Call) -> ToolRule | Blocked:
+def _admitting(scope: Scope, call: GuardedCall) -> ToolRule | Blocked:
     tool, workflow = call.tool, scope.workflow
     asked = call.args.get("connection") if tool in TAKES_URL else None
     if scope.script == "hook":
@@ -148,7 +148,7 @@ def _admitting(scope: Scope, call: Call) -> ToolRule | Blocked:
     return refusal
 
 
-def _hook_connection(workflow: Workflow, call: Call, asked: Any) -> str | None:
+def _hook_connection(workflow: Workflow, call: GuardedCall, asked: Any) -> str | None:
     """The one that it names, or else the only one that the workflow grants with this tool."""
     if asked is not None or (call.tool in TAKES_URL and not _is_relative(call)):
         return as_text(asked or "").strip() or None
@@ -156,7 +156,7 @@ def _hook_connection(workflow: Workflow, call: Call, asked: Any) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def _is_relative(call: Call) -> bool:
+def _is_relative(call: GuardedCall) -> bool:
     return not as_text(call.args.get("url", "")).lower().startswith(("http://", "https://"))
 
 
