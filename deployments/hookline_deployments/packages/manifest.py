@@ -31,6 +31,7 @@ Relation = Literal["required", "optional", "peer"]
 
 class Kind(NamedTuple):
     noun: str
+    """Part of a package's id, so it can never be reworded."""
     folder: str
     entries: tuple[str, ...]
     """The payload has exactly one of these."""

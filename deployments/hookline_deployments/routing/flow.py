@@ -1,10 +1,10 @@
 """A route's flow control, as it is written."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from hookline.core.flow import MAX_BATCH, Gate
+from hookline.core.flow import MAX_BATCH, Gate, GateKind
 from hookline.definitions.reading.strict import Duration, Strict
 from hookline_deployments.routing.expressions import Cel
 
@@ -12,6 +12,9 @@ _Limit = Annotated[int, Field(gt=0, le=100_000)]
 
 
 class Control(Strict):
+    kind: ClassVar[GateKind]
+    """Stored, and part of a lane's id."""
+
     key: Cel | None = None
     """CEL. Firings with one key count together. By default the route's key, or else all."""
 
@@ -22,15 +25,19 @@ class Control(Strict):
 class Concurrency(Control):
     """At most `limit` sessions have an unfinished turn at once. The rest wait."""
 
+    kind = "concurrency"
+
     limit: _Limit
     """Sessions at once. One that is parked keeps its place."""
 
     def gate(self, lane: str, key: str | None) -> Gate:
-        return Gate("concurrency", lane, key, self.limit)
+        return Gate(self.kind, lane, key, self.limit)
 
 
 class Throttle(Control):
     """At most `limit` firings pass in any span of `per`. The rest wait."""
+
+    kind = "throttle"
 
     limit: _Limit
     """Firings in each span."""
@@ -38,11 +45,13 @@ class Throttle(Control):
     """The length of the span."""
 
     def gate(self, lane: str, key: str | None) -> Gate:
-        return Gate("throttle", lane, key, self.limit, self.per)
+        return Gate(self.kind, lane, key, self.limit, self.per)
 
 
 class Debounce(Control):
     """Of firings that follow each other within `for`, only the latest runs."""
+
+    kind = "debounce"
 
     quiet: Annotated[Duration, Field(alias="for")]
     """How long no further firing must come."""
@@ -50,11 +59,13 @@ class Debounce(Control):
     """The longest that the first of them waits."""
 
     def gate(self, lane: str, key: str | None) -> Gate:
-        return Gate("debounce", lane, key, period=self.quiet, longest=self.max or 0)
+        return Gate(self.kind, lane, key, period=self.quiet, longest=self.max or 0)
 
 
 class Batch(Control):
     """Firings run as one, once there are `size` of them or the first has waited `wait`."""
+
+    kind = "batch"
 
     size: Annotated[int, Field(gt=0, le=MAX_BATCH)]
     """The most firings in one batch."""
@@ -62,4 +73,4 @@ class Batch(Control):
     """The longest that the first of them waits."""
 
     def gate(self, lane: str, key: str | None) -> Gate:
-        return Gate("batch", lane, key, self.size, longest=self.wait)
+        return Gate(self.kind, lane, key, self.size, longest=self.wait)

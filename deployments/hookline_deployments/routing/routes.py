@@ -73,7 +73,9 @@ def route_request(
     except (Unreadable, Invalid) as fault:
         delivery.outcome, delivery.note = "rejected", str(fault)
         if source.repeats_exactly and not replay:
-            delivery.id = derived_id("dlv", version.id, name, digest_of(request))
+            delivery.id = derived_id(
+                "dlv", version.id, name, digest_of([request.headers, request.query, request.body])
+            )
         return delivery, fault
     delivery.sender_id, delivery.note = arrival.id or None, arrival.passed_over
     given = arrival.id and _given_id(version.environment, name, arrival.id)
@@ -196,7 +198,7 @@ def _add_flow_control(version: Version, name: str, firing: Firing, arrival: Arri
     twins = sum((r.workflow, r.trigger) == target for r in deployment.routes[: firing.route])
     lane_of = partial(derived_id, "lan", version.environment, name, *target, str(twins))
     for control in controls:
-        kind = type(control).__name__.lower()
+        kind = control.kind
         key = as_key(_evaluate(control.key, scope, f"{kind}.key")) if control.key else firing.key
         apart = _not_to_merge(version, firing) if kind in ("debounce", "batch") else ()
         firing.gates.append(control.gate(lane_of(kind, key or "", *apart), key))
