@@ -132,8 +132,10 @@ def test_a_decision_is_made_whatever_its_quorum_and_nobody_is_told(tmp_path, out
 
 def test_a_delivery_or_the_timer_ends_a_wait(tmp_path):
     parked = {"parked": "input"}
-    paid = {"deliver": {"trigger": "paid", "variables": {"sum": 5}}}
+    paid = {"deliver": {"trigger": "paid", "variables": {"sum": 5}, "message": "Paid."}}
     files = WAITING | case(SEND, parked, paid, expect(by="paid", sum=5), name="paid")
+    again = {"send": {"message": "Again.", "on_finished": "restart"}}
+    files |= case(SEND, paid, DONE, again, parked, name="again")
     files |= case(
         SEND, {"deliver": {"trigger": "timeout"}}, DONE, expect(by="timeout"), name="late"
     )

@@ -170,9 +170,8 @@ def test_a_package_is_built_and_signed_alike_so_that_it_can_be_published_again(t
         package.manifest.signing.content_hash
         == "sha256:948d2d49b189dd4f309d5d1f30d0987a627a86265907f8a13cba1ec138c17847"
     )
-    assert (
-        package.files["SIGNATURE.ed25519"].strip()
-        == b"Xeo/XIMxNUMX2gRI5TL/BclGl9NZ9vW02UEK9VykllNcFedlkS0NZVOijhgWlTOZwPX7HJPyFP1kGFUvn+i1Aw=="
+    assert package.files["SIGNATURE.ed25519"].strip() == (
+        b"Xeo/XIMxNUMX2gRI5TL/BclGl9NZ9vW02UEK9VykllNcFedlkS0NZVOijhgWlTOZwPX7HJPyFP1kGFUvn+i1Aw=="
     )
     assert [need.model_dump(exclude_defaults=True) for need in package.release.needs] == [
         {"name": "base", "range": ">=1.0.0"},

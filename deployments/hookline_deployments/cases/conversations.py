@@ -81,8 +81,8 @@ class TriggerName(Strict):
 
 
 class Send(Strict):
-    text: str = ""
-    """The person's message."""
+    message: str = ""
+    """What the person says."""
     trigger: NonBlank | None = None
     """In place of the case's."""
     variables: dict[str, Any] = {}
@@ -90,9 +90,9 @@ class Send(Strict):
     payload: dict[str, Any] | None = None
     """Its element of the variable `triggers`."""
     args: Any = None
-    """A script's `args`, if they are neither its variables nor its text."""
-    restart: bool = False
-    """Whether a finished session begins again at the trigger's state, as a webhook's does."""
+    """A script's `args`, if they are neither its variables nor its message."""
+    on_finished: Literal["continue", "restart"] = "continue"
+    """With `restart`, a finished session begins again at the trigger's state."""
 
 
 class Decide(Strict):
@@ -109,7 +109,7 @@ class Deliver(Strict):
     """With `timeout`, a wait's timer rings or a decision expires."""
     variables: dict[str, Any] = {}
     """The firing's inputs."""
-    text: str = ""
+    message: str = ""
     """The firing's message."""
     payload: dict[str, Any] | None = None
     """Its element of the variable `triggers`."""
@@ -187,7 +187,7 @@ class Grade(Strict):
 class Step(Strict):
     """One action or one assertion."""
 
-    send: Annotated[Send, short_form(Send, "text")] | None = None
+    send: Annotated[Send, short_form(Send, "message")] | None = None
     """Action: opens a turn, ends a wait, or writes to a session that awaits a decision."""
     decide: Decide | None = None
     """Action: closes the open decision, whatever its quorum and whoever may approve."""

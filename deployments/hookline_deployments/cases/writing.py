@@ -143,13 +143,15 @@ def _action(input: Input) -> dict[str, Any]:
     if not isinstance(input, Arrived):
         return {"deliver": {"trigger": TIMEOUT}}
     payload = None if input.payload == {"text": input.text} else input.payload
-    common = _given(text=input.text, variables=input.variables, payload=payload)
+    common = _given(message=input.text, variables=input.variables, payload=payload)
     if input.way == "delivery":
         return {"deliver": {"trigger": input.trigger} | common}
     trigger = None if input.trigger == MANUAL else input.trigger
-    send = _given(trigger=trigger, restart=input.way == "restart") | common
+    send = (
+        _given(trigger=trigger, on_finished="restart" if input.way == "restart" else None) | common
+    )
     send |= {} if input.args is None else {"args": parse_json(input.args)}
-    return {"send": send.get("text", "") if send.keys() <= {"text"} else send}
+    return {"send": send.get("message", "") if send.keys() <= {"message"} else send}
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from hookline.services.plugin_loading import load_plugins
 from hookline_deployments.checks.approvals import Workflows
 from hookline_deployments.config.approvals import ToolApproval
 from hookline_deployments.config.config import Config
-from hookline_deployments.connections.names import METHODS, split
+from hookline_deployments.connections.names import METHODS
 from hookline_deployments.connections.openapi_spec import Api
 
 
@@ -57,7 +57,7 @@ def _arguments(entry: ToolApproval, apis: Mapping[str, Api]) -> Collection[str] 
     """None where only a call can tell, as of an MCP server's tool."""
     if entry.tool in tool_names.BUILT_IN - tool_names.ALL_CONTROLS:
         return tool_names.arguments_of(entry.tool)
-    connection, action = split(entry.tool, entry.connection)
+    connection, action = tool_names.split(entry.tool, entry.connection)
     if connection in apis and (operation := apis[connection].operations.get(action)):
         return list(operation.schema["properties"])
     if not entry.connection and (plugin := load_plugins().tools.get(entry.tool)):

@@ -10,7 +10,7 @@ from hookline.definitions.reading.problems import KeyPath, Report, did_you_mean,
 from hookline.definitions.workflow import Workflow
 from hookline.services.plugin_loading import TOOL_NAME, is_reserved, load_plugins
 from hookline_deployments.config.config import Config
-from hookline_deployments.connections.names import REST, SEPARATOR, split
+from hookline_deployments.connections.names import REST
 from hookline_deployments.connections.openapi_spec import Api, read_api
 from hookline_deployments.connections.settings import (
     HttpConnection,
@@ -79,7 +79,7 @@ def _check_outside(
     grant: ToolRule, config: Config, apis: Mapping[str, Api], at: KeyPath, report: Report
 ) -> None:
     tool, plugins = grant.tool, load_plugins().tools
-    name, action = split(tool, grant.connection)
+    name, action = tool_names.split(tool, grant.connection)
     connection = config.connections.get(name)
     if not grant.connection and tool in plugins:
         if connection and not isinstance(connection, HttpConnection):
@@ -87,7 +87,7 @@ def _check_outside(
                 at, f"a plugin has this tool too. Write `connection: {name}`, or rename."
             )
     elif connection is None:
-        guesses = [f"{other}{SEPARATOR}{action}" for other in config.connections if name]
+        guesses = [tool_names.joined(other, action) for other in config.connections if name]
         _warn_unprovided(tool, did_you_mean(tool, [*_BUILT_IN, *plugins, *guesses]), at, report)
     elif isinstance(connection, HttpConnection):
         _warn_unprovided(tool, f" Grant {REST.name} with `connection: {name}`.", at, report)

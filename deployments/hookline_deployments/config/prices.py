@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from hookline_deployments.config.config import Model
+from hookline_deployments.config.models import Model
 
 DEFAULT_WINDOW = 128_000
 

@@ -1,11 +1,11 @@
-"""How tools are named, and which connection a name stands for."""
+"""What a model is told that a connection's tools are called, and of `rest__request`."""
 
 import hashlib
 import re
 
 from hookline.core.actions import ToolSpec
+from hookline.definitions.governance.tool_names import joined
 
-SEPARATOR = "__"
 MAX_LENGTH = 64
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -37,13 +37,7 @@ REST = ToolSpec(
 def action_name(connection: str, original: str) -> str:
     """What follows the prefix in a tool's name, such that model providers accept the whole."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", original)
-    room = MAX_LENGTH - len(connection) - len(SEPARATOR)
+    room = MAX_LENGTH - len(joined(connection, ""))
     if 0 < len(name) <= room:
         return name
     return f"{name[: room - 9]}_{hashlib.sha256(original.encode()).hexdigest()[:8]}"
-
-
-def split(tool: str, granted: str | None) -> tuple[str, str]:
-    """A tool's connection and action. The connection that a grant names overrides the prefix."""
-    prefix, separator, action = tool.partition(SEPARATOR)
-    return (granted or prefix, action) if separator else (granted or "", tool)

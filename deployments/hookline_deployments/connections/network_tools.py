@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from hookline.core.actions import ActionFailed, Download, Prepared, ToolUse
+from hookline.definitions.governance.tool_names import REST, split
 from hookline.definitions.reading.problems import suggest
 from hookline.services.http import urls
 from hookline.services.http.addresses import Allowed
 from hookline.services.http.redaction import Redactor
 from hookline.services.http.transport import Network
 from hookline.services.secrets import Secrets
-from hookline_deployments.connections import names
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.http_calls import Passage, prepare_download
 from hookline_deployments.connections.live import LiveConnection
@@ -49,9 +49,9 @@ class NetworkTools:
         if isinstance(use, Download):
             passage = self._passage(version, use.connection, redactor)
             return prepare_download(passage, urls.resolve(use.url, passage.base_url), use.limit)
-        if use.tool == names.REST.name:
+        if use.tool == REST:
             return prepare_rest(self._passage(version, use.connection, redactor), use.arguments)
-        name, action = names.split(use.tool, use.connection)
+        name, action = split(use.tool, use.connection)
         if isinstance(version.config.connections.get(name), McpConnection):
             return await self.mcp_tools(version, name).prepare(use.tool, action, use.arguments)
         if name not in version.apis or action not in version.apis[name].operations:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from hookline.core import clock
+from hookline.definitions.governance.tool_names import joined
 from hookline.definitions.reading.strict import Duration, NonBlank, Positive, Strict, rule
 from hookline.services.plugin_loading import is_reserved
 from hookline.services.secrets import Secrets
@@ -51,7 +52,7 @@ ConnectionName = Annotated[
     str,
     rule(_NAME.fullmatch, "is not a name. Use up to 40 letters and digits, joined by one - or _."),
     rule(
-        lambda name: not is_reserved(name) and not is_reserved(f"{name}__"),
+        lambda name: not is_reserved(name) and not is_reserved(joined(name, "")),
         "names tools of Hookline's own. Choose another name.",
     ),
 ]

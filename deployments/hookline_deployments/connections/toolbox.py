@@ -19,6 +19,7 @@ from hookline.core.actions import (
     ToolSpec,
     ToolUse,
 )
+from hookline.definitions.governance.tool_names import joined, split
 from hookline.services.http.addresses import ALLOW_HOSTS, parse_allowed
 from hookline.services.http.redaction import Redactor
 from hookline.services.plugin_loading import TOOL_NAME, is_reserved, load_plugins
@@ -26,7 +27,7 @@ from hookline.services.secrets import Secrets
 from hookline_deployments.connections import plugin_calls
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.listing import ListedHook, ListedTool, ToolListing, Unlisted
-from hookline_deployments.connections.names import REST, SEPARATOR, split
+from hookline_deployments.connections.names import REST
 from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.versions.version import Version
 
@@ -64,7 +65,7 @@ class Toolbox:
         for name, api in version.apis.items():
             tools += [
                 ListedTool(
-                    name=f"{name}{SEPARATOR}{action}",
+                    name=joined(name, action),
                     description=operation.description,
                     parameters=operation.schema,
                     source="openapi",
@@ -81,7 +82,7 @@ class Toolbox:
             repeatable = bool(connections[name].idempotent)
             tools += [
                 ListedTool(
-                    name=f"{name}{SEPARATOR}{action}",
+                    name=joined(name, action),
                     description=tool.description,
                     parameters=tool.parameters,
                     source="mcp",

@@ -59,7 +59,7 @@ def second_name(tool: str, connection: str | None) -> str:
     """A grant's connection overrides the prefix. Without one this is the tool's own name."""
     if not connection or tool in TAKES_URL:
         return tool
-    return f"{connection}__{tool.partition('__')[2] or tool}"
+    return tool_names.joined(*tool_names.split(tool, connection))
 
 
 def covers(entry: CallRule, use: ToolUse, variables: Mapping[str, Any]) -> bool:
@@ -164,7 +164,7 @@ def _reaches(entry: CallRule, tool: str, connection: str | None) -> bool:
     """A denial that names a connection leaves calls through others alone."""
     if not entry.connection or (entry.tool == tool and tool not in TAKES_URL):
         return True
-    return entry.connection in (connection, tool.partition("__")[0])
+    return entry.connection in (connection, tool_names.prefix_of(tool))
 
 
 def _denials(scope: Scope, tool: str) -> Iterator[tuple[str, Guard]]:

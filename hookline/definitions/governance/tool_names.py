@@ -27,6 +27,7 @@ MEMORY_TOOLS = ("memory__list", "memory__get", "memory__set", "memory__delete")
 """Only a pipeline's agents have these."""
 DELEGATION_PREFIX = "archmax_workflow_"
 EVERY_TOOL = "*"
+SEPARATOR = "__"
 
 Access = Literal["read", "write"]
 
@@ -101,6 +102,21 @@ STAY_INSIDE = BUILT_IN.difference(TAKES_URL, [SEND])
 def calls_out(tool: str) -> bool:
     """Whether it is `rest__request`, a connection's tool or an operator's."""
     return tool == REST or not (tool in BUILT_IN or tool.startswith(DELEGATION_PREFIX))
+
+
+def split(tool: str, granted: str | None) -> tuple[str, str]:
+    """A tool's connection and action. The connection that a grant names overrides the prefix."""
+    prefix, separator, action = tool.partition(SEPARATOR)
+    return (granted or prefix, action) if separator else (granted or "", tool)
+
+
+def joined(connection: str, action: str) -> str:
+    return f"{connection}{SEPARATOR}{action}"
+
+
+def prefix_of(tool: str) -> str:
+    """Its whole name if it has none, as a plugin's tool may."""
+    return tool.partition(SEPARATOR)[0]
 
 
 def arguments_of(tool: str) -> list[str]:
