@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hookline.definitions.governance.paths import SKILLS
-from hookline.definitions.reading.documents import Keys, read_document
+from hookline.definitions.reading.documents import Keys, read_document, read_text
 from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import Report
 
 FRONTMATTER = re.compile(r"(\s*)---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
 
@@ -37,6 +38,9 @@ def read_skill(folder: Folder, slug: str) -> Skill:
     for path in files:
         if path.startswith(f"{root}scripts/") and path.endswith((".js", ".mjs")):
             folder.script(path)
+        # Or a checkout on Windows would make recordings stale. Other assets keep their bytes.
+        if path.endswith((".md", ".js", ".mjs")) and (text := read_text(files[path], Report(path))):
+            files[path] = text.encode(errors="replace")
     report = folder.report(f"{root}SKILL.md")
     keys, body = read_markdown(folder, report.file, "a skill")
     if keys is not None and keys.get("name") != slug:

@@ -78,7 +78,10 @@ def meaning(files):
         for b in version.runnables.values()
         for text in (b.shared_prompt or "", *b.scripts.values())
     ]
-    skills = [(skill.description, skill.body) for skill in version.skills.values()]
+    skills = [
+        (skill.description, skill.body, [data.strip() for data in skill.files.values()])
+        for skill in version.skills.values()
+    ]
     return version.config, version.apis, bundles, skills, [case.written for case in cases], samples
 
 
