@@ -98,16 +98,15 @@ def read_bundle(
 
 
 def _script_paths(workflow: Workflow) -> list[tuple[KeyPath, str]]:
-    found: list[tuple[KeyPath, str | None]] = []
-    for slug, state in workflow.states.items():
-        found.append((("states", slug, "script"), state.script))
-        for phase, hooks in (("before", state.before), ("after", state.after)):
-            found += ((("states", slug, phase, i, "script"), h.script) for i, h in enumerate(hooks))
+    found: list[tuple[KeyPath, str | None]] = [
+        *((("states", slug, "script"), state.script) for slug, state in workflow.states.items()),
+        *(((*at, "script"), hook.script) for at, hook in workflow.hooks()),
+    ]
     return [(at, path) for at, path in found if path]
 
 
 def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Report) -> str:
-    if root + path not in folder.files:
+    if (file := paths.composed(root + path)) not in folder.files:
         present = [
             name.removeprefix(root)
             for name in folder.files
@@ -118,4 +117,4 @@ def _read_script(folder: Folder, root: str, path: str, at: KeyPath, report: Repo
             f"there is no file {root}{path}. {suggest(path, present) if present else 'Create it.'}",
         )
         return ""
-    return folder.script(root + path)
+    return folder.script(file)

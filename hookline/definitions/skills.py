@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hookline.definitions.governance.paths import SKILLS
-from hookline.definitions.reading.documents import Keys, read_document
+from hookline.definitions.reading.documents import Keys, read_document, read_text
 from hookline.definitions.reading.folders import Folder
+from hookline.definitions.reading.problems import Report
 
-FRONTMATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
+FRONTMATTER = re.compile(r"(\s*)---[ \t]*\n(.*?\n)?---[ \t]*(\n|$)", re.DOTALL)
 
 
 class Skill(NamedTuple):
@@ -25,8 +26,9 @@ def read_markdown(folder: Folder, path: str, kind: str) -> tuple[Keys | None, st
         name = path.split("/")[1]
         report.error((), f"{kind} needs this file, with `name: {name}` in its frontmatter")
         return None, ""
-    # The empty first line keeps the positions true.
-    keys = read_document(f"\n{frontmatter[1] or ''}".encode(), report)
+    # Empty lines above it keep the positions true.
+    above = "\n" * (frontmatter[1].count("\n") + 1)
+    keys = read_document((above + (frontmatter[2] or "")).encode(), report)
     return keys, text[frontmatter.end() :].strip()
 
 
@@ -36,6 +38,9 @@ def read_skill(folder: Folder, slug: str) -> Skill:
     for path in files:
         if path.startswith(f"{root}scripts/") and path.endswith((".js", ".mjs")):
             folder.script(path)
+        # Or a checkout on Windows would make recordings stale. Other assets keep their bytes.
+        if path.endswith((".md", ".js", ".mjs")) and (text := read_text(files[path], Report(path))):
+            files[path] = text.encode(errors="replace")
     report = folder.report(f"{root}SKILL.md")
     keys, body = read_markdown(folder, report.file, "a skill")
     if keys is not None and keys.get("name") != slug:

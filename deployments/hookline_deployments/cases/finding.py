@@ -17,8 +17,9 @@ from hookline_deployments.cases.conversations import ACTIONS, Conversation
 from hookline_deployments.cases.heading import source_of
 from hookline_deployments.cases.patterns import fits
 from hookline_deployments.cases.results import Order
-from hookline_deployments.cases.samples import Sample
-from hookline_deployments.versions.version import TESTS, Version
+from hookline_deployments.cases.samples import Sample, check_sample
+from hookline_deployments.versions.reading import TESTS
+from hookline_deployments.versions.version import Version
 
 _CASE = re.compile(rf"(workflows|deployments)/([^/]+)/{TESTS}/(.+)\.test\.ya?ml", re.DOTALL)
 
@@ -89,6 +90,7 @@ def read_case(version: Version, case: Case) -> Case:
         return case
     written = load(Sample if case.is_sample else Conversation, document, report)
     if isinstance(written, Sample) and not report.has_errors:
+        check_sample(written, version.deployments[case.owner].source, report)
         case.request = _request(version, case, written)
     elif isinstance(written, Conversation):
         _check_conversation(version, written, report)
@@ -175,7 +177,7 @@ def _request(version: Version, case: Case, sample: Sample) -> Request | None:
 def _find(version: Version, case: Case, at: KeyPath, source: str) -> str | None:
     """A path starts in `tests/`, or with a slash at the environment's root."""
     folder = "/".join(case.file.split("/")[:3])
-    path = posixpath.normpath(posixpath.join(folder, source)).lstrip("/")
+    path = paths.composed(posixpath.normpath(posixpath.join(folder, source)).lstrip("/"))
     if not (source.startswith("/") or paths.within(path, folder)):
         case.report.error((*at, "from"), f"this leads out of {TESTS}/. Begin it with a slash.")
     elif path not in version.stored.files:

@@ -1,29 +1,20 @@
 """Checks across an environment's files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from hookline.core.deliveries import BATCH_VARIABLE
 from hookline.core.sessions import RESERVED_VARIABLES
 from hookline.definitions.checks.resources import delegations
 from hookline.definitions.reading.problems import KeyPath, Report, suggest
-from hookline.definitions.reading.strict import SLUG, SLUG_ADVICE
 from hookline.definitions.references import named_paths, named_variables
 from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import DEFAULT_MODEL, Workflow
-from hookline_deployments.checks.approvals import check_approvals
+from hookline_deployments.checks.approvals import Workflows, check_approvals
 from hookline_deployments.config.config import Config
 from hookline_deployments.config.prices import has_price
 from hookline_deployments.routing.deployment import Deployment, Route
 from hookline_deployments.sources.base import Source
 from hookline_deployments.sources.completion import Completion
-
-Workflows = Mapping[str, Workflow | None]
-"""None stands for one that has errors, against which nothing more is checked."""
-
-
-def check_name(name: str, report: Report) -> None:
-    if not SLUG.fullmatch(name) or len(name) > 100:
-        report.error((), f"the name {name!r} {SLUG_ADVICE}")
 
 
 def check_config(config: Config, workflows: Workflows, report: Report) -> None:
@@ -64,10 +55,9 @@ def _models_of(workflow: Workflow) -> Iterator[tuple[str, KeyPath]]:
         if state.type in ("agent", "grader"):
             given = ("settings", "model") if workflow.settings.model else at
             yield workflow.model_of(state), (*at, "model") if state.model else given
-        for phase, hooks in (("before", state.before), ("after", state.after)):
-            for index, hook in enumerate(hooks):
-                if hook.rubric:
-                    yield hook.rubric.model or DEFAULT_MODEL, (*at, phase, index, "rubric", "model")
+    for at, hook in workflow.hooks():
+        if hook.rubric:
+            yield hook.rubric.model or DEFAULT_MODEL, (*at, "rubric", "model")
 
 
 def check_against_config(slug: str, workflow: Workflow, config: Config, report: Report) -> None:

@@ -1,6 +1,5 @@
 """`channels` and `people` in `hookline.yaml`: where notices go, and who a chat's users are."""
 
-from collections.abc import Callable
 from email.utils import parseaddr
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
@@ -10,9 +9,10 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from hookline.core.decisions import Audience
 from hookline.definitions.reading.strict import NonBlank, Strict, rule
-from hookline.definitions.signatures import is_email, is_url
-from hookline.services.secrets import MissingSecret, Secrets
-from hookline_deployments.config.secret import Secret
+from hookline.definitions.signatures import is_email
+from hookline.services.secrets import Secrets
+from hookline_deployments.config.secret import Fault, Secret
+from hookline_deployments.config.urls import url_fault
 from hookline_deployments.senders import standard, telegram
 from hookline_deployments.sources.chat.slack import SlackBot
 from hookline_deployments.sources.chat.telegram import TelegramBot
@@ -21,7 +21,6 @@ SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 CHAT_LIMIT = 2800
 """Of a text in Slack, Telegram or Teams, so that a heading and a link still fit beside it."""
 
-Fault = Callable[[str], str | None]
 
 _ChatId = Annotated[
     NonBlank,
@@ -48,11 +47,6 @@ def _smtp_fault(url: str) -> str | None:
     return "expected an address like smtp://host:25, smtp+starttls://user:password@host or smtps://host"
 
 
-def _http_fault(url: str) -> str | None:
-    is_sound = is_url(url) and "@" not in urlsplit(url).netloc
-    return None if is_sound else "expected an http or https URL with no user"
-
-
 def _address(fault_of: Fault, value: Any, info: ValidationInfo) -> Secret | str:
     # Not a union, which would report one mistake once for each of its members.
     if not isinstance(value, str):
@@ -76,11 +70,9 @@ class _Channel(Strict):
 
     def read(self, key: str, secrets: Secrets, environment: str) -> str:
         """Empty for a key that was left out."""
-        if not isinstance(written := getattr(self, key), Secret):
-            return str(written or "")
-        if fault := self.faults[key](value := secrets.get(environment, written.secret)):
-            raise MissingSecret(f"the secret {written.secret!r} is unusable: {fault}")
-        return value
+        if isinstance(written := getattr(self, key), Secret):
+            return written.read(secrets, environment, self.faults[key])
+        return str(written or "")
 
     @property
     def audience(self) -> Audience:
@@ -123,12 +115,12 @@ class Mail(_Channel):
 
 class Webhook(_Channel):
     type: Literal["webhook"]
-    url: Annotated[Secret | str, _address_or_secret(_http_fault)]
+    url: Annotated[Secret | str, _address_or_secret(url_fault)]
     """Where the requests go."""
     secret: Secret
     """Signs each request as Standard Webhooks does: `whsec_` and then base64."""
 
-    faults = {"url": _http_fault, "secret": standard.secret_fault}
+    faults = {"url": url_fault, "secret": standard.secret_fault}
 
     @property
     def audience(self) -> Audience:
@@ -142,7 +134,7 @@ class Teams(_Channel):
     personal: bool = False
     """Whether that workflow hands each card to the one person in its field `to`."""
 
-    faults = {"url": _http_fault}
+    faults = {"url": url_fault}
     longest = CHAT_LIMIT
 
     @property

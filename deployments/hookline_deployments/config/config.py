@@ -1,10 +1,9 @@
 """The shape of `hookline.yaml`."""
 
-from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from typing import Annotated, Any
 
 from msgspec.structs import replace
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from hookline.core.actions import ToolUse
 from hookline.core.decisions import Consent, Policy, identity
@@ -15,56 +14,22 @@ from hookline.core.values import excerpt
 from hookline.definitions import agents
 from hookline.definitions.governance.grants import MountName
 from hookline.definitions.reading.problems import suggest
-from hookline.definitions.reading.strict import NonBlank, Positive, Strict, nullable, rule
+from hookline.definitions.reading.strict import (
+    NonBlank,
+    Positive,
+    Strict,
+    nullable,
+    one_or_many,
+    rule,
+)
 from hookline.definitions.references import named_variables
-from hookline.definitions.signatures import is_email, is_url
+from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import State
-from hookline.services.secrets import Secrets
 from hookline_deployments.config.approvals import Approval, ToolApproval
 from hookline_deployments.config.channels import Channel, Person
+from hookline_deployments.config.models import Model
 from hookline_deployments.config.mounts import Mount
-from hookline_deployments.config.secret import Secret
 from hookline_deployments.connections.settings import Connection, ConnectionName
-
-
-class Price(Strict):
-    """USD per million tokens."""
-
-    input: Annotated[float, Field(ge=0)]
-    """For the prompt."""
-    output: Annotated[float, Field(ge=0)]
-    """For the answer."""
-
-
-def _base_url(url: str) -> str:
-    if not is_url(url):
-        raise ValueError("expected an http or https URL")
-    if urlsplit(url).password:
-        raise ValueError("a secret is never written out. Move the password to `api_key`.")
-    return url
-
-
-class Model(Strict):
-    provider: Literal["openai", "anthropic"]
-    """`openai` also serves any compatible server, with `base_url`."""
-    name: NonBlank
-    """The provider's name for the model."""
-    base_url: Annotated[str, AfterValidator(_base_url)] | None = None
-    """Another server, such as `http://127.0.0.1:11434/v1`."""
-    api_key: Secret | None = None
-    """With neither this nor `base_url`: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`."""
-    price: Price | None = None
-    """By default the price that `genai-prices` knows, or else zero."""
-    max_output_tokens: Positive | None = None
-    """By default 8,192 for Anthropic or under a spend cap, and else the server's own."""
-    context_window: Annotated[int, Field(ge=4000, le=2**31)] | None = None
-    """In tokens. By default the model's known window, or else 128,000."""
-
-    def key(self, secrets: Secrets, environment: str) -> str | None:
-        if self.api_key:
-            return secrets.get(environment, self.api_key.secret)
-        # The provider's key must not go to a server that an environment chose.
-        return None if self.base_url else secrets.provider_key(self.provider)
 
 
 class Caps(Strict):
@@ -86,9 +51,10 @@ class ScriptSettings(Strict):
     concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] | None = None
     """Agents at once. By default 16, or for a harness the cores less two."""
     budget: Positive | None = None
-    """In tokens, of input and output."""
+    """Tokens of input and output for one run, which is the script's `budget.total`. Not USD."""
 
 
+_Address = Annotated[str, rule(is_email, "is not a mail address")]
 _Plain = Annotated[
     Any,
     rule(lambda value: not isinstance(value, dict | list), "expected text, a number or a boolean"),
@@ -119,8 +85,13 @@ class Config(Strict):
     """Caps on what models cost, by workflow."""
     scripts: dict[str, ScriptSettings] = {}
     """By script workflow. `scripts/inline` stands for all that are not published."""
-    operators: list[Annotated[str, rule(is_email, "is not a mail address")]] = []
+    operators: Annotated[list[_Address], one_or_many(str)] = []
     """Who is asked about a write whose outcome is unknown, or a cap that is reached."""
+
+    @property
+    def writable_mounts(self) -> dict[str, bool]:
+        """Each mount, and whether it may be written."""
+        return {name: mount.access == "read_write" for name, mount in self.mounts.items()}
 
     def script(self, slug: str) -> ScriptSettings:
         return self.scripts.get(slug) or ScriptSettings()
@@ -162,7 +133,8 @@ class Config(Strict):
 
     def _policy(self, own: Approval) -> Policy:
         given = own.over(self.approvals.get("default", Approval()))
-        names = list(self.channels)[:1] if given.notify is None else given.notify
+        only = list(self.channels) if len(self.channels) == 1 else []
+        names = only if given.notify is None else given.notify
         policy = Policy(
             {name: self.channels[name].audience for name in names if name in self.channels},
             given.quorum or 1,

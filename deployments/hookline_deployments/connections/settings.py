@@ -3,17 +3,16 @@
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from hookline.core import clock
+from hookline.definitions.governance.tool_names import joined
 from hookline.definitions.reading.strict import Duration, NonBlank, Positive, Strict, rule
-from hookline.definitions.signatures import is_url
-from hookline.services.http.urls import climbs
 from hookline.services.plugin_loading import is_reserved
-from hookline.services.secrets import MissingSecret, Secrets
+from hookline.services.secrets import Secrets
 from hookline_deployments.config.secret import Secret
+from hookline_deployments.config.urls import BaseUrl, Url
 from hookline_deployments.connections.headers import (
     FRAMING,
     HEADER_NAME,
@@ -29,21 +28,6 @@ DEFAULT_TIMEOUT = 30 * clock.SECOND
 
 _NAME = re.compile(r"(?=.{1,40}$)[A-Za-z0-9]+([-_][A-Za-z0-9]+)*")
 _AUTH_KINDS = "`bearer`, `header`, `basic`, `oauth2` or `github_app`"
-
-
-def _url(url: str) -> str:
-    # No message shows the URL, which may hold a password.
-    if not is_url(url) or "#" in url or climbs(urlsplit(url).path):
-        raise ValueError("expected an http or https URL, with no fragment or dot segment")
-    if "@" in urlsplit(url).netloc:
-        raise ValueError("a secret is never written out. Move the credentials to `auth`.")
-    return url
-
-
-def _base_url(url: str) -> str:
-    if "?" in _url(url):
-        raise ValueError("a base URL has no query. Give it in each call.")
-    return url
 
 
 def _plain_headers(given: dict[str, str]) -> dict[str, str]:
@@ -68,12 +52,10 @@ ConnectionName = Annotated[
     str,
     rule(_NAME.fullmatch, "is not a name. Use up to 40 letters and digits, joined by one - or _."),
     rule(
-        lambda name: not is_reserved(name) and not is_reserved(f"{name}__"),
+        lambda name: not is_reserved(name) and not is_reserved(joined(name, "")),
         "names tools of Hookline's own. Choose another name.",
     ),
 ]
-_Url = Annotated[str, AfterValidator(_url)]
-_BaseUrl = Annotated[str, AfterValidator(_base_url)]
 _HeaderName = Annotated[
     str,
     rule(HEADER_NAME.fullmatch, "is not a header's name"),
@@ -119,7 +101,7 @@ class BasicAuth(_Credentials):
 class OAuth2(_Credentials):
     """The client-credentials grant."""
 
-    token_url: _Url
+    token_url: Url
     """Where tokens are fetched."""
     client_id: NonBlank
     """As the provider issued it."""
@@ -174,18 +156,14 @@ class Auth(_Credentials):
         return [secret for secret in found if secret]
 
     def read_secret(self, secrets: Secrets, environment: str) -> str:
-        name = self._secrets[0].secret
-        value = secrets.get(environment, name)
+        return self._secrets[0].read(secrets, environment, self._secret_fault)
+
+    def _secret_fault(self, value: str) -> str | None:
         if (self.bearer or self.header) and not is_value(value):
-            raise MissingSecret(
-                f"the secret {name!r} is unusable: a header is one line of ASCII, "
-                "with no outer space"
-            )
+            return "a header is one line of ASCII, with no outer space"
         if self.github_app and not signing_key(value):
-            raise MissingSecret(
-                f"the secret {name!r} is unusable: expected a private RSA key (PEM)"
-            )
-        return value
+            return "expected a private RSA key (PEM)"
+        return None
 
 
 @lru_cache(maxsize=32)
@@ -227,7 +205,7 @@ class HttpConnection(_Common):
     """For `rest__request`."""
 
     type: Literal["http"]
-    base_url: _BaseUrl
+    base_url: BaseUrl
     """A call's `url` is appended to this."""
 
 
@@ -235,7 +213,7 @@ class OpenApiConnection(_Common):
     """A tool `<name>__<operationId>` for each operation."""
 
     type: Literal["openapi"]
-    base_url: _BaseUrl
+    base_url: BaseUrl
     """In place of the spec's `servers`."""
     spec: NonBlank
     """The path of an OpenAPI 3.0 or 3.1 file in this environment."""
@@ -245,7 +223,7 @@ class McpConnection(_Common):
     """A tool `<name>__<tool>` for each tool of an MCP server, over streamable HTTP."""
 
     type: Literal["mcp"]
-    url: _Url
+    url: Url
     """The server's streamable HTTP endpoint."""
 
     @model_validator(mode="after")
