@@ -94,12 +94,12 @@ class Player:
         if send := step.send:
             return Arrived(
                 send.trigger or self._written.trigger.id,
-                send.text,
+                send.message,
                 self._written.variables | send.variables,
                 send.payload,
                 to_json(send.args) if "args" in send.model_fields_set else None,
                 {} if trial.session else self._case.workspace,
-                "restart" if send.restart else "message",
+                "restart" if send.on_finished == "restart" else "message",
             )
         if decide := step.decide:
             by = decide.by or next(iter((await trial.open_decision()).approvers), "case")
@@ -107,7 +107,7 @@ class Player:
         assert step.deliver
         if (given := step.deliver).trigger == TIMEOUT and not given.variables:
             return TimedOut()
-        return Arrived(given.trigger, given.text, given.variables, given.payload, way="delivery")
+        return Arrived(given.trigger, given.message, given.variables, given.payload, way="delivery")
 
     async def _scene(self, trial: Trial, session: Session) -> Scene:
         logs = await trial.logs()

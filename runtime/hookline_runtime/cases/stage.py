@@ -24,10 +24,10 @@ from hookline.core.actions import (
 )
 from hookline.core.events import Heard, Said, Usage
 from hookline.core.values import to_json
+from hookline.definitions.governance.tool_names import split
 from hookline.services.secrets import Secrets
 from hookline.store.store import Store
-from hookline_deployments.config.config import Model
-from hookline_deployments.connections.names import split
+from hookline_deployments.config.models import Model
 from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.versions.version import Version

@@ -15,7 +15,7 @@ from hookline.core import clock
 from hookline.core.values import clean_text, excerpt
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
-from hookline_deployments.config.config import Model
+from hookline_deployments.config.models import Model
 from hookline_deployments.config.prices import window_of
 from hookline_deployments.versions.version import Version
 from hookline_runtime.effects import (

@@ -11,7 +11,8 @@ from hookline.core.ids import is_trial, line_of
 from hookline.core.sessions import Session
 from hookline.store.sessions.budgets import PER_DOLLAR, Budget, Budgets, Exhausted, Reservation
 from hookline.store.sessions.leases import Claim
-from hookline_deployments.config.config import Config, Model
+from hookline_deployments.config.config import Config
+from hookline_deployments.config.models import Model
 from hookline_deployments.config.prices import has_price, highest_cost
 from hookline_runtime.effects import ModelFailed, ModelRequest
 

@@ -15,7 +15,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from hookline.core.events import Heard, Said, Usage
 from hookline.core.values import clean_text
-from hookline_deployments.config.config import Model
+from hookline_deployments.config.models import Model
 from hookline_deployments.config.prices import cost_of
 from hookline_runtime.effects import (
     Ending,

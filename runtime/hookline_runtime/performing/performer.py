@@ -29,7 +29,7 @@ from hookline.core.scripts import Host, Outcome, Script
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Holdup
 from hookline.core.values import digest_of, to_json
-from hookline.definitions.governance.tool_names import DOWNLOAD
+from hookline.definitions.governance.tool_names import DOWNLOAD, prefix_of
 from hookline.store.sessions.leases import Claim
 from hookline.telemetry import metrics, traces
 from hookline_deployments.versions.version import Version
@@ -334,7 +334,7 @@ class Performer:
 
 def _destination(action: Action) -> str:
     if isinstance(action, ToolUse):
-        return action.connection or action.tool.partition("__")[0]
+        return action.connection or prefix_of(action.tool)
     return _label(action)
 
 

@@ -16,12 +16,12 @@ from hookline.core.ids import line_of
 from hookline.core.letters import Ending, Memo
 from hookline.core.sessions import Session
 from hookline.core.values import to_json
-from hookline.definitions.governance.tool_names import REST, SEND, TAKES_URL
+from hookline.definitions.governance.tool_names import REST, SEND, TAKES_URL, prefix_of
 from hookline.services.pii.policy import POLICY, Policy, read_policy
 from hookline.services.pii.scanning import in_fields
 from hookline.services.pii.tokens import KEY, Cipher
 from hookline.store.sessions.tokens import Tokens
-from hookline_deployments.config.config import Model
+from hookline_deployments.config.models import Model
 from hookline_runtime.effects import Message, ModelRequest
 from hookline_runtime.privacy.vault import Vault
 
@@ -132,7 +132,7 @@ class PolicyShield(Shield):
     async def outgoing(self, action: Any) -> Any:
         match action:
             case ToolUse(tool, arguments, connection):
-                named = arguments.get("channel") if tool == SEND else tool.partition("__")[0]
+                named = arguments.get("channel") if tool == SEND else prefix_of(tool)
                 to = connection or (None if tool in TAKES_URL else str(named))
                 kept = {k: v for k, v in arguments.items() if k in _ADDRESSING.get(tool, ())}
                 return replace(action, arguments=await self.for_destination(arguments, to) | kept)
