@@ -16,7 +16,7 @@ class ToolError(Exception):
     """The call failed and changed nothing. The model or script is shown the message."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Context:
     """Who is calling. A parameter of this type receives it, and is no part of a tool's schema."""
 

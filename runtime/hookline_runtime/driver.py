@@ -261,7 +261,7 @@ class Driver:
     async def _pinned(self, id: str | None = None) -> Version:
         id = id or self._session.snapshot.version
         if self._version is None or self._version.id != id:
-            self._version = await self._resources.catalog.pinned(id)
+            self._version = (await self._resources.catalog.pinned(id)).check_whole()
         return self._version
 
     async def _program(

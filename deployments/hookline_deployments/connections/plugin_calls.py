@@ -71,7 +71,7 @@ def prepare_hook(
 
 
 def _contexts(plugin: Plugin, asker: Asker, key: str) -> dict[str, Context]:
-    return dict.fromkeys(plugin.contexts, Context(*asker, idempotency_key=key))
+    return dict.fromkeys(plugin.contexts, Context(**asker._asdict(), idempotency_key=key))
 
 
 async def _run(plugin: Plugin, call: Callable[[], Any], tasks: Background) -> Any:

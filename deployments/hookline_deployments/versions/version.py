@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from hookline.core.errors import Unavailable
 from hookline.core.ids import derived_id
 from hookline.core.launches import INLINE
 from hookline.core.values import to_json
@@ -95,6 +96,17 @@ class Version:
     def schedules(self) -> dict[str, Schedule]:
         sources = {name: deployment.source for name, deployment in self.deployments.items()}
         return {name: source for name, source in sources.items() if isinstance(source, Schedule)}
+
+    def check_whole(self) -> "Version":
+        """Another release may have published it. What this one cannot read may be a quorum."""
+        if self._omissions:
+            cause = self._omissions[0]
+            raise Unavailable(f"this release cannot read all of the version {self.id}: {cause}")
+        return self
+
+    @cached_property
+    def _omissions(self) -> list[Problem]:
+        return self.folder.omissions
 
     def slug_for(self, given: str) -> str:
         """A workflow may be named by its id."""

@@ -21,6 +21,11 @@ class Folder:
         found = {problem for report in self._reports.values() for problem in report.problems}
         return sorted(found, key=lambda problem: (problem.file, problem.position, str(problem)))
 
+    @property
+    def omissions(self) -> list[Problem]:
+        """Those of the files from which a value had to be left out."""
+        return [p for each in self._reports.values() if each.has_omissions for p in each.problems]
+
     def copy(self) -> "Folder":
         """One to which further problems can be added."""
         other = Folder(self.files)

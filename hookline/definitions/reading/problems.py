@@ -66,6 +66,8 @@ class Report:
     """List items that were left out, which renumbered those after them."""
     renamed: dict[KeyPath, KeyPath] = field(default_factory=dict)
     """For a file that is checked in another shape: where that shape's keys are written."""
+    has_omissions: bool = False
+    """Whether what was read lacks a value or a key that the file has."""
 
     @property
     def has_errors(self) -> bool:
@@ -102,6 +104,7 @@ class Report:
         self.problems.append(Problem(self.file, at or Position(), (), "error", message))
 
     def mute(self, path: KeyPath) -> None:
+        self.has_omissions = True
         self.muted.append(self._as_written(path))
 
     def doubts(self, *paths: KeyPath) -> bool:

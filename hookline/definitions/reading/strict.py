@@ -72,6 +72,7 @@ class Strict(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in [key for key in data if key not in known]:
             path, value = (*data.path, key), data.pop(key)
+            report.has_omissions = True
             if report.overwhelmed:
                 continue
             report.error(path, f"unknown key. {suggest(key, known)}")
