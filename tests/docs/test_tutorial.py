@@ -83,8 +83,9 @@ class Reader:
             done = hookline(
                 *arguments, cwd=self.folder, HOOKLINE_URL=self.api and self.api.server.url
             )
-            assert (done.returncode, "warning" in done.stdout + done.stderr) == (0, False), done
-            self._printed += done.stdout
+            printed = done.stdout + done.stderr
+            assert done.returncode == 0 and "warning" not in printed, f"{line}\n{printed}"
+            self._printed += printed
         else:
             shell = ["sh", "-ec", f"{line}\npwd"]
             printed = subprocess.check_output(
