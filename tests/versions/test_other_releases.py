@@ -23,9 +23,8 @@ def test_a_version_that_cannot_be_read_whole_takes_no_event_and_runs_no_step(up,
     server.start()
 
     assert api.hook("in", {}).status_code == 503
-    assert "witnesses" in api.request("GET", "/workflows").json()["detail"]
     api.post(f"/decisions/{decision['id']}", choice="paid").raise_for_status()
-    server.find("session waits.*cannot read all of the version")
+    server.find("session waits.*cannot read all of the version.*witnesses")
     assert api.get(f"/sessions/{session}")["state"] == "ask"
     api.publish(files | {"AGENTS.md": "Mended."})
     assert api.rested(api.fire("in", {}))["status"] == "awaiting_decision"
