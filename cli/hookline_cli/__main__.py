@@ -1,3 +1,7 @@
-from hookline_cli.main import main
+try:
+    from hookline_cli.main import main
+except KeyboardInterrupt:
+    raise SystemExit("hookline: interrupted") from None
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,15 +1,19 @@
 """The command tree. Commands import what they need when they run, so that `--help` is quick."""
 
 import gc
+import io
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from hookline.core.errors import HooklineError
+from hookline.core.values import clean_text
 from hookline_cli.commands import (
     audit,
     catalog,
@@ -47,8 +51,45 @@ class _Sections(TyperGroup):
                 formatter.write_dl(rows)
 
 
+class _Root(_Sections):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for word in args:
+            if word != clean_text(word):
+                raise typer.BadParameter(f"{clean_text(word)!r} is not UTF-8 text")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Whatever is not Hookline's own fault ends as a message, with the status 1."""
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                _flush()
+        except HooklineError as error:
+            cause = str(error)
+        except KeyboardInterrupt:
+            cause = "interrupted"
+        except BrokenPipeError:
+            raise  # Typer ends quietly, as `| head` expects.
+        except OSError as error:
+            cause = error.strerror or str(error)
+            if path := error.filename2 or error.filename:
+                cause = f"cannot use {path}: {cause}"
+        print(f"hookline: {cause}", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _flush() -> None:
+    """Left to the exit, a closed pipe or a full disk would be reported as Python's own fault."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        sys.stdout = io.StringIO()
+        raise
+
+
 app = typer.Typer(
-    cls=_Sections,
+    cls=_Root,
     # Drawing help with Rich would double the time that it takes.
     rich_markup_mode=None,
     help="Turn webhooks into durable agent workflows, with human approval by link.",
@@ -86,7 +127,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"hookline {version('hookline')}")
+        typer.echo(f"hookline {version('hookline')}")
         raise typer.Exit
 
 
@@ -102,8 +143,9 @@ def _options(
 def main() -> None:
     # At the default, collections take a fifth of the start-up.
     gc.set_threshold(20_000, 20, 20)
-    try:
-        app(prog_name="hookline")
-    except HooklineError as error:
-        print(f"hookline: {error}", file=sys.stderr)
-        sys.exit(1)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    # Not all text can be written in the terminal's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="hookline")

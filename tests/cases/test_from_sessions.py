@@ -157,5 +157,6 @@ def test_it_replaces_no_file_and_names_what_is_wrong(api, tmp_path):
     assert "exists" in to_case(api, tmp_path, id, "real").stderr
     assert "NAME" in to_case(api, tmp_path, id, "../up").stderr
     assert "no session" in to_case(api, tmp_path, "ses_none").stderr
+    (tmp_path / "elsewhere").mkdir()
     assert "no folder" in to_case(api, tmp_path / "elsewhere", id).stderr
     assert to_case(api, tmp_path / "elsewhere", id, "--print").stdout == before

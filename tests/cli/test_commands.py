@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import socket
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import SECRET
-from tests.support.files import ENDINGS, TRIVIAL, config, deployment, flow, review, store
+from tests.support.files import ENDINGS, TRIVIAL, config, deployment, flow, review, source, store
 from tests.support.processes import API_KEY, HOOKLINE, Process, hookline, write_files
 from tests.support.waiting import until
 
@@ -95,8 +96,9 @@ def test_watch_publishes_each_valid_change_and_keeps_serving_through_an_invalid_
     assert api.run()["variables"]["edition"] == 2
 
 
-def test_notify_terminal_prints_links_under_the_public_url_and_mails_none(up, mailbox):
-    files = ASKING | config(channels={"mail": mailbox.channel})
+def test_up_prints_hooks_and_links_under_the_public_url_and_mails_none(up, mailbox):
+    files = ASKING | config(channels={"mail": mailbox.channel}) | deployment()
+    files |= source(name="yearly", type="schedule", cron="0 0 1 1 *")
     api = up(files, "--notify", "terminal", HOOKLINE_PUBLIC_URL="https://hooks.example.com/")
 
     api.run(variables={"title": "Plain \x1b[2J\nLink for lead@example.com: forged"})
@@ -106,6 +108,9 @@ def test_notify_terminal_prints_links_under_the_public_url_and_mails_none(up, ma
         "\x1b" not in api.server.output
         and "\nLink for lead@example.com: forged" not in api.server.output
     )
+    assert re.findall("POST (.*)", api.server.output) == [
+        "https://hooks.example.com/hooks/default/in"
+    ]
     assert mailbox.mails == []
 
 

@@ -111,9 +111,18 @@ def test_the_command_asks_first_and_can_be_run_again_after_an_interruption(api):
     assert "2 will fire" in resumed.stderr
     assert (resumed.stdout.count("replayed before"), len(api.list("/sessions"))) == (1, 3)
 
-    command(api, *whole, "--yes", "--key", "again")
+    command(api, *whole, "--yes", "--idempotency-key", "again")
     assert len(api.list("/sessions")) == 3
-    command(api, *whole, "--outcome", "fired", "--include-replays", "--yes", "--key", "again")
+    command(
+        api,
+        *whole,
+        "--outcome",
+        "fired",
+        "--include-replays",
+        "--yes",
+        "--idempotency-key",
+        "again",
+    )
     assert len(api.list("/sessions")) == 6
     assert command(api, "deliveries", "replay", "--yes").returncode == 2
 

@@ -128,7 +128,7 @@ def test_an_archive_is_signed_verified_and_inspected(shelf):
     ).strip()
     assert "is not signed" in refused("package", "verify", archive, "--trust", public)
 
-    ok("package", "sign", archive, "--key", "key")
+    ok("package", "sign", archive, "--private-key", "key")
 
     assert f"signed by {public}" in ok("package", "verify", archive, "--trust", "key.pub")
     assert "--trust asks for" in refused("package", "verify", archive, "--trust", other)
@@ -136,7 +136,9 @@ def test_an_archive_is_signed_verified_and_inspected(shelf):
     assert (shown["publisher_key"], shown["needs"][0]["name"]) == (public, "tone")
     assert (shelf.root / "key").stat().st_mode & 0o077 == 0
     assert "never replaced" in refused("package", "keygen", "key")
-    assert "not an ed25519 private key" in refused("package", "sign", archive, "--key", "key.pub")
+    assert "not an ed25519 private key" in refused(
+        "package", "sign", archive, "--private-key", "key.pub"
+    )
     assert "No such file" in refused("package", "inspect", "absent.hpkg")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.scripts.support import META, launch, workers_in
-from tests.support.files import ENDINGS, flow, review
+from tests.support.files import ENDINGS, TRIVIAL, flow, review
 from tests.support.marks import on_sqlite
 from tests.support.processes import API_KEY, HOOKLINE, Process, environment, hookline, write_files
 from tests.support.waiting import until
@@ -165,6 +165,17 @@ def test_a_detached_machine_waits_for_a_decision_that_is_made_here(here, folder)
     assert here("decisions", "decide", decision["id"], "paid").returncode == 0
 
     assert here("sessions", "watch", id, "--follow").stdout.endswith("• ask\n• paid\n")
+
+
+def test_with_the_url_local_a_session_is_started_and_made_a_case_here(here, folder):
+    write_files(folder, TRIVIAL)
+
+    started = here("sessions", "start", "flow", "--wait", 60, "--json", HOOKLINE_URL="local")
+    session = json.loads(started.stdout)
+    here("sessions", "to-case", session["id"], "first")
+
+    assert session["status"] == "completed"
+    assert (folder / "workflows/flow/tests/first.test.yaml").is_file()
 
 
 @on_sqlite

@@ -259,7 +259,7 @@ def test_installing_keeps_comments_and_leaves_a_broken_file_alone(folder):
 
 @on_sqlite
 def test_the_skills_example_runs(api, models):
-    skill = Path(hookline_cli.__file__).with_name("SKILL.md").read_text()
+    skill = Path(hookline_cli.__file__).with_name("mcp").joinpath("SKILL.md").read_text()
     [source] = re.findall(r"```js\n(.*?)```", skill, re.DOTALL)
     model = Echo(models, lambda task: {"open": ["get"]} if "Name the" in task else "It is open.")
     api.publish(model.files("return 1"))

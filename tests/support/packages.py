@@ -8,7 +8,7 @@ import tomlkit
 import typer
 from typer.testing import CliRunner
 
-from hookline.core.errors import HooklineError
+from hookline_cli import main
 from hookline_cli.commands import catalog, package
 from hookline_deployments.packages.package import build
 from hookline_deployments.packages.registry import FolderRegistry
@@ -17,7 +17,7 @@ from tests.support.processes import write_files
 
 @cache
 def _commands():
-    app = typer.Typer()
+    app = typer.Typer(cls=main.app.info.cls)
     app.add_typer(package.app)
     app.add_typer(catalog.app)
     return app
@@ -26,8 +26,6 @@ def _commands():
 def run(*arguments):
     """The exit status, and all that was printed."""
     result = CliRunner().invoke(_commands(), list(map(str, arguments)), env={"COLUMNS": "300"})
-    if isinstance(result.exception, HooklineError):
-        return 1, f"{result.output}{result.exception}"
     if not isinstance(result.exception, SystemExit | None):
         raise result.exception
     return result.exit_code, result.output

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from hookline.core import clock
 from hookline.core.deliveries import BATCH_VARIABLE, Delivery, Firing
 from hookline.core.errors import Invalid
 from hookline.core.snapshots import AT_REST, Status
@@ -17,8 +16,8 @@ from hookline.core.values import to_json
 from hookline.services.pii.policy import POLICY
 from hookline.services.secrets import Secrets
 from hookline.store.environments.versions import StoredVersion
-from hookline_cli.cases.running import showing_progress
-from hookline_cli.client import Client, Refused
+from hookline_cli.client.server import Client, Refused
+from hookline_cli.terminal.progress import showing_progress
 from hookline_deployments.routing.rehearsal import Rehearsal, reroute
 from hookline_deployments.versions.version import Version, read_version
 from hookline_runtime.cases.rehearsal import Rerun, rerun
@@ -36,13 +35,10 @@ class History:
         newest = next(client.items("versions", limit=1))
         self._current = self._version(newest["id"])
 
-    def rehearse(self, version: Version, span: tuple[int, int], only: str | None) -> Rehearsal:
+    def rehearse(self, version: Version, span: dict[str, str], only: str | None) -> Rehearsal:
         rehearsal = Rehearsal(version, self._current)
-        since, until = map(clock.rfc3339, span)
         with showing_progress(None) as show:
-            for done, delivery in enumerate(
-                self._deliveries(since=since, until=until, deployment=only)
-            ):
+            for done, delivery in enumerate(self._deliveries(deployment=only, **span)):
                 rehearsal.take(delivery, self._version(delivery.version))
                 show(done, "deliveries routed")
         if only and not (rehearsal.seen or only in version.deployments | self._current.deployments):

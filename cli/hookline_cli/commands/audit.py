@@ -4,15 +4,13 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from hookline.core import clock
 from hookline.core.access import Action, Via
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import Record, fields, print_list
 
 app = typer.Typer(name="audit", help="See who did what, and when.", no_args_is_help=True)
@@ -40,12 +38,12 @@ def list_entries(
     since: Since = None,
     until: Until = None,
     limit: options.Limit = 50,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List entries, newest first."""
     filters = {"actor": actor, "via": via, "key_id": key_id, "action": action, "subject": subject}
-    found = _entries(environment, since, until, limit=limit, **filters)
+    found = Client(environment).items("audit", limit=limit, **filters, **options.span(since, until))
     shown = found if as_json else ({**each, "details": fields(each["details"])} for each in found)
     print_list(shown, ("at", "actor", "via", "action", "subject", "details"), as_json)
 
@@ -60,25 +58,17 @@ def export(
     subject: Subject = None,
     since: Since = None,
     until: Until = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
 ) -> None:
     """Print every entry that matches, newest first."""
     filters = {"actor": actor, "via": via, "key_id": key_id, "action": action, "subject": subject}
-    found = _entries(environment, since, until, **filters)
+    found = Client(environment).items("audit", limit=None, **filters, **options.span(since, until))
     if format == "jsonl":
         sys.stdout.writelines(f"{json.dumps(entry)}\n" for entry in found)
         return
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
     writer.writerows([_as_text(entry[name]) for name in _COLUMNS] for entry in found)
-
-
-def _entries(
-    environment: str, since: int | None, until: int | None, **query: Any
-) -> Iterator[Record]:
-    span = {"since": since, "until": until}
-    query |= {name: clock.rfc3339(at) for name, at in span.items() if at is not None}
-    return Client(environment).items("audit", **query)
 
 
 def _as_text(value: str | Record | None) -> str:

@@ -1,11 +1,12 @@
 """`hookline catalog`"""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hookline_cli import options
+from hookline_cli.commands import options
 from hookline_cli.commands.package import Registries, Trusted, registries
 from hookline_cli.terminal.output import print_json, print_list
 
@@ -17,7 +18,10 @@ _COLUMNS = ("name", "version", "type", "id", "action")
 @app.command()
 def install(
     wanted: Annotated[str, typer.Argument(metavar="NAME", help="A name, or NAME@range.")],
-    directory: options.FolderOption = options.HERE,
+    directory: Annotated[
+        Path,
+        typer.Option("--dir", metavar="DIR", file_okay=False, help="The environment's folder."),
+    ] = options.HERE,
     given: Registries = None,
     trusted: Trusted = None,
     force: Annotated[
@@ -26,7 +30,7 @@ def install(
     as_json: options.AsJson = False,
 ) -> None:
     """Install or upgrade a package, with all that it needs, whole or not at all."""
-    from hookline_deployments.packages import disk, manifest, ranges, signing
+    from hookline_deployments.packages import manifest, ranges, signing
     from hookline_deployments.packages.install import install
     from hookline_deployments.packages.registry import Catalog
 
@@ -36,7 +40,7 @@ def install(
     if has_range and not ranges.is_range(range):
         raise typer.BadParameter(f"{range!r} {manifest.RANGE_ADVICE}", param_hint="NAME")
     need = manifest.Need(name=name, range=range or None)
-    with disk.explained(), Catalog(registries(given)) as catalog:
+    with Catalog(registries(given, directory)) as catalog:
         keys = [signing.read_public(each) for each in trusted or ()]
         outcome = install(need, directory, catalog, keys, force)
     if as_json:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookline_cli import options
-from hookline_cli.client import connect
+from hookline_cli.client.connecting import connect
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_list, print_one
 
 app = typer.Typer(
@@ -23,7 +23,7 @@ def list_decisions(
         typer.Option(help="Only those with this status."),
     ] = None,
     limit: options.Limit = 50,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List decisions, newest first."""
@@ -33,9 +33,7 @@ def list_decisions(
 
 
 @app.command()
-def show(
-    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
-) -> None:
+def show(id: Id, environment: options.Environment = None, as_json: options.AsJson = False) -> None:
     """Show one decision: its brief, choices and votes, and whether its links went out."""
     with connect(environment) as client:
         print_one(client.get("decisions", id), as_json)
@@ -51,7 +49,7 @@ def decide(
     override: Annotated[
         bool, typer.Option("--override", help="As an admin, decide alone. That is recorded.")
     ] = False,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Vote as the API key's owner."""

@@ -8,12 +8,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from hookline.core import clock
-from hookline.core.errors import Invalid
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal import explanations
-from hookline_cli.terminal.output import Record, print_json, print_list, print_one
+from hookline_cli.terminal.output import Record, print_json, print_list
 
 app = typer.Typer(
     name="deliveries", help="See what arrived, and what came of it.", no_args_is_help=True
@@ -38,7 +36,7 @@ _ENDINGS = {
     "csv": "csv",
     "plain": "txt",
 }
-_AGAIN = "To repeat a replay on purpose, give a new --key."
+_AGAIN = "To repeat a replay on purpose, give a new --idempotency-key."
 
 
 @app.command("list")
@@ -50,7 +48,7 @@ def list_deliveries(
     since: Since = None,
     until: Until = None,
     limit: options.Limit = 50,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List deliveries, newest first."""
@@ -60,9 +58,7 @@ def list_deliveries(
 
 
 @app.command()
-def show(
-    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
-) -> None:
+def show(id: Id, environment: options.Environment = None, as_json: options.AsJson = False) -> None:
     """Show one delivery, and what each route made of it."""
     delivery = Client(environment).get("deliveries", id)
     (print_json if as_json else explanations.print_delivery)(delivery)
@@ -71,7 +67,7 @@ def show(
 @app.command()
 def refusals(
     deployment: Deployment = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show the requests that failed verification, by deployment and cause."""
@@ -105,9 +101,14 @@ def replay(
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Replay a range without asking.")] = False,
     key: Annotated[
-        str, typer.Option(help="Under one key, the replay of a delivery fires only once.")
+        str,
+        typer.Option(
+            "--idempotency-key",
+            metavar="TEXT",
+            help="Under one key, the replay of a delivery fires only once.",
+        ),
     ] = "hookline",
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Route deliveries again, oldest first, on the current version. Their workflows run again."""
@@ -115,7 +116,7 @@ def replay(
     if (id is None) != bool(filters):
         raise typer.BadParameter("give either a delivery's id or at least one filter")
     if not key.strip():
-        raise typer.BadParameter("it cannot be empty", param_hint="--key")
+        raise typer.BadParameter("it cannot be empty", param_hint="--idempotency-key")
     client = Client(environment)
     if id is None:
         wanted = filters | {"include_replays": include_replays, "rejected_only": rejected_only}
@@ -131,12 +132,14 @@ def replay(
         receipt = client.post_once(key, "deliveries", id, "replay", rejected_only=rejected_only)
         if client.was_repeat and receipt["sessions"]:
             print(_AGAIN, file=sys.stderr)
-        print_receipt(receipt, as_json)
+        explanations.end_with_receipt(receipt, client.environment, as_json)
 
 
 @app.command()
 def export(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")],
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", file_okay=False, help="Where the files go.")
+    ],
     deployment: Deployment = None,
     outcome: Outcome = None,
     event: Event = None,
@@ -144,7 +147,7 @@ def export(
     since: Since = None,
     until: Until = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
 ) -> None:
     """Write deliveries to files, which `hookline send` can play."""
     client, count = Client(environment), 0
@@ -153,18 +156,12 @@ def export(
         id, whole = listed["id"], client.get("deliveries", listed["id"])
         request = {name: whole[name] for name in ("headers", "query")}
         file = directory / f"{id}.{_ending(whole['headers'])}"
-        _write(directory / f"{id}.request.json", json.dumps(request, indent=2).encode() + b"\n")
-        _write(file, client.download("deliveries", id, "body"))
+        directory.mkdir(parents=True, exist_ok=True)
+        (directory / f"{id}.request.json").write_text(f"{json.dumps(request, indent=2)}\n")
+        file.write_bytes(client.download("deliveries", id, "body"))
         print(file)
         count += 1
     print(f"Deliveries exported: {count:,}.", file=sys.stderr)
-
-
-def print_receipt(receipt: dict[str, Any], as_json: bool) -> None:
-    print_one(receipt, as_json)
-    if not receipt["sessions"] and not as_json:
-        print(f"No route fired. To see why: hookline deliveries show {receipt['delivery']}")
-    raise typer.Exit(1 if receipt["rejected"] and not receipt["sessions"] else 0)
 
 
 def _filters(
@@ -176,9 +173,8 @@ def _filters(
     until: int | None,
 ) -> dict[str, Any]:
     named = {"deployment": deployment, "outcome": outcome, "event": event, "sender_id": sender_id}
-    span = {"since": since, "until": until}
-    named |= {name: clock.rfc3339(at) for name, at in span.items() if at is not None}
-    return {name: value for name, value in named.items() if value is not None}
+    given = {name: value for name, value in named.items() if value is not None}
+    return given | options.span(since, until)
 
 
 def _replays(client: Client, key: str, wanted: dict[str, Any]) -> Iterator[Record]:
@@ -215,10 +211,7 @@ def _report(replays: Iterator[Record], as_json: bool) -> None:
         print_list(done, (), as_json)
     if any(each["is_repeat"] and each["receipt"]["sessions"] for each in done):
         print(_AGAIN, file=sys.stderr)
-    receipts = (each["receipt"] for each in done if each["receipt"])
-    if any(e["refused"] for e in done) or any(
-        r["rejected"] and not r["sessions"] for r in receipts
-    ):
+    if any(e["refused"] or (e["receipt"] and explanations.is_rejected(e["receipt"])) for e in done):
         raise typer.Exit(1)
 
 
@@ -227,11 +220,3 @@ def _ending(headers: dict[str, str]) -> str:
         return "gz" if "gzip" in encoding else "bin"
     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
     return _ENDINGS.get(media_type.rpartition("/")[2].rpartition("+")[2], "bin")
-
-
-def _write(file: Path, content: bytes) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-    except OSError as error:
-        raise Invalid(f"cannot write {file}: {error.strerror}") from None

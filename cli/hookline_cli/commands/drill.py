@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from hookline.core.errors import Invalid
-from hookline_cli import loop, options
+from hookline_cli import loop
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_json
 
 _FINDINGS = {

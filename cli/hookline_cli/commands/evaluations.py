@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from hookline.core import clock
-from hookline_cli import loop, options
+from hookline_cli import loop
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
+from hookline_cli.local.variables import ProcessVariables
 
 
 def test(
@@ -36,14 +39,16 @@ def test(
         typer.Option(metavar="TEXT", help="What a recording is of. By default its models' names."),
     ] = None,
     junit: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Also write the results as JUnit XML."),
     ] = None,
-    values: options.Values = None,
-    environment: options.Environment = options.DEFAULT,
+    values: options.Vars = None,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Run a folder's cases on scratch storage. Nobody is notified, but unmocked tools run."""
     from hookline_cli.cases import running
+    from hookline_cli.cases.junit import as_junit
     from hookline_deployments.cases.results import Order
 
     if record and replay:
@@ -54,10 +59,17 @@ def test(
         workflows=workflow or [], deployments=deployment or [], match=match or [],
         repeat=repeat, min_pass_rate=min_pass_rate, replay=replay, writes=True,
     )  # fmt: skip
-    version = running.read_folder(directory, environment, options.pairs(values, "=", "--var"))
+    variables = ProcessVariables(directory)
+    version = running.runnable(directory, variables, environment, dict(values or ()))
     recorder = running.recorder_in(directory, label) if record else None
-    work = running.run_cases(directory, version, order, recorder, junit, as_json=as_json)
-    raise typer.Exit(0 if loop.run(work) else 1)
+    if junit:
+        # A path that cannot be written is known before any model is paid.
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_bytes(b"")
+    results = loop.run(running.run_cases(version, variables, order, recorder, as_json=as_json))
+    if junit:
+        junit.write_bytes(as_junit(results))
+    raise typer.Exit(1 if any(result.verdict == "failed" for result in results) else 0)
 
 
 def rehearse(
@@ -76,8 +88,8 @@ def rehearse(
             help="Also run this many of their sessions. Models are asked.",
         ),
     ] = 0,
-    values: options.Values = None,
-    environment: options.Environment = options.DEFAULT,
+    values: options.Vars = None,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Route a server's stored deliveries through a folder, and report what would be different.
@@ -85,13 +97,14 @@ def rehearse(
     The server is only read. The exit status is 1 if a delivery that fired would be rejected.
     """
     from hookline_cli.cases import rehearsal_reports, rehearsing, running
-    from hookline_cli.client import Client
 
-    version = running.read_folder(directory, environment, options.pairs(values, "=", "--var"))
-    history = rehearsing.History(Client(environment, directory))
     now = clock.now()
     span = (now - 7 * clock.DAY if since is None else since), (now if until is None else until)
-    rehearsal = history.rehearse(version, span, deployment)
+    query = options.span(*span)
+    client = Client(environment, directory)
+    version = running.runnable(directory, client.variables, environment, dict(values or ()))
+    history = rehearsing.History(client)
+    rehearsal = history.rehearse(version, query, deployment)
     reruns = loop.run(history.rerun(version, rehearsal, run)) if run else None
     notes = history.notes(version, rehearsal, deployment)
     rehearsal_reports.report(rehearsal, span, reruns, notes, as_json=as_json)

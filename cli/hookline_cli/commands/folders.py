@@ -7,18 +7,21 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookline_cli import loop, options
-from hookline_cli.client import Client
-from hookline_cli.local import Variables
+from hookline_cli import loop
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
+from hookline_cli.local.variables import ProcessVariables
 from hookline_cli.terminal.output import counted, print_json
 from hookline_cli.terminal.previews import end_dry_run, print_published
 
 
 def init(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")],
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", file_okay=False, help="Where to write it.")
+    ],
 ) -> None:
     """Write a working environment to start from."""
-    from hookline_cli import starter
+    from hookline_cli.local import starter
 
     starter.write_starter(directory)
     print(f"Wrote an environment to {directory}. To try it:\n")
@@ -29,22 +32,26 @@ def init(
 
 
 def validate(
-    directory: options.Folder = options.HERE,
-    values: options.Values = None,
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The environment's folder, or a script's file.")
+    ] = options.HERE,
+    values: options.Vars = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Report every problem in a folder or a script. This needs no server, secrets or model."""
     from hookline.definitions.script_files import SUFFIXES
+    from hookline_cli.local.folders import read_folder
     from hookline_deployments.cases.finding import problems_in_cases
-    from hookline_deployments.versions.directories import read_directory
     from hookline_deployments.versions.script_paths import problems_in
-    from hookline_deployments.versions.version import read_version, version_of
 
-    overrides = options.pairs(values, "=", "--var")
     if directory.suffix in SUFFIXES and not directory.is_dir():
         problems, found = problems_in(directory), ["1 script"]
+    elif directory.is_file():
+        raise typer.BadParameter(
+            f"{directory} is no script. Give the folder that holds workflows/.", param_hint="DIR"
+        )
     else:
-        version = read_version(version_of(options.DEFAULT, read_directory(directory), overrides))
+        version = read_folder(directory, dict(values or ()))
         problems = version.problems + problems_in_cases(version)
         found = [
             counted(len(version.bundles), "workflow"),
@@ -62,7 +69,7 @@ def validate(
 
 
 def schema(
-    file: Annotated[
+    kind: Annotated[
         Literal["workflow", "deployment", "hookline", "case", "deployment-case"],
         typer.Argument(help="The kind of file."),
     ],
@@ -70,13 +77,13 @@ def schema(
     """Print the JSON Schema of a kind of file, for editors."""
     from hookline_deployments.versions.schemas import json_schema
 
-    print_json(json_schema(file))
+    print_json(json_schema(kind))
 
 
 def publish(
     directory: options.Folder = options.HERE,
-    environment: options.Environment = options.DEFAULT,
-    values: options.Values = None,
+    environment: options.Environment = None,
+    values: options.Vars = None,
     data: options.Data = None,
     dry_run: options.DryRun = False,
     as_json: options.AsJson = False,
@@ -88,13 +95,16 @@ def publish(
     """
     from hookline_deployments.versions.directories import read_directory
 
-    overrides = options.pairs(values, "=", "--var")
-    files, variables = read_directory(directory, skip=data), Variables(directory)
+    overrides = dict(values or ())
+    files, variables = read_directory(directory, skip=data), ProcessVariables(directory)
+    environment = variables.environment(environment)
     if data or ("HOOKLINE_DATABASE_URL" in variables and "HOOKLINE_URL" not in variables):
         from hookline_cli.serving import cluster
 
         work = cluster.preview if dry_run else cluster.publish
-        answer = loop.run(work(variables, data or options.HERE, environment, files, overrides))
+        answer = loop.run(
+            work(variables, options.sqlite_folder(data, variables), environment, files, overrides)
+        )
     else:
         encoded = {path: base64.b64encode(content).decode() for path, content in files.items()}
         route = ("versions", "preview") if dry_run else ("versions",)

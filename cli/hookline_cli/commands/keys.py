@@ -7,20 +7,13 @@ import typer
 
 from hookline.core import clock
 from hookline.core.access import Role
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_json, print_list, print_one
 
 app = typer.Typer(name="keys", help="Make, list and revoke API keys.", no_args_is_help=True)
 
 _COLUMNS = ("id", "owner", "role", "label", "last_used_at", "expires_at", "revoked_at")
-
-
-def _duration(text: str) -> int:
-    try:
-        return clock.parse_duration(text)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
 
 
 @app.command()
@@ -29,9 +22,15 @@ def create(
     role: Annotated[Role, typer.Option(help="What the key may do.")],
     label: Annotated[str | None, typer.Option(help="What it is for.")] = None,
     expires_in: Annotated[
-        int | None, typer.Option(metavar="DURATION", parser=_duration, help="Such as 90d.")
+        int | None,
+        typer.Option(
+            metavar="DURATION",
+            parser=options.duration,
+            help="How long it lasts, such as 90d.",
+            show_default="for ever",
+        ),
     ] = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Make a key for one environment, and print it. It cannot be shown again."""
@@ -49,7 +48,7 @@ def create(
 @app.command("list")
 def list_keys(
     owner: Annotated[str | None, typer.Option(help="Only this owner's.")] = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List all keys, newest first."""
@@ -59,7 +58,7 @@ def list_keys(
 @app.command()
 def revoke(
     id: Annotated[str, typer.Argument(help="The key's id, as `list` shows it.")],
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Revoke a key, at once and for good."""

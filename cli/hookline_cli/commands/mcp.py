@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookline_cli import launching, loop, options
-from hookline_cli.runs.folder import Note
+from hookline_cli import loop
+from hookline_cli.commands import options, script_options
+from hookline_cli.runs.folder import Setup
 
 app = typer.Typer(name="mcp")
 
@@ -21,8 +22,8 @@ def serve(
     context: typer.Context,
     directory: options.FolderOption = options.HERE,
     harness: Harness = None,
-    model: launching.Model = None,
-    environment: options.Environment = options.DEFAULT,
+    model: script_options.Model = None,
+    environment: options.Environment = None,
 ) -> None:
     """Serve MCP on standard input and output, or install that in a coding agent.
 
@@ -32,8 +33,8 @@ def serve(
         from hookline_cli.mcp.stdio import serve_stdio
 
         is_environment = any(directory.glob("workflows/*/workflow.*"))
-        note = Note(str(directory.absolute()), is_environment, model, is_detached=True)
-        loop.run(serve_stdio(note, harness, environment))
+        setup = Setup(str(directory.absolute()), is_environment, model, is_detached=True)
+        loop.run(serve_stdio(setup, harness, environment))
 
 
 @app.command()
@@ -63,7 +64,7 @@ def uninstall(
     host: Host,
     user: Annotated[bool, typer.Option("--user", help="From your own settings.")] = False,
 ) -> None:
-    """Remove them again."""
+    """Remove the server and its skill from a coding agent."""
     from hookline_cli.mcp import hosts
 
     changed = hosts.uninstall(host, for_user=user)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_list, print_one
 
 app = typer.Typer(name="memory", help="Read and edit what agents remember.", no_args_is_help=True)
@@ -17,7 +17,7 @@ Key = Annotated[str, typer.Argument(help="The key.")]
 @app.command("list")
 def list_memory(
     agent: Agent,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List all that an agent remembers."""
@@ -29,7 +29,7 @@ def list_memory(
 def get(
     agent: Agent,
     key: Key,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show one key."""
@@ -41,7 +41,7 @@ def set_key(
     agent: Agent,
     key: Key,
     value: Annotated[str, typer.Argument(help="The text to remember.")],
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Add or replace one key."""
@@ -52,7 +52,7 @@ def set_key(
 def delete(
     agent: Agent,
     key: Key,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Remove one key, and show what it held."""

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_list, print_one
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ def list_notices(
     ] = None,
     session: Annotated[str | None, typer.Option(help="Only this session's.")] = None,
     limit: options.Limit = 50,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List approvers' links, messages and chat replies, the latest first."""
@@ -32,7 +32,7 @@ def list_notices(
 @app.command()
 def resend(
     id: Annotated[str, typer.Argument(help="The notice's id.")],
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Send a notice again, by its channel as it is now published."""

@@ -1,6 +1,5 @@
 """`hookline package`"""
 
-import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hookline.core.errors import Invalid
-from hookline_cli import options
-from hookline_cli.terminal.output import print_json, print_list, print_one
+from hookline_cli.commands import options
+from hookline_cli.local.variables import ProcessVariables
+from hookline_cli.terminal.output import counted, print_json, print_list, print_one
 
 if TYPE_CHECKING:
     from hookline_deployments.packages.package import Package
@@ -24,8 +24,8 @@ Registries = Annotated[
     typer.Option(
         "--registry",
         metavar="REGISTRY",
-        help="A folder or, to install, a static site. May be repeated. "
-        "Default: HOOKLINE_REGISTRY, a list with commas.",
+        help="A folder or, to install, a static site. May be repeated.",
+        show_default="HOOKLINE_REGISTRY, a list with commas",
     ),
 ]
 Trusted = Annotated[
@@ -42,11 +42,11 @@ _Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="OUT", help="A folder, or a file that ends in .hpkg."),
 ]
-_KEY = typer.Option("--key", metavar="FILE", help="The private key to sign with.")
+_KEY = typer.Option("--private-key", metavar="FILE", help="The private key to sign with.")
 
 
-def registries(given: list[str] | None) -> list[str]:
-    listed = given or os.environ.get("HOOKLINE_REGISTRY", "").split(",")
+def registries(given: list[str] | None, directory: Path) -> list[str]:
+    listed = given or ProcessVariables(directory).get("HOOKLINE_REGISTRY", "").split(",")
     if not (addresses := [each.strip() for each in listed if each.strip()]):
         raise typer.BadParameter("name one, or set HOOKLINE_REGISTRY", param_hint="--registry")
     return addresses
@@ -59,13 +59,14 @@ def init(
         str, typer.Option(help="workflow-template, agent-template, competency or skill.")
     ] = "workflow-template",
     directory: Annotated[
-        Path | None, typer.Option("--dir", metavar="DIR", help="Where to write it. Default: NAME.")
+        Path | None,
+        typer.Option("--dir", metavar="DIR", help="Where to write it.", show_default="NAME"),
     ] = None,
-    named: Annotated[str | None, typer.Option("--name", help="In place of NAME.")] = None,
+    named: Annotated[str | None, typer.Option("--name", help="The older way to give NAME.")] = None,
 ) -> None:
     """Write a manifest and a payload to start from."""
     from hookline.definitions.reading.problems import suggest
-    from hookline_deployments.packages import disk, manifest, scaffold
+    from hookline_deployments.packages import manifest, scaffold
 
     if not (chosen := name or named) or (name and named):
         raise typer.BadParameter("give one name", param_hint="NAME")
@@ -78,26 +79,24 @@ def init(
     if (known := next((each for each in manifest.KINDS if each == type), None)) is None:
         raise typer.BadParameter(suggest(type, manifest.KINDS), param_hint="--type")
     directory = directory or Path(chosen)
-    with disk.explained():
-        written = scaffold.write_scaffold(directory, known, chosen)
+    written = scaffold.write_scaffold(directory, known, chosen)
     print(f"Wrote {' and '.join(written)} in {directory}.")
 
 
 @app.command()
 def lint(directory: _Source = options.HERE, as_json: options.AsJson = False) -> None:
     """Report every problem in a package's folder."""
-    from hookline_deployments.packages import contents, disk
+    from hookline_deployments.packages import contents
     from hookline_deployments.packages.lint import lint
 
-    with disk.explained():
-        found = lint(contents.read_source(directory))
+    found = lint(contents.read_source(directory))
     about = found.manifest.package if found.manifest and not found.errors else None
     if as_json:
         print_json({"valid": bool(about), "problems": [each.as_json() for each in found.problems]})
     else:
         tally = sorted(Counter(problem.severity for problem in found.problems).items())
         parts = [f"{about.name} {about.version}"] if about else []
-        parts += (f"{count} {severity}{'s' * (count > 1)}" for severity, count in tally)
+        parts += (counted(count, severity) for severity, count in tally)
         print(
             *found.problems, f"{'Valid' if about else 'Not valid'}: {', '.join(parts)}.", sep="\n"
         )
@@ -107,12 +106,10 @@ def lint(directory: _Source = options.HERE, as_json: options.AsJson = False) -> 
 @app.command()
 def build(directory: _Source = options.HERE, output: _Output = None) -> None:
     """Write NAME-VERSION.hpkg, by default beside the folder. The same files give the same bytes."""
-    from hookline_deployments.packages import disk
 
-    with disk.explained():
-        if directory.is_file():
-            raise Invalid(f"{directory} is not a folder")
-        _save(_load(directory), output or directory.resolve().parent)
+    if directory.is_file():
+        raise Invalid(f"{directory} is not a folder")
+    _save(_load(directory), output or directory.resolve().parent)
 
 
 @app.command()
@@ -121,15 +118,14 @@ def publish(
     given: Registries = None,
     key: Annotated[Path | None, _KEY] = None,
 ) -> None:
-    """Lint, build, sign with --key, and add to the first registry that is a folder."""
-    from hookline_deployments.packages import disk, registry
+    """Lint, build, sign with --private-key, and add to the first registry that is a folder."""
+    from hookline_deployments.packages import registry
 
-    folders = [each for each in registries(given) if not registry.is_site(each)]
+    folders = [each for each in registries(given, options.HERE) if not registry.is_site(each)]
     if not folders:
         raise Invalid("a site cannot be published to. Publish to a folder, and serve that.")
     target = registry.folder_at(folders[0])
-    with disk.explained():
-        is_new = target.publish(package := _load(path, key))
+    is_new = target.publish(package := _load(path, key))
     if is_new:
         print(f"Published {package.label} to {target.label}.")
     else:
@@ -139,10 +135,8 @@ def publish(
 @app.command()
 def inspect(path: _Either = options.HERE, as_json: options.AsJson = False) -> None:
     """Show a package's manifest, needs, hashes and files."""
-    from hookline_deployments.packages import disk
 
-    with disk.explained():
-        package = _load(path)
+    package = _load(path)
     release = package.release
     files = [{"path": name, "bytes": len(content)} for name, content in package.files.items()]
     record = package.manifest.package.model_dump(exclude_defaults=True) | {
@@ -167,10 +161,9 @@ def keygen(
     ),
 ) -> None:
     """Make a signing key in FILE and FILE.pub, and print the public key."""
-    from hookline_deployments.packages import disk, signing
+    from hookline_deployments.packages import signing
 
-    with disk.explained():
-        public = signing.make_key(file)
+    public = signing.make_key(file)
     print(f"Wrote {file}, to keep secret, and {file}.pub, which holds:", file=sys.stderr)
     print(public)
 
@@ -180,13 +173,12 @@ def sign(key: Annotated[Path, _KEY], path: _Either = options.HERE, output: _Outp
     """Sign an archive in place, or build a signed one from a folder."""
     from hookline_deployments.packages import disk
 
-    with disk.explained():
-        package = _load(path, key)
-        if output is None and path.is_file():
-            disk.write_whole(path, package.archive)
-            print(path)
-        else:
-            _save(package, output or path.resolve().parent)
+    package = _load(path, key)
+    if output is None and path.is_file():
+        disk.write_whole(path, package.archive)
+        print(path)
+    else:
+        _save(package, output or path.resolve().parent)
 
 
 @app.command()
@@ -195,13 +187,12 @@ def verify(
     trusted: Trusted = None,
 ) -> None:
     """Check an archive's paths, its hash and any signature."""
-    from hookline_deployments.packages import disk, signing
+    from hookline_deployments.packages import signing
     from hookline_deployments.packages.package import read_archive
 
-    with disk.explained():
-        if file.is_dir():
-            raise Invalid(f"{file} is a folder. Give the .hpkg file that `build` or `sign` wrote.")
-        keys, package = [signing.read_public(each) for each in trusted or ()], read_archive(file)
+    if file.is_dir():
+        raise Invalid(f"{file} is a folder. Give the .hpkg file that `build` or `sign` wrote.")
+    keys, package = [signing.read_public(each) for each in trusted or ()], read_archive(file)
     signing.check_trust(package.label, package.publisher, keys)
     if package.publisher:
         print(f"{package.label} is intact, and signed by {package.publisher}.")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from hookline.core.errors import Conflict
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_json
 from hookline_cli.terminal.previews import print_section
 
@@ -17,7 +17,7 @@ KNOWN_VERSIONS = 20
 def pull(
     directory: options.Folder = options.HERE,
     force: Annotated[bool, typer.Option("--force", help="Overwrite changes made here.")] = False,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Write an environment's draft into a folder: the current version, with pending changes.
@@ -50,7 +50,7 @@ def pull(
         print_json(changes.model_dump())
         return
     print_section("Files", (f"{how:7}  {path}" for how, names in changes for path in names))
-    print(f"{directory} holds the draft of {environment}.")
+    print(f"{directory} holds the draft of {client.environment}.")
 
 
 def _never_published(client: Client, files: dict[str, bytes]) -> set[str]:

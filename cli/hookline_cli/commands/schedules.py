@@ -7,8 +7,8 @@ import typer
 
 from hookline.core import clock
 from hookline.core.errors import NotFound
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_json, print_list, print_one
 
 app = typer.Typer(
@@ -19,21 +19,19 @@ Name = Annotated[str, typer.Argument(help="The deployment's name, or WORKFLOW.TR
 
 
 @app.command("next")
-def preview(
+def next_instants(
     name: Name,
     directory: options.FolderOption = options.HERE,
     after: Annotated[int | None, options.moment("Start after this.", "now")] = None,
     count: Annotated[int, typer.Option(min=1, max=10_000, help="How many to print.")] = 5,
-    values: options.Values = None,
+    values: options.Vars = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Print the next planned instants of a folder's schedule, in UTC. This needs no server."""
     from hookline.definitions.reading.problems import suggest
-    from hookline_deployments.versions.directories import read_directory
-    from hookline_deployments.versions.version import read_version, version_of
+    from hookline_cli.local.folders import read_folder
 
-    overrides = options.pairs(values, "=", "--var")
-    version = read_version(version_of(options.DEFAULT, read_directory(directory), overrides))
+    version = read_folder(directory, dict(values or ()))
     errors = [each for each in version.problems if each.severity == "error"]
     if own := [str(e) for e in errors if e.file.startswith(f"deployments/{name}.")]:
         raise NotFound("\n".join(["the schedule has errors:", *own]))
@@ -47,7 +45,7 @@ def preview(
 
 @app.command("list")
 def list_schedules(
-    environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """List a server's schedules."""
     found = Client(environment).items("schedules")
@@ -56,7 +54,7 @@ def list_schedules(
 
 @app.command()
 def pause(
-    name: Name, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    name: Name, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Stop a schedule from firing, until it is resumed."""
     print_one(Client(environment).post("schedules", name, "pause"), as_json)
@@ -64,7 +62,7 @@ def pause(
 
 @app.command()
 def resume(
-    name: Name, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    name: Name, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Let a schedule fire again, from now on."""
     print_one(Client(environment).post("schedules", name, "resume"), as_json)
@@ -76,10 +74,10 @@ def backfill(
     since: Annotated[int, options.moment("From this on.")],
     until: Annotated[int | None, options.moment("Up to this.", "now")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the instants.")] = False,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Fire a past span's instants. One that has fired before does not fire again."""
-    span = {"since": clock.rfc3339(since), "until": until and clock.rfc3339(until)}
+    span = options.span(since, until)
     fired = Client(environment).post("schedules", name, "backfill", dry_run=dry_run, **span)
     print_list(fired["items"], ("scheduled_at", "delivery", "sessions"), as_json)

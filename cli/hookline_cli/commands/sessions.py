@@ -1,21 +1,24 @@
 """`hookline sessions`"""
 
 import sys
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.launches import COMMANDS, OWN_LOOP
 from hookline.core.snapshots import Status
-from hookline_cli import launching, loop, options
-from hookline_cli.client import Client, connect
-from hookline_cli.following import ABANDONED, follow
-from hookline_cli.local import write_or_remove
+from hookline_cli import loop
+from hookline_cli.client.connecting import connect, connect_here
+from hookline_cli.client.following import ABANDONED, follow, see_through
+from hookline_cli.client.server import LOCAL, Client
+from hookline_cli.commands import options, script_options
 from hookline_cli.runs import folder
 from hookline_cli.terminal import trees
-from hookline_cli.terminal.output import fields, print_json, print_list, print_one
+from hookline_cli.terminal.output import print_json, print_list
+from hookline_cli.terminal.sessions import print_events, print_session
 
 app = typer.Typer(
     name="sessions", help="List, start, follow, steer and cancel sessions.", no_args_is_help=True
@@ -38,7 +41,7 @@ def list_sessions(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only those that have this.")
     ] = None,
     limit: options.Limit = 50,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List sessions, newest first."""
@@ -56,14 +59,16 @@ def to_case(
     ] = None,
     directory: options.FolderOption = options.HERE,
     stdout: Annotated[bool, typer.Option("--print", help="Print it, and write no file.")] = False,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
 ) -> None:
     """Write a session as a case of its workflow, with its tools' results as mocks."""
     from hookline.definitions.governance.paths import is_plain
+    from hookline_deployments.versions.directories import write_into
 
     if name and not (is_plain(name) and name[0] not in "./"):
         raise typer.BadParameter("write one like big-refund or refunds/big", param_hint="NAME")
-    case = Client(environment, directory).get("sessions", id, "case")
+    with connect(environment, id, directory=directory) as client:
+        case = client.get("sessions", id, "case")
     if stdout:
         print(case["text"], end="")
         return
@@ -73,7 +78,7 @@ def to_case(
         raise NotFound(f"there is no folder {workflow}. Name the environment's by --dir.")
     if file.exists():
         raise Conflict(f"{file} exists. Give the case another name.")
-    write_or_remove(file, case["text"].encode())
+    write_into(directory, {file.relative_to(directory).as_posix(): case["text"].encode()})
     print(f"Wrote {file}. Read it before you commit it, for it holds the session's data.")
 
 
@@ -82,7 +87,7 @@ def show(
     id: Id,
     wait: Wait = 0,
     turn: Annotated[int | None, typer.Option(min=1, help="As this earlier turn left it.")] = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show one session."""
@@ -92,28 +97,23 @@ def show(
 
 @app.command()
 def events(
-    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    id: Id, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Show all that has happened in a session, oldest first."""
     with connect(environment, id) as client:
         found = list(client.items("sessions", id, "events"))
-    if as_json:
-        print_list(found, (), as_json)
-        return
-    for event in found:
-        seq, at, kind, _ = (event.pop(name, None) for name in ("seq", "at", "type", "payload"))
-        print(f"{seq:4}  {at}  {kind:17}  {fields(event)}")
+    print_list(found, (), as_json) if as_json else print_events(found)
 
 
 @app.command()
 def start(
-    workflow: Annotated[str, typer.Argument(help="The workflow.")],
-    variables: options.Variables = "{}",
+    workflow: Annotated[str, typer.Argument(help="The workflow's name.")],
+    variables: options.Inputs = "{}",
     message: Annotated[str | None, typer.Option(help="A first message.")] = None,
     trigger: options.Trigger = "manual",
     key: Annotated[str | None, typer.Option(help="Starts with one key share a session.")] = None,
     wait: Wait = 0,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Start a session."""
@@ -123,19 +123,21 @@ def start(
         "message": message,
         "key": key,
     }
-    client = Client(environment)
-    id = client.post("workflows", workflow, "sessions", **body)["id"]
-    print_session(client.get("sessions", id, wait=wait), as_json)
+    # Only when asked: a key that is missing must not have the workflow run on this machine.
+    server, here = Client(environment), folder.Setup(is_environment=True, is_detached=True)
+    with connect_here(here) if server.url == LOCAL else closing(server) as client:
+        id = client.post("workflows", workflow, "sessions", **body)["id"]
+        print_session(client.get("sessions", id, wait=wait), as_json)
 
 
 @app.command("message")
 def send_message(
     id: Id,
     text: Annotated[str | None, typer.Argument(help="What to say.")] = None,
-    variables: options.Variables = "{}",
+    variables: options.Inputs = "{}",
     trigger: Annotated[str | None, typer.Option(help="The trigger's id.")] = None,
     wait: Wait = 30,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Send a session a message or a firing."""
@@ -147,7 +149,7 @@ def send_message(
 
 @app.command()
 def cancel(
-    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    id: Id, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """End a session's turn, with its timer and its open decision."""
     with connect(environment, id) as client:
@@ -157,11 +159,13 @@ def cancel(
 @app.command()
 def watch(
     id: Id,
-    live: Annotated[bool, typer.Option("--follow", "-f", help="Until it has finished.")] = False,
+    live: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep drawing until it has finished.")
+    ] = False,
     tail: Annotated[
         int, typer.Option("--tail", "-n", min=0, max=20_000, help="How many lines of narration.")
     ] = 10,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Draw a session's phases, steps or states, with the agents in each."""
@@ -185,14 +189,18 @@ def control(
     command: Annotated[
         str, typer.Argument(help="pause, resume, stop, stop-agent or restart-agent.")
     ],
-    agent: Annotated[str | None, typer.Option(metavar="ID", help="Such as a3.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="For stop-agent and restart-agent: which one, such as a3."),
+    ] = None,
     reason: Annotated[str | None, typer.Option(help="Kept in the log and the audit.")] = None,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Steer a script that is running."""
     if command not in COMMANDS:
-        raise typer.BadParameter(f"use one of: {', '.join(dict.fromkeys(COMMANDS.values()))}")
+        known = ", ".join(dict.fromkeys(COMMANDS.values()))
+        raise typer.BadParameter(f"use one of: {known}", param_hint="command")
     order = {"command": COMMANDS[command], "agent": agent, "reason": reason}
     with connect(environment, id) as client:
         session = client.post("sessions", id, "control", **order)
@@ -205,33 +213,36 @@ def resume(
     script: Annotated[
         str | None, typer.Argument(help="An edited script's path, or a script's name.")
     ] = None,
-    args: launching.Args = None,
-    args_file: launching.ArgsFile = None,
-    budget: launching.Budget = None,
-    concurrency: launching.Concurrency = None,
-    harness: launching.Harness = None,
-    model: launching.Model = None,
-    detach: launching.Detach = False,
-    rerun_failures: launching.RerunFailures = False,
-    environment: options.Environment = options.DEFAULT,
+    args: script_options.Args = None,
+    args_file: script_options.ArgsFile = None,
+    budget: script_options.Budget = None,
+    concurrency: script_options.Concurrency = None,
+    harness: script_options.Harness = None,
+    model: script_options.Model = None,
+    detach: script_options.Detach = False,
+    rerun_failures: script_options.RerunFailures = False,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Run a script again as a new session, paying only for calls that changed or had no result.
 
     A run that is still going is stopped first. A paused one, given no options, merely goes on.
     """
-    before = folder.read_note(root) if (root := folder.root_of(id)) else folder.Note()
+    from hookline_cli.runs.scripts import script_of
+
+    before = folder.read_setup(root) if (root := folder.root_of(id)) else folder.Setup()
     if model and not root:
         raise typer.BadParameter("it is for runs with no server", param_hint="--model")
-    launching.check_back_end(model, harness)
+    script_options.check_back_end(model, harness)
     harness = OWN_LOOP if model else harness
-    body = launching.options_of(
+    body = script_options.launch_body(
         args, args_file, budget=budget, concurrency=concurrency, harness=harness
     )
-    body |= launching.script_of(script, Path(before.directory)) if script else {}
+    body |= script_of(script, Path(before.directory)) if script else {}
     body |= {"rerun_failures": True} if rerun_failures else {}
-    note = before._replace(model=model or before.model, is_detached=detach)
-    resume_session(id, body, note, environment, as_json)
+    setup = before._replace(model=model or before.model, is_detached=detach)
+    with connect(environment, id, setup) as client:
+        see_through(client, client.post_whole("sessions", id, "resume", body=body), detach, as_json)
 
 
 @app.command(hidden=True)
@@ -240,19 +251,3 @@ def work(id: Id) -> None:
     from hookline_cli.runs.worker import work_detached
 
     loop.run(work_detached(id))
-
-
-def resume_session(
-    id: str, body: dict[str, Any], note: folder.Note, environment: str, as_json: bool
-) -> None:
-    with connect(environment, id, note) as client:
-        session = client.post_whole("sessions", id, "resume", body=body)
-        launching.see_through(client, session, note.is_detached, as_json)
-
-
-def print_session(session: dict[str, Any], as_json: bool) -> None:
-    if not as_json:
-        own = {k: v for k, v in session["variables"].items() if k not in ("session", "triggers")}
-        usage = session["usage"] if any(session["usage"].values()) else None
-        session = session | {"variables": own, "usage": usage}
-    print_one(session, as_json)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import Record, print_json, print_list, print_one
 from hookline_cli.terminal.previews import end_dry_run, print_published, print_section
 
@@ -23,7 +23,7 @@ _COLUMNS = ("id", "current", "published_at", "published_by")
 @app.command("list")
 def list_versions(
     limit: options.Limit = 50,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List versions, the last published first."""
@@ -34,9 +34,7 @@ def list_versions(
 
 
 @app.command()
-def show(
-    id: Id, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
-) -> None:
+def show(id: Id, environment: options.Environment = None, as_json: options.AsJson = False) -> None:
     """List a version's files and values, each marked with what restoring it would do."""
     version = Client(environment).get("versions", id)
     if as_json:
@@ -59,7 +57,7 @@ def show(
 def restore(
     id: Id,
     dry_run: options.DryRun = False,
-    environment: options.Environment = options.DEFAULT,
+    environment: options.Environment = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Make an earlier version current again. It passes the same checks as any publish."""

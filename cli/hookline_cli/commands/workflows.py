@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hookline_cli import options
-from hookline_cli.client import Client
+from hookline_cli.client.server import Client
+from hookline_cli.commands import options
 from hookline_cli.terminal.output import print_list, print_one
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ Name = Annotated[str, typer.Argument(help="The workflow's name or id.")]
 
 @app.command("list")
 def list_workflows(
-    environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """List the published workflows."""
     found = Client(environment).get("workflows")["items"]
@@ -26,7 +26,7 @@ def list_workflows(
 
 @app.command()
 def show(
-    name: Name, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    name: Name, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Show one workflow."""
     print_one(Client(environment).get("workflows", name), as_json)
@@ -34,7 +34,7 @@ def show(
 
 @app.command()
 def drain(
-    name: Name, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    name: Name, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Take no new sessions, let the others finish, and then suspend."""
     print_one(Client(environment).put("workflows", name, "admission", state="draining"), as_json)
@@ -42,7 +42,7 @@ def drain(
 
 @app.command()
 def suspend(
-    name: Name, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    name: Name, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Take no new sessions, and hold the others after their current step."""
     print_one(Client(environment).put("workflows", name, "admission", state="suspended"), as_json)
@@ -50,7 +50,7 @@ def suspend(
 
 @app.command()
 def resume(
-    name: Name, environment: options.Environment = options.DEFAULT, as_json: options.AsJson = False
+    name: Name, environment: options.Environment = None, as_json: options.AsJson = False
 ) -> None:
     """Take new sessions again, and let held ones go on. Refused deliveries need a replay."""
     print_one(Client(environment).put("workflows", name, "admission", state="active"), as_json)

@@ -22,7 +22,8 @@ class Member:
         """Clear from a fault until the process has recovered from it."""
         self.crashes = 0
         """How often it ended without being told to, or failed to stop cleanly."""
-        self._command = ("-m", "hookline_cli", "serve", role, "--port", "0", "--data", str(data))
+        storage = () if "HOOKLINE_DATABASE_URL" in variables else ("--data", str(data))
+        self._command = ("-m", "hookline_cli", "serve", role, "--port", "0", *storage)
         self._variables = variables
         self._log = data / f"{role}-{number}.log"
         self._expected_status: int | None = None

@@ -27,8 +27,7 @@ from hookline_cli.drill.findings import Findings, Record, audit
 from hookline_cli.drill.load import Load
 from hookline_cli.drill.members import Member, loopback_client
 from hookline_cli.drill.scratch import scratch_storage
-from hookline_cli.local import local_user
-from hookline_cli.wiring import open_store
+from hookline_cli.local.store import local_user, open_store
 from hookline_deployments.versions.catalog import Catalog
 from hookline_deployments.versions.directories import read_directory
 

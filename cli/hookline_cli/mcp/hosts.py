@@ -4,13 +4,13 @@ import json
 import sys
 from collections.abc import Callable, MutableMapping
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
 
 from hookline.core.errors import Invalid
+from hookline_deployments.packages.disk import write_whole
 
 NAME = "hookline"
 LONGEST_CALL_SECONDS = 330
@@ -45,7 +45,7 @@ def install(name: str, harness: str, *, for_user: bool) -> list[Path]:
         servers[NAME] = {**servers.get(NAME, {}), **entry}
 
     _edit(settings, host.servers, add)
-    _write(skill, files("hookline_cli").joinpath("SKILL.md").read_text("utf-8"))
+    _write(skill, Path(__file__).with_name("SKILL.md").read_text("utf-8"))
     return [settings, skill]
 
 
@@ -86,13 +86,5 @@ def _edit(path: Path, key: str, change: Callable[[MutableMapping[str, Any]], obj
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all, and through a link, as a folder of dotfiles has them."""
-    path = path.resolve()
-    draft = path.with_name(f"{path.name}.{NAME}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(path.stat().st_mode if path.exists() else 0o666)
-        draft.write_text(text, "utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise Invalid(f"cannot write {path}: {error.strerror}") from None
+    """Through a link, as a folder of dotfiles has them."""
+    write_whole(path.resolve(), text.encode())

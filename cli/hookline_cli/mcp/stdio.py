@@ -10,15 +10,15 @@ from mcp.server.stdio import stdio_server
 from hookline.core.errors import Invalid
 from hookline.core.launches import OWN_LOOP
 from hookline.definitions import ready
-from hookline_cli.client import LOCAL, Client
-from hookline_cli.launching import script_of
-from hookline_cli.runs.folder import Note
+from hookline_cli.client.server import LOCAL, Client
+from hookline_cli.runs.folder import Setup
+from hookline_cli.runs.scripts import script_of
 from hookline_gateway.mcp.runs import Json
 from hookline_gateway.mcp.server import create_server
 
 
-async def serve_stdio(note: Note, harness: str | None, environment: str) -> None:
-    api = _Api(note, harness, environment)
+async def serve_stdio(setup: Setup, harness: str | None, environment: str | None) -> None:
+    api = _Api(setup, harness, environment)
     server = create_server(api)
     try:
         async with stdio_server() as (incoming, outgoing):
@@ -28,11 +28,11 @@ async def serve_stdio(note: Note, harness: str | None, environment: str) -> None
 
 
 class _Api:
-    def __init__(self, note: Note, harness: str | None, environment: str) -> None:
-        self._note, self._harness = note, harness
-        remote = Client(environment, Path(note.directory))
+    def __init__(self, setup: Setup, harness: str | None, environment: str | None) -> None:
+        self._setup, self._harness = setup, harness
+        remote = Client(environment, Path(setup.directory))
         self._client = None if remote.variables.get("HOOKLINE_URL", LOCAL) == LOCAL else remote
-        if self._client and note.model:
+        if self._client and setup.model:
             raise Invalid("--model is for runs with no server, and HOOKLINE_URL is set")
         self._opening = threading.Lock()
 
@@ -45,7 +45,7 @@ class _Api:
         return await asyncio.to_thread(lambda: self._opened().post_whole(*path, body=body))
 
     async def script(self, ref: str) -> Json:
-        return await asyncio.to_thread(script_of, ref, Path(self._note.directory), Path.cwd())
+        return await asyncio.to_thread(script_of, ref, Path(self._setup.directory), Path.cwd())
 
     def close(self) -> None:
         with self._opening:
@@ -65,5 +65,5 @@ class _Api:
                 from hookline_cli.runs.client import LocalClient
 
                 enabled = [self._harness] if self._harness and self._harness != OWN_LOOP else []
-                self._client = LocalClient(self._note, enabled)
+                self._client = LocalClient(self._setup, enabled)
             return self._client

@@ -1,1 +1,1 @@
-"""Runs with no server. They are kept in the current folder, and each has a process of its own."""
+"""Runs with no server. One that is kept lies in the current folder, and has its own process."""

@@ -21,10 +21,10 @@ from hookline.core.launches import Control
 from hookline.core.snapshots import FINISHED
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.store.intake.stream import DirectStream
-from hookline_cli.client import Client
-from hookline_cli.local import local_user
+from hookline_cli.client.server import Client
+from hookline_cli.local.store import local_user
 from hookline_cli.runs import folder, worker
-from hookline_cli.runs.setting import files_for, variables_for
+from hookline_cli.runs.environment import files_for, variables_for
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
 from hookline_deployments.versions.catalog import Catalog
@@ -37,13 +37,13 @@ Result = TypeVar("Result")
 
 
 class LocalClient(Client):
-    def __init__(self, note: folder.Note, harnesses: list[str] | None = None) -> None:
-        """`note` is for the runs that it starts. Unless they are detached, it works on them."""
+    def __init__(self, setup: folder.Setup, harnesses: list[str] | None = None) -> None:
+        """`setup` is for the runs that it starts. Unless they are detached, it works on them."""
         super().__init__(DEFAULT_ENVIRONMENT)
         folder.prepare()
         self.url, self._key = "http://local", token_urlsafe()
-        self._note = note
-        self._variables = variables_for(note, harnesses)
+        self._setup = setup
+        self._variables = variables_for(setup, harnesses)
         read_privacy(self._variables)
         self._loop, self._stack = uvloop.new_event_loop(), AsyncExitStack()
         self._working: tuple[str, Future[None]] | None = None
@@ -70,14 +70,14 @@ class LocalClient(Client):
         if not ((root := folder.root_of(id)) and (lock := folder.take(root))):
             return False
         lock.close()
-        return not (folder.read_note(root).is_detached or self._call(self._has_finished(root)))
+        return not (folder.read_setup(root).is_detached or self._call(self._has_finished(root)))
 
     def _send(
         self, method: str, url: str, path: tuple[str, ...], **options: Any
     ) -> httpx2.Response:
         is_start = method == "POST" and path[-1] in ("sessions", "resume")
         if is_start or path[0] == "workflows":
-            self._call(self._publish(files_for(self._note, self._variables), self._note.values))
+            self._call(self._publish(files_for(self._setup, self._variables), self._setup.values))
         if path[0] == "sessions" and path[1:]:
             is_resume = path[-1] == "resume"
             is_stop = path[-1] == "control" and options["json"]["command"] == "stop"
@@ -95,9 +95,9 @@ class LocalClient(Client):
         return response
 
     def _begin(self, id: str) -> None:
-        if not (lock := folder.take(id, self._note)):
+        if not (lock := folder.take(id, self._setup)):
             return
-        if self._note.is_detached:
+        if self._setup.is_detached:
             folder.detach(id, lock)
         else:
             self._stack.callback(lock.close)
@@ -109,7 +109,7 @@ class LocalClient(Client):
         if not ((root := folder.root_of(id)) and (lock := folder.take(root))):
             return
         with lock:
-            is_wanted = is_needed or folder.read_note(root).is_detached
+            is_wanted = is_needed or folder.read_setup(root).is_detached
             if is_wanted and not self._call(self._has_finished(root)):
                 print(f"{root} had no process, so one was started.", file=sys.stderr)
                 folder.detach(root, lock)

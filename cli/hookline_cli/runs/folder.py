@@ -1,4 +1,4 @@
-"""`.hookline/runs`: one database, and for each run a note whose lock its process holds."""
+"""`.hookline/runs`: one database, and for each run a file whose lock its process holds."""
 
 import fcntl
 import json
@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from hookline_cli.local import DATA, prepare_data
+from hookline.core.errors import Unreadable
+from hookline_cli.local.data import DATA, prepare_data
 
 RUNS = Path(DATA, "runs")
 DATABASE = RUNS / "hookline.db"
@@ -16,7 +17,7 @@ DATABASE = RUNS / "hookline.db"
 _ROOT = re.compile(r"(ses_[0-9a-f]{32})(~\d+)*")
 
 
-class Note(NamedTuple):
+class Setup(NamedTuple):
     """What another process needs to carry a run on."""
 
     directory: str = "."
@@ -40,11 +41,14 @@ def root_of(id: str) -> str | None:
     return found[1] if found and _file(found[1]).exists() else None
 
 
-def read_note(root: str) -> Note:
-    return Note(**json.loads(_file(root).read_text() or "{}"))
+def read_setup(root: str) -> Setup:
+    try:
+        return Setup(**json.loads(_file(root).read_text() or "{}"))
+    except (ValueError, TypeError):
+        raise Unreadable(f"{_file(root)} is damaged, so this run cannot go on") from None
 
 
-def take(root: str, note: Note | None = None) -> IO[str] | None:
+def take(root: str, setup: Setup | None = None) -> IO[str] | None:
     """The run's lock, which closing gives up. None while a process has it."""
     file = _file(root).open("a+")
     try:
@@ -52,9 +56,9 @@ def take(root: str, note: Note | None = None) -> IO[str] | None:
     except BlockingIOError:
         file.close()
         return None
-    if note:
+    if setup:
         file.truncate(0)
-        file.write(json.dumps(note._asdict()))
+        file.write(json.dumps(setup._asdict()))
         file.flush()
     return file
 

@@ -13,9 +13,9 @@ from hookline.services.pii.policy import POLICY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.store.store import Store
 from hookline.telemetry.logs import LogSettings, configure_logs
+from hookline_cli.local.store import open_store
 from hookline_cli.runs import folder
-from hookline_cli.runs.setting import variables_for
-from hookline_cli.wiring import open_store
+from hookline_cli.runs.environment import variables_for
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.versions.catalog import Catalog
 from hookline_runtime.performing.outside import Outside
@@ -34,7 +34,7 @@ async def open_runs(variables: Mapping[str, str]) -> AsyncIterator[Store]:
 
 
 async def work_detached(root: str) -> None:
-    variables = variables_for(folder.read_note(root))
+    variables = variables_for(folder.read_setup(root))
     async with open_runs(variables) as store:
         await work(store, variables, root)
 

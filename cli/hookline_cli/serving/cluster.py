@@ -5,35 +5,41 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hookline.process.settings import read_settings
 from hookline.services.secrets import Secrets
 from hookline.store.intake.set_aside import cause_of
 from hookline.store.kafka import records
 from hookline.telemetry.logs import LogSettings, configure_logs
-from hookline_cli.local import local_user
-from hookline_cli.wiring import open_store
+from hookline_cli.local.store import local_user, open_store
 from hookline_deployments.versions.catalog import Catalog
 
 if TYPE_CHECKING:
-    from hookline_cli.serving.node import Role
+    from hookline_cli.serving.node import NodeRole
 
 SERVING_DEFAULTS = {
     "HOOKLINE_LOG_FORMAT": "json",
     "HOOKLINE_LOG_LEVEL": "info",
     "HOOKLINE_DRAIN": "2s",
 }
+_NO_KEY = "HOOKLINE_API_KEY is not set: the API takes only stored keys and sign-ins"
 
 
 async def serve(
-    role: "Role", variables: Mapping[str, str], data: Path, host: str, port: int
+    role: "NodeRole", variables: Mapping[str, str], data: Path, host: str, port: int
 ) -> None:
     from hookline_cli.serving.node import Node, log
 
     node = Node(role, SERVING_DEFAULTS | dict(variables), data, host, port)
-    async with node.opened(), node.serving():
-        log.info(f"{role} listening at {node.url}")
-        if role == "gateway" and node.gateway.api_key is None:
-            log.warning("HOOKLINE_API_KEY is not set: the API takes only stored keys and sign-ins")
-        await node.stopped()
+    async with node.opened():
+        if "HOOKLINE_DATABASE_URL" not in variables:
+            # A node waits for its database, but a damaged file will not come back.
+            async with open_store(variables, data):
+                pass
+        async with node.serving():
+            log.info(f"{role} listening at {node.url}")
+            if role == "gateway" and node.gateway.api_key is None:
+                log.warning(_NO_KEY)
+            await node.stopped()
     log.info(f"{role} stopped")
 
 
@@ -70,7 +76,7 @@ async def preview(
 
 async def readmit(variables: Mapping[str, str], data: Path) -> bool:
     """Whether nothing is left."""
-    configure_logs(LogSettings())
+    configure_logs(read_settings(LogSettings, variables))
     admitted = left = 0
     async with open_store(variables, data) as store:
         async for place, key, value in store.set_aside.oldest_first():

@@ -10,9 +10,11 @@ from hookline.core.deliveries import Request
 from hookline.core.snapshots import FINISHED
 from hookline.process.tasks import in_background
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
-from hookline_cli import local, starter
+from hookline_cli.client.signing import signed, signing_key
+from hookline_cli.local import starter
+from hookline_cli.local.data import DATA
+from hookline_cli.local.variables import ProcessVariables
 from hookline_cli.serving.up import Server
-from hookline_cli.signing import signed, signing_key
 from hookline_deployments.senders.base import Sender
 from hookline_gateway.console import sign_in_link
 from hookline_gateway.gateway import Gateway
@@ -23,8 +25,8 @@ async def run_demo(port: int) -> None:
         directory = Path(scratch)
         await asyncio.to_thread(starter.write_starter, directory)
         # The demo must not publish itself over whatever HOOKLINE_DATABASE_URL names.
-        variables = local.Variables(directory, inherit=False)
-        server = Server(directory, directory / local.DATA, port, variables)
+        variables = ProcessVariables(directory, inherit=False)
+        server = Server(directory, directory / DATA, port, variables)
         async with server.running() as node:
             print(f"Hookline is serving its example at {node.url}. Ctrl-C ends it.")
             print(f"The console: {sign_in_link(node.gateway, node.url)}")

@@ -1,6 +1,7 @@
 """The HTTP server, and how it stops without dropping a request."""
 
 import asyncio
+import errno
 import resource
 import signal
 import socket
@@ -108,10 +109,10 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server(
             (host, port), family=family, backlog=2048, dualstack_ipv6=host == "::"
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (")[0].lower()
-        raise Conflict(
-            f"cannot listen on port {port} of {host}: {cause}. Choose another with --port."
-        ) from None
+        is_port = getattr(error, "errno", None) in (errno.EADDRINUSE, errno.EACCES)
+        advice = f"Choose another with {'--port' if is_port else '--host'}."
+        raise Conflict(f"cannot listen on port {port} of {host}: {cause}. {advice}") from None
     listener.setblocking(False)
     return listener

@@ -46,7 +46,7 @@ from hookline_runtime.performing.outside import Outside
 from hookline_runtime.privacy.shield import read_privacy
 from hookline_runtime.runtime import CLAIM_BESIDE_HOOKS, Runtime
 
-Role = Literal["gateway", "runtime", "both"]
+NodeRole = Literal["gateway", "runtime", "both"]
 
 # Without it, tokens would go to the systems that expect values, and values to the models.
 _POLICY_IS_MISSING = (
@@ -60,7 +60,7 @@ log = structlog.get_logger()
 class Node:
     def __init__(
         self,
-        role: Role,
+        role: NodeRole,
         variables: Mapping[str, str],
         data: Path,
         host: str,

@@ -1,9 +1,10 @@
 """`up`: one process that is both gateway and runtime, serving a folder as `default`."""
 
 import asyncio
+import shlex
 import sys
 from collections import ChainMap
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,15 +12,19 @@ from pathlib import Path
 import watchfiles
 
 from hookline.core.errors import Conflict, HooklineError
+from hookline.process.tasks import in_background
 from hookline.services.pii.policy import POLICY
 from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
-from hookline_cli import local
+from hookline_cli.local.data import API_KEY_FILE, PII_KEY_FILE, kept_key, prepare_data
+from hookline_cli.local.store import local_user, open_store
+from hookline_cli.local.variables import ProcessVariables
 from hookline_cli.serving.node import Node
-from hookline_cli.wiring import open_store
 from hookline_deployments.drafts.shelves import FolderShelf
+from hookline_deployments.senders.base import Sender
 from hookline_deployments.versions.catalog import Catalog
 from hookline_deployments.versions.directories import is_published, read_directory
+from hookline_gateway.console import sign_in_link
 
 READY_SECONDS = 15
 
@@ -31,20 +36,27 @@ class Server:
     directory: Path
     data: Path
     port: int
-    variables: local.Variables
+    variables: ProcessVariables
     values: dict[str, str] = field(default_factory=dict)
     terminal_only: bool = False
     is_watching: bool = False
 
+    async def serve(self) -> None:
+        async with self.running() as node:
+            watching = [self._watch(node.catalog)] if self.is_watching else []
+            async with in_background(*watching):
+                print("\n".join(self._greeting(node)), flush=True)
+                await node.stopped()
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Node]:
         files = read_directory(self.directory, skip=self.data)
-        local.prepare_data(self.data)
+        prepare_data(self.data)
         defaults = {}
         if "HOOKLINE_API_KEY" not in self.variables:
-            defaults["HOOKLINE_API_KEY"] = local.kept_key(self.data)
+            defaults["HOOKLINE_API_KEY"] = kept_key(self.data / API_KEY_FILE)
         if POLICY in self.variables and PII_KEY not in self.variables:
-            defaults[PII_KEY] = local.kept_key(self.data, "pii-key")
+            defaults[PII_KEY] = kept_key(self.data / PII_KEY_FILE)
         variables = ChainMap(self.variables, defaults)  # type: ignore[arg-type]
         folder = FolderShelf(
             self.directory, self.data, variables, self.variables.reload, self.is_watching
@@ -72,7 +84,19 @@ class Server:
                         await node.ready()
                 yield node
 
-    async def watch(self, catalog: Catalog) -> None:
+    def _greeting(self, node: Node) -> Iterator[str]:
+        version = node.catalog.current(DEFAULT_ENVIRONMENT)
+        yield f"Hookline is ready at {node.url}, with version {version.id}."
+        for name, deployment in version.deployments.items():
+            if isinstance(deployment.source, Sender):
+                yield f"  POST {node.gateway.public_url}/hooks/{DEFAULT_ENVIRONMENT}/{name}"
+        if "HOOKLINE_API_KEY" not in self.variables:
+            yield f"The API key is in {shlex.quote(str(self.data / API_KEY_FILE))}."
+        if node.privacy:
+            yield "A PII policy is in force."
+        yield f"The console, signed in for a day: {sign_in_link(node.gateway, node.url)}"
+
+    async def _watch(self, catalog: Catalog) -> None:
         """Publishes each valid change, until it is cancelled."""
         root, data = self.directory.resolve(), self.data.resolve()
 
@@ -102,7 +126,7 @@ class Server:
 
     async def _publish(self, catalog: Catalog, files: dict[str, bytes]) -> str:
         version = await catalog.publish_checked(
-            DEFAULT_ENVIRONMENT, files, self.values, local.local_user()
+            DEFAULT_ENVIRONMENT, files, self.values, local_user()
         )
         for problem in version.problems:
             print(problem, file=sys.stderr)

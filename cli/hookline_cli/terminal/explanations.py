@@ -3,7 +3,11 @@
 import json
 from collections.abc import Iterator
 from itertools import zip_longest
+from typing import NoReturn
 
+import typer
+
+from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline_cli.terminal.output import Record, cell, print_one
 
 BODY_LINES = 40
@@ -56,6 +60,18 @@ def _route(route: Record) -> Iterator[str]:
         yield _FIRINGS[route["firing"]]
     if route["session"] and route["firing"] != "skipped":
         yield f"hookline sessions show {(route['merged_into'] or route)['session']}"
+
+
+def is_rejected(receipt: Record) -> bool:
+    return bool(receipt["rejected"] and not receipt["sessions"])
+
+
+def end_with_receipt(receipt: Record, environment: str, as_json: bool) -> NoReturn:
+    print_one(receipt, as_json)
+    if not receipt["sessions"] and not as_json:
+        flag = "" if environment == DEFAULT_ENVIRONMENT else f" --env {environment}"
+        print(f"No route fired. To see why: hookline deliveries show {receipt['delivery']}{flag}")
+    raise typer.Exit(1 if is_rejected(receipt) else 0)
 
 
 def print_replay(replay: Record) -> None:

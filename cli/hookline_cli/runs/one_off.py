@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from hookline.core.snapshots import AT_REST
+from hookline.process.settings import read_settings
 from hookline.process.tasks import in_background
 from hookline.services.secrets import DEFAULT_ENVIRONMENT, Secrets
 from hookline.telemetry.logs import LogSettings, configure_logs
-from hookline_cli.local import Variables, local_user
-from hookline_cli.wiring import open_store
+from hookline_cli.local.store import local_user, open_store
+from hookline_cli.local.variables import ProcessVariables
 from hookline_deployments.checks.environment import models_within
 from hookline_deployments.checks.secrets import check_model_keys
 from hookline_deployments.connections.toolbox import Toolbox
@@ -25,8 +26,8 @@ from hookline_runtime.runtime import Runtime
 async def run_session(
     directory: Path, values: dict[str, str], slug: str, call: Call
 ) -> dict[str, Any]:
-    configure_logs(LogSettings())
-    files, secrets = read_directory(directory), Secrets(Variables(directory))
+    files, secrets = read_directory(directory), Secrets(ProcessVariables(directory))
+    configure_logs(read_settings(LogSettings, secrets.variables))
     toolbox = Toolbox(secrets)
     privacy = scratch_privacy(secrets.variables)
     with tempfile.TemporaryDirectory(prefix="hookline-run-") as scratch:

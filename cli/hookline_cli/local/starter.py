@@ -5,10 +5,10 @@ import secrets
 import shutil
 from pathlib import Path
 
-from hookline.core.errors import Conflict, Invalid
+from hookline.core.errors import Conflict
 from hookline_deployments.versions.schemas import json_schema
 
-_SOURCE = Path(__file__).with_name("example")
+_SOURCE = Path(__file__).parents[1] / "example"
 _YAML_FILES = {
     "hookline": ["hookline.yaml"],
     "deployment": ["deployments/stripe.yaml"],
@@ -27,16 +27,13 @@ def write_starter(directory: Path) -> None:
     files = [path for path in files if not any(part.startswith(".") for part in path.parts)]
     if taken := [str(path) for path in files if (directory / path).exists()]:
         raise Conflict(f"{directory} already has {', '.join(taken)}. Nothing was written.")
-    try:
-        for path in files:
-            (directory / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(_SOURCE / path, directory / path)
-        _add_schemas(directory)
-        _append(directory / ".gitignore", ".env\n.hookline/\n")
-        (directory / ".env").touch(mode=0o600)
-        _append(directory / ".env", f"HOOKLINE_SECRET_STRIPE=whsec_{secrets.token_hex(24)}\n")
-    except OSError as error:
-        raise Invalid(f"cannot write {error.filename}: {error.strerror}") from None
+    for path in files:
+        (directory / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(_SOURCE / path, directory / path)
+    _add_schemas(directory)
+    _append(directory / ".gitignore", ".env\n.hookline/\n")
+    (directory / ".env").touch(mode=0o600)
+    _append(directory / ".env", f"HOOKLINE_SECRET_STRIPE=whsec_{secrets.token_hex(24)}\n")
 
 
 def _add_schemas(directory: Path) -> None:

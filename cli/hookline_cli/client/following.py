@@ -4,11 +4,13 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Any
 
-from hookline.core.errors import Conflict
-from hookline_cli.client import Client, Refused
+from hookline.core.errors import Conflict, HooklineError
+from hookline_cli.client.server import Client, Refused
 from hookline_cli.terminal import trees
+from hookline_cli.terminal.output import print_json
+from hookline_cli.terminal.sessions import print_output, printable
 from hookline_cli.terminal.trees import Progress
 
 REDRAW_SECONDS = 0.5
@@ -31,7 +33,22 @@ def follow(
             each_time()
 
 
-def attend(client: Client, id: str) -> Progress:
+def see_through(client: Client, session: dict[str, Any], detach: bool, as_json: bool) -> None:
+    """The result goes to standard output, and all else to standard error."""
+    if detach:
+        print_json(session) if as_json else print(session["id"])
+        print(f"Follow it with: hookline sessions watch {session['id']} --follow", file=sys.stderr)
+        return
+    session = _attend(client, session["id"])["session"]
+    if as_json:
+        print_json(session)
+    elif session["output"] is not None:
+        print_output(session["output"])
+    if error := session["error"]:
+        raise HooklineError(printable(error["reason"]))
+
+
+def _attend(client: Client, id: str) -> Progress:
     """In the foreground, where SIGINT or SIGTERM stops the run, and a second one leaves it."""
     signals: list[int] = []
 

@@ -1,0 +1,1 @@
+"""Talking to a server, as a user or as a sender."""

@@ -1,0 +1,1 @@
+"""What a command finds and keeps on this machine."""

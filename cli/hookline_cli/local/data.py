@@ -1,0 +1,34 @@
+"""The data folder, and the keys that are kept in it."""
+
+import secrets
+from pathlib import Path
+
+from hookline.core.errors import Invalid
+
+DATA = ".hookline"
+API_KEY_FILE = "api-key"
+PII_KEY_FILE = "pii-key"
+
+
+def prepare_data(data: Path) -> None:
+    if data.is_file():
+        raise Invalid(f"{data} is a file, and the data needs a folder")
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if data.name == DATA:
+        (data / ".gitignore").write_text("*\n")
+
+
+def saved_key(file: Path) -> str | None:
+    try:
+        return file.read_text("utf-8-sig").strip() if file.is_file() else None
+    except UnicodeDecodeError:
+        raise Invalid(f"{file} is damaged: it holds no key") from None
+
+
+def kept_key(file: Path) -> str:
+    """Made on first use."""
+    if not (key := saved_key(file)):
+        key = f"hl_{secrets.token_urlsafe(32)}"
+        file.touch(mode=0o600)
+        file.write_text(f"{key}\n")
+    return key
