@@ -48,12 +48,14 @@ def test_a_script_runs_by_its_path_with_the_result_alone_on_standard_output(here
     assert (folder / ".hookline/.gitignore").read_text() == "*\n"
 
 
-def test_args_are_json_or_text_and_a_file_wins(here, folder):
+def test_args_are_json_or_text_or_inherited_and_a_file_wins(here, folder):
     write_files(folder, {"workflows/echo.mjs": META + "return args", "args.json": "\ufeff[1]"})
 
     assert here("run", "echo", "--args", "plain text").stdout == "plain text\n"
     from_file = here("run", "echo", "--args", "2", "--args-file", "args.json", "--json")
-    assert json.loads(from_file.stdout)["output"] == [1]
+    first = json.loads(from_file.stdout)
+    assert first["output"] == [1]
+    assert json.loads(here("run", "echo", "--resume-from", first["id"]).stdout) == [1]
     broken = here("run", "echo", "--args", "{broken")
     assert (broken.returncode, "malformed" in broken.stderr) == (2, True)
 
