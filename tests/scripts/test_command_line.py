@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.scripts.support import META, launch, workers_in
-from tests.support.files import ENDINGS, flow, review
+from tests.support.files import ENDINGS, TRIVIAL, flow, review
 from tests.support.marks import on_sqlite
 from tests.support.processes import API_KEY, HOOKLINE, Process, environment, hookline, write_files
 from tests.support.waiting import until
@@ -48,12 +48,14 @@ def test_a_script_runs_by_its_path_with_the_result_alone_on_standard_output(here
     assert (folder / ".hookline/.gitignore").read_text() == "*\n"
 
 
-def test_args_are_json_or_text_and_a_file_wins(here, folder):
+def test_args_are_json_or_text_or_inherited_and_a_file_wins(here, folder):
     write_files(folder, {"workflows/echo.mjs": META + "return args", "args.json": "\ufeff[1]"})
 
     assert here("run", "echo", "--args", "plain text").stdout == "plain text\n"
     from_file = here("run", "echo", "--args", "2", "--args-file", "args.json", "--json")
-    assert json.loads(from_file.stdout)["output"] == [1]
+    first = json.loads(from_file.stdout)
+    assert first["output"] == [1]
+    assert json.loads(here("run", "echo", "--resume-from", first["id"]).stdout) == [1]
     broken = here("run", "echo", "--args", "{broken")
     assert (broken.returncode, "malformed" in broken.stderr) == (2, True)
 
@@ -165,6 +167,17 @@ def test_a_detached_machine_waits_for_a_decision_that_is_made_here(here, folder)
     assert here("decisions", "decide", decision["id"], "paid").returncode == 0
 
     assert here("sessions", "watch", id, "--follow").stdout.endswith("• ask\n• paid\n")
+
+
+def test_with_the_url_local_a_session_is_started_and_made_a_case_here(here, folder):
+    write_files(folder, TRIVIAL)
+
+    started = here("sessions", "start", "flow", "--wait", 60, "--json", HOOKLINE_URL="local")
+    session = json.loads(started.stdout)
+    here("sessions", "to-case", session["id"], "first")
+
+    assert session["status"] == "completed"
+    assert (folder / "workflows/flow/tests/first.test.yaml").is_file()
 
 
 @on_sqlite
