@@ -126,3 +126,16 @@ def test_an_event_that_first_fired_by_a_replay_is_remembered_for_good(strict, ou
 
     assert strict.hook("in", {}, key="evt_1").headers.get("idempotent-replayed") == "true"
     assert len(payments(outside)) == 1
+
+
+@strictly_on_sqlite
+def test_a_session_that_is_purged_while_it_is_read_is_not_found(strict):
+    strict.publish(flow({"ask": review(), **ENDINGS}))
+    id = strict.run()["id"]
+
+    # What a reader meets when the purge falls between the session's row and its log.
+    its_own = "SELECT id FROM sessions WHERE environment = ?"
+    in_database(strict, f"DELETE FROM events WHERE session IN ({its_own})")
+
+    assert strict.request("GET", f"/sessions/{id}").status_code == 404
+    assert strict.list("/sessions") == []
