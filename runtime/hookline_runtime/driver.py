@@ -175,6 +175,8 @@ class Driver:
                     await (await self._holdups()).note_writes_of(item.child)
                 await self._children().tend()
             elif item.child in session.snapshot.crew:
+                if item.status is Status.CANCELLED:
+                    await (await self._holdups()).note_writes_of(item.child)
                 (await self._program(session)).take(act, item)
         elif isinstance(item, LateResult):
             if not (self._journal and (await self._holdups()).take_late_result(item)):
@@ -205,7 +207,7 @@ class Driver:
 
     async def _end_turn(self, status: Status, error: Failure) -> None:
         session = self._session
-        if self._journal:
+        if self._journal or session.snapshot.crew:
             await (await self._holdups()).cut_off()
             self._journal = None
         if (park := session.snapshot.park) and park.decision:
@@ -255,8 +257,8 @@ class Driver:
         return await self._resources.store.sessions.content(self._session.id, file.digest)
 
     async def _holdups(self) -> Holdups:
-        assert self._journal
-        return Holdups(self._session, self._journal, await self._pinned(), self._resources.store)
+        journal = self._journal or self._fresh_journal()
+        return Holdups(self._session, journal, await self._pinned(), self._resources.store)
 
     async def _pinned(self, id: str | None = None) -> Version:
         id = id or self._session.snapshot.version
@@ -273,6 +275,7 @@ class Driver:
             self._commit_midway, self._shield, self._awake_since,
         )  # fmt: skip
         for_script = partial(
-            ScriptPerformer, self._resources, pinned, self._session, session, self._shield
-        )
+            ScriptPerformer, self._resources, pinned, self._session, session,
+            self._shield, performer.recall_forgotten,
+        )  # fmt: skip
         return program_for(session, pinned, performer, for_script)

@@ -85,6 +85,8 @@ class Holdups:
                 self.note_write(entry.as_event())
             elif isinstance(entry, Delegated) and entry.has_acted:
                 await self.note_writes_of(entry.child)
+        for child in self._session.snapshot.crew:
+            await self.note_writes_of(child)
         self._journal.abandon(0)
         self._journal.close()
 

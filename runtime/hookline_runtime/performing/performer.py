@@ -172,7 +172,7 @@ class Performer:
         known = {e.child: e for e in self._journal.entries if isinstance(e, Delegated)}
         entries = [known[child] for child in children]
         if not all(entry.has_finished for entry in entries):
-            await self._recall_forgotten()
+            await self.recall_forgotten()
             await self._shield.watch(self._draft)
             self._session.now = clock.now()
             await Children(self._session, self._journal, self.read_file).tend(at_once)
@@ -262,7 +262,7 @@ class Performer:
         if prepared.writes or entry.key:
             if entry.key is None and await self._answer_from_earlier_attempt(entry):
                 return
-            await self._recall_forgotten()
+            await self.recall_forgotten()
             entry.key = prepared.key or key
             self._session.snapshot.has_written = self._draft.snapshot.has_written = True
             save = partial(self._save, entry)
@@ -311,7 +311,8 @@ class Performer:
         self._journal.stage()
         await self._commit()
 
-    async def _recall_forgotten(self) -> None:
+    async def recall_forgotten(self) -> None:
+        """Suspends the step while there are writes that the workflow may repeat unawares."""
         earlier, lineage = await self._precedents(), self._session.snapshot.lineage
         if earlier and lineage and (earlier.writes or earlier.children):
             for write in earlier.writes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,7 +37,9 @@ class ScriptPerformer:
         session: Session,
         draft: Session,
         shield: Shield,
+        recall_forgotten: Callable[[], Awaitable[None]],
     ) -> None:
+        self._recall_forgotten = recall_forgotten
         self._resources = resources
         self._sessions = resources.store.sessions
         self._version = version
@@ -44,10 +47,14 @@ class ScriptPerformer:
         self._draft = draft
         self._shield = shield
 
-    async def prepare(self, launched: Launched) -> None:
+    async def prepare(self, seq: int) -> Launched:
+        [launched] = await self._events(seq - 1, seq)
+        assert isinstance(launched, Launched)
         if self._resources.privacy and (origin := launched.asked.resumes):
             await self._resources.store.tokens.copy(line_of(origin.session)[0], self._session.id)
         await self._shield.learn(launched.asked.args)
+        await self._recall_forgotten()
+        return launched
 
     async def catch_up(self, launched: int) -> Run:
         async with self._resources.replays.room:

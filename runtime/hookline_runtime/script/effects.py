@@ -50,8 +50,8 @@ class Run:
 
 
 class ScriptEffects(Protocol):
-    async def prepare(self, launched: Launched) -> None:
-        """Before its first commit: a policy learns of the personal values that it starts with."""
+    async def prepare(self, seq: int) -> Launched:
+        """A policy learns the run's personal values, and people hear of writes it may repeat."""
 
     async def catch_up(self, launched: int) -> Run:
         """`launched` is the event with which the run began. Raises `Doomed`."""

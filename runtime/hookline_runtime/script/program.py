@@ -86,7 +86,9 @@ class ScriptProgram:
             progress.controls.append(item)
         elif isinstance(item, Report):
             progress.reports.append(item)
-        session.resume()
+        # A control waits for the answer to an escalation.
+        if not session.snapshot.step:
+            session.resume()
 
     def is_quick(self) -> bool:
         return True
@@ -152,9 +154,7 @@ class ScriptProgram:
         self._progress = snapshot.program = ScriptProgress(session.record(launched))
 
     async def _begin(self) -> None:
-        session, launched = self._session, self._session.log[self._progress.launched]
-        assert isinstance(launched, Launched)
-        await self._effects.prepare(launched)
+        session, launched = self._session, await self._effects.prepare(self._progress.launched)
         if launched.harness and launched.budget:
             unmetered = "Warning: a harness reports no usage, so the budget limits nothing."
             session.record(Logged(SCRIPT_STATE, unmetered))
