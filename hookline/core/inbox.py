@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from hookline.core.actions import LateResult
 from hookline.core.decisions import Vote
 from hookline.core.deliveries import Firing
+from hookline.core.events import Failure
 from hookline.core.family import Report
 from hookline.core.launches import Control
 from hookline.core.records import Record
@@ -33,6 +34,8 @@ class Answer(Record, tag="answer"):
 
 class Cancel(Record, tag="cancel"):
     by: str
+    failure: Failure | None = None
+    """With one, the turn fails: a descendant was stopped at a cap that binds this session too."""
 
 
 Item = Firing | Answer | Cancel | Control | Report | LateResult

@@ -164,7 +164,9 @@ class Driver:
                 if item.notify and item.notify not in session.snapshot.notify:
                     session.snapshot.notify.append(item.notify)
         if isinstance(item, Cancel):
-            if session.snapshot.in_turn:
+            if session.snapshot.in_turn and item.failure:
+                await self._fail_turn(item.failure)
+            elif session.snapshot.in_turn:
                 await self._end_turn(
                     Status.CANCELLED, Failure("cancelled", f"cancelled by {item.by}")
                 )
@@ -229,12 +231,14 @@ class Driver:
             return
         if not committed.in_turn:
             session.open_turn(committed.version, committed.state)
-        if self._journal:
-            self._children().cancel("its parent's failure")
-        if crew := list(committed.crew):
-            await self._resources.store.sessions.cancel_children(crew, "its parent's failure")
         reason = f"Hookline could not run this step ({type(error).__name__}). See the server's log."
-        await self._end_turn(Status.FAILED, Failure("turn-error", reason))
+        await self._fail_turn(Failure("turn-error", reason))
+
+    async def _fail_turn(self, error: Failure) -> None:
+        sessions = self._resources.store.sessions
+        if children := await sessions.unfinished_children(self._session.id):
+            await sessions.cancel_children(list(children), "its parent's failure")
+        await self._end_turn(Status.FAILED, error)
 
     async def _load_journal(self) -> None:
         session = self._session

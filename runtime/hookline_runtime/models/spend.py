@@ -80,6 +80,15 @@ def describe_budget(budget: Budget) -> str:
     return f"{whose} on {budget.day} (UTC)" if budget.day else f"this session of {whose}"
 
 
+def ancestors_under(budget: str, session: Session) -> list[str]:
+    """From the one whose cap it is down to the session's parent."""
+    lineage = session.snapshot.lineage
+    for depth, above in enumerate(lineage.ancestors if lineage else ()):
+        if budget.startswith(f"{session.environment}/{above.workflow}/"):
+            return line_of(session.id)[depth:-1]
+    return []
+
+
 def _caps(session: Session, config: Config) -> dict[Budget, int]:
     """By budget: its own workflow's caps, and those of every session above it."""
     if not config.spend:

@@ -7,7 +7,6 @@ import msgspec
 from hookline.core.deliveries import Firing
 from hookline.core.events import ChildStarted, Passed
 from hookline.core.family import Report
-from hookline.core.inbox import Cancel
 from hookline.core.sessions import Birth, Session, spoken
 from hookline.core.snapshots import File, Park, Snapshot, Status
 from hookline.core.values import to_json
@@ -55,9 +54,6 @@ class Children:
         entry = next(entry for entry, park in parks if park and park.wants(firing.trigger))
         pass_on(self._session, firing, entry.child)
         self._update(entry, Report(entry.child, Status.RUNNING))
-
-    def cancel(self, by: str) -> None:
-        self._session.changes.posts += [(e.child, Cancel(by)) for e in self._unfinished if e.report]
 
     def _update(self, entry: Delegated, report: Report) -> None:
         entry.report, entry.at = report, self._session.now

@@ -8,7 +8,7 @@ from hookline.core.clock import rfc3339
 from hookline.core.decisions import MAX_BRIEF, Choice, Evidence, Question, distinct
 from hookline.core.errors import Unreadable
 from hookline.core.events import Called, DecisionKind, Failure
-from hookline.core.inbox import Answer
+from hookline.core.inbox import Answer, Cancel
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Holdup, Status
 from hookline.core.values import excerpt, parse_json, to_json
@@ -16,7 +16,7 @@ from hookline.definitions.governance.tool_names import REST
 from hookline.store.sessions.budgets import PER_DOLLAR
 from hookline.store.store import Store
 from hookline_deployments.versions.version import Version
-from hookline_runtime.models.spend import CapReached, describe_budget
+from hookline_runtime.models.spend import CapReached, ancestors_under, describe_budget
 from hookline_runtime.performing.journal import Acted, Consulted, Delegated, Journal
 
 KEPT_FORGOTTEN = 20
@@ -137,8 +137,12 @@ class Holdups:
                 ("spend-cap", "at a spend cap") if holdup.budget else ("diverged", "there")
             )
             await self.cut_off()
-            reason = f"{answer.votes[-1].by} stopped the turn {where}"
-            session.finish(Status.FAILED, Failure(code, reason))
+            by = answer.votes[-1].by
+            failure = Failure(code, f"{by} stopped the turn {where}")
+            session.finish(Status.FAILED, failure)
+            # Or each other member of a fan-out would ask again, and its parent go on without it.
+            above = ancestors_under(holdup.budget, session) if holdup.budget else []
+            session.changes.posts += [(id, Cancel(by, failure)) for id in above]
             return
         journal.stage()
 
