@@ -11,6 +11,8 @@ HARNESS_PREFIX = "harnesses/"
 OWN_LOOP = "model"
 """As a harness: none. It overrides one that a script would otherwise have."""
 MAX_CONCURRENCY = 16
+RESUMES = "resumes"
+"""The attribute that names the session whose results a run takes over."""
 
 Command = Literal["pause", "resume", "stop", "stop-agent", "restart-agent"]
 COMMANDS: dict[str, Command] = {name: name for name in get_args(Command)} | {

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, exists, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core.ids import root_of
+from hookline.core.launches import RESUMES
 from hookline.store import tables
 from hookline.store.sessions import budgets
 from hookline.store.sql.database import Database
@@ -54,6 +55,11 @@ _IS_DONE = (
     sessions.c.due_at.is_(None),
     *(~exists().where(table.c.session == sessions.c.id) for table in KEEPING),
     ~exists().where(outbox.c.session == sessions.c.id, outbox.c.status == "pending"),
+    # A resumed script reads that log at each replay, and without it would do its work again.
+    ~exists().where(
+        tables.session_attributes.c.name == RESUMES,
+        tables.session_attributes.c.value == sessions.c.id,
+    ),
 )
 _OLD_ROOTS = select(sessions.c.created_at, sessions.c.id).where(
     IS_ENDED_ROOT, sessions.c.created_at <= bindparam("cutoff"), *_IS_DONE

@@ -28,7 +28,7 @@ from hookline.core.events import (
 )
 from hookline.core.family import Report
 from hookline.core.inbox import Act, Item
-from hookline.core.launches import MAX_CONCURRENCY, OWN_LOOP, Control, Launch
+from hookline.core.launches import MAX_CONCURRENCY, OWN_LOOP, RESUMES, Control, Launch
 from hookline.core.records import Record
 from hookline.core.sessions import RESERVED_VARIABLES, Session
 from hookline.core.snapshots import Park, Status
@@ -141,7 +141,8 @@ class ScriptProgram:
             firing.delivery, firing.payload, variables,
         )  # fmt: skip
         session.arrive(arrival, dict.fromkeys(variables, "host"))
-        snapshot.attributes = session.record(AttributesSet({"script": script.name}))
+        origin = {RESUMES: asked.resumes.session} if asked.resumes else {}
+        snapshot.attributes = session.record(AttributesSet({"script": script.name} | origin))
         harness = asked.harness or setting.harness
         harness = None if harness == OWN_LOOP else harness
         # A coding agent takes a core, and a model call takes none.
