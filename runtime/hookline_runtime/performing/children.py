@@ -89,7 +89,8 @@ async def start_child(session: Session, child: str, order: Delegation, read: Rea
 
 def pass_on(session: Session, firing: Firing, to: str) -> None:
     session.record(Passed(firing.trigger, firing.delivery, to))
-    session.changes.posts.append((to, msgspec.structs.replace(firing, session=to)))
+    # Its caller is told by the session that it was sent to.
+    session.changes.posts.append((to, msgspec.structs.replace(firing, session=to, notify=None)))
 
 
 def report_to_parent(session: Session) -> None:
