@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from hookline.core import clock
@@ -20,7 +20,10 @@ FIRST_HELD = (
     .limit(1)
 )
 SURVIVOR = select(firing_fates.c.into_session).where(
-    firing_fates.c.session == bindparam("session"), firing_fates.c.into_session.is_not(None)
+    firing_fates.c.session == bindparam("session"),
+    firing_fates.c.into_session.is_not(None),
+    # A key that has come again stands for its new firing.
+    ~exists().where(held_firings.c.session == firing_fates.c.session),
 )
 
 
