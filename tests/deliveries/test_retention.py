@@ -163,7 +163,7 @@ def test_a_remnant_lasts_for_good_only_if_its_id_was_given_and_it_fired(migrated
             assert await store.database.fetch(select(table)) == []
 
         await purge(store, days_on=31)
-        assert await column(store, tables.deliveries.c.id) == ["called", "sent"]
+        assert await column(store, tables.deliveries.c.id) == ["called", "replayed", "sent"]
 
     asyncio.run(migrated(check))
 

@@ -46,7 +46,7 @@ _OLD = select(deliveries.c.received_at, deliveries.c.id).where(
     ),
 )
 _LOCK = (
-    select(*deliveries.c["id", "outcome", "verdicts", "sender_id", "replay_of", "caller_key"])
+    select(*deliveries.c["id", "outcome", "verdicts", "sender_id", "caller_key"])
     .where(among(deliveries.c.id, "ids"), deliveries.c.purged_at.is_(None))
     .order_by(deliveries.c.id)
     .with_for_update(skip_locked=True)
@@ -77,7 +77,8 @@ def _remnant(row: Row[Any], now: int) -> dict[str, Any]:
         verdict if verdict.outcome == "rejected" else replace(verdict, reason=None)
         for verdict in codecs.VERDICTS.decode(row.verdicts)
     ]
-    can_come_again = row.caller_key or (row.sender_id and not row.replay_of)
+    # A replay too, since that of a delivery which fired nothing takes the sender's id.
+    can_come_again = row.caller_key or row.sender_id
     forget_at = None if can_come_again and row.outcome == "fired" else now + REMNANT_LIFE
     kept = {"id": row.id, "verdicts": to_json(verdicts), "purged_at": now, "forget_at": forget_at}
     return dict.fromkeys(_LOST) | kept
