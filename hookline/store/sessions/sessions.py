@@ -81,9 +81,10 @@ class Sessions:
 
     async def get(self, environment: str, id: str) -> SessionRecord:
         """`id` may be that of a firing which was merged into another session."""
-        if not (rows := await self._find(_ONE, environment, id)):
+        rows = await self._find(_ONE, environment, id)
+        if not (records := rows and await self._records(rows)):
             raise unknown_session(id)
-        return (await self._records(rows))[0]
+        return records[0]
 
     async def held_firing(self, environment: str, id: str) -> Firing | None:
         """The first that flow control holds for this session."""
@@ -102,6 +103,8 @@ class Sessions:
         session.snapshot = codecs.SNAPSHOT.decode(rows[0].snapshot)
         async with self._database.reading() as connection:
             await _follow_pointers(connection, [session])
+        if _is_purged(session):
+            raise unknown_session(id)
         return record._replace(status=session.snapshot.status)
 
     async def status(self, environment: str, id: str) -> Status | None:
@@ -235,7 +238,13 @@ class Sessions:
                 session, Status(r.status), r.parent, r.started_by, r.created_at, r.updated_at
             )
             for r, session in zip(rows, loaded, strict=True)
+            if not _is_purged(session)
         ]
+
+
+def _is_purged(session: Session) -> bool:
+    """Since its row was read."""
+    return not session.snapshot.pointers() <= session.log.keys()
 
 
 async def load(connection: AsyncConnection, rows: Sequence[Row[Any]]) -> list[Session]:
