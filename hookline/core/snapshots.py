@@ -160,7 +160,7 @@ class Snapshot(Record):
     forgotten: list[str] = []
     """Writes by steps that were cut off, which the workflow may repeat unawares."""
     has_used_approval: bool = False
-    """Whether this turn goes on from an approval that an earlier one has acted on."""
+    """Whether this turn goes on from an approval whose turn has acted, or was cancelled."""
     park: Park | None = None
     error: Failure | None = None
     usage: Usage = field(default_factory=Usage)

@@ -38,7 +38,7 @@ class Secrets:
             variable = "HOOKLINE_SECRET_" + name.upper().replace("-", "_")
             if value := self.variables.get(variable, ""):
                 return value
-            advice = f"{variable}, or {advice}"
+            advice = f"{variable}, in the shell or the folder's .env, or {advice}"
         raise MissingSecret(f"the secret {name!r} is not set. Provide {advice}.")
 
     def provider_key(self, provider: str) -> str:

@@ -101,9 +101,8 @@ class Driver:
         for event in () if self._claim.is_lost else map(session.log.get, changes.events):
             if isinstance(event, Finished):
                 metrics.TURNS.labels(session.environment, session.workflow, event.status).inc()
-                log.info(
-                    "turn finished", status=event.status, error=event.error and event.error.code
-                )
+                tell = log.warning if event.status in (Status.FAILED, Status.REJECTED) else log.info
+                tell("turn finished", status=event.status, error=event.error and event.error.code)
             elif isinstance(event, _PARKS):
                 log.info("session parked", status=session.snapshot.status, state=event.state)
         return held

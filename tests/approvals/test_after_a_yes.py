@@ -50,6 +50,22 @@ def test_a_turn_that_continues_past_an_approval_escalates_before_it_pays_again(a
     assert "nobody has approved it" in api.decision(id)["brief"]
 
 
+@on_sqlite
+def test_a_cancel_takes_back_an_approval(api, outside):
+    waits = (
+        "if (!variables.now) return tools.archmax_wait({ reason: 'To cool off.', until: '1d' });"
+    )
+    files = flow({"ask": review(), **ENDINGS, "paid": {"run": f"{waits} {PAY}", **allow(BILLING)}})
+    api.publish(files | config(connections=billing(outside)))
+    api.decide(id := api.run(key="k")["id"], "paid")
+    api.post(f"/sessions/{id}/cancel")
+    api.finished(id)
+
+    again = api.run(key="k", variables={"now": True})
+
+    assert (again["status"], outside.requests) == ("escalated", [])
+
+
 def test_a_model_cannot_change_what_was_approved(api, models):
     script = models.script(
         "openai", [call("archmax_set_variables", variables={"n": 9000}), "Paid."]

@@ -40,7 +40,7 @@ def test_from_init_to_a_decided_session_with_no_set_up(tmp_path):
     with Process("up", "--port", 0, program=HOOKLINE, cwd=folder) as server:
 
         def run(*arguments):
-            return hookline(*arguments, cwd=folder, HOOKLINE_URL=server.url)
+            return hookline(*arguments, cwd=folder)
 
         [session] = printed(run("send", "stripe", "samples/dispute.json", "--json"))["sessions"]
         server.find("Link for finance@example.com")

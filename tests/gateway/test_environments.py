@@ -66,6 +66,9 @@ def test_values_have_defaults_and_overrides(api):
     api.publish(files, region='"eu"', rule="false")
     assert api.hook("in", {}).json()["sessions"] == []
 
+    [warning] = api.try_publish(files, region='"eu"').json()["warnings"]
+    assert "was given --var rule, and this has the default" in warning
+
 
 @pytest.mark.parametrize("name", ["absent", "of_default"])
 def test_publishing_needs_each_secret_from_the_environments_own(api, name):

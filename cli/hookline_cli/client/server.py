@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote, urlsplit
 
 from hookline.core.errors import HooklineError, Invalid, Unauthorized, Unavailable, Unreadable
-from hookline_cli.local.data import API_KEY_FILE, DATA, saved_key
+from hookline_cli.local.data import API_KEY_FILE, DATA, URL_FILE, saved_line
 from hookline_cli.local.variables import ProcessVariables
 
 if TYPE_CHECKING:
@@ -41,8 +41,9 @@ class Client:
     def __init__(self, environment: str | None, directory: Path = Path()) -> None:
         self.variables = variables = ProcessVariables(directory)
         self.environment = variables.environment(environment)
-        self.url = variables.get("HOOKLINE_URL", f"http://127.0.0.1:{PORT}").rstrip("/")
-        self._key = variables.get("HOOKLINE_API_KEY") or saved_key(directory / DATA / API_KEY_FILE)
+        url = variables.get("HOOKLINE_URL") or saved_line(directory / DATA / URL_FILE)
+        self.url = (url or f"http://127.0.0.1:{PORT}").rstrip("/")
+        self._key = variables.get("HOOKLINE_API_KEY") or saved_line(directory / DATA / API_KEY_FILE)
         self.is_known = bool(self._key or "HOOKLINE_URL" in variables)
         """Whether anything says that there is a server."""
         self.was_repeat = False

@@ -55,7 +55,7 @@ def send(
     from hookline.services.secrets import Secrets
     from hookline_cli.client import signing
     from hookline_deployments.bodies.payloads import identity_of, labelled, read_payload
-    from hookline_deployments.senders.base import WANTS_RECEIPT
+    from hookline_deployments.senders.base import WANTS_RECEIPT, Identity
 
     given = {name.lower(): value.strip() for name, value in header or ()}
     client = Client(environment, directory)
@@ -71,6 +71,8 @@ def send(
     )
     id = identity_of(source, request).id
     request = labelled(source, request, event, new_id=new_id or not (was_stored and id))
+    if not identity_of(source, request).event and source.label(Identity(None, "any")):
+        print("This sender names its event in a header, which --event fills.", file=sys.stderr)
     sent = signing.signed(source, request, key, url, given)
     if new_id and id and id == identity_of(source, sent).id:
         raise Invalid("this delivery id is in the payload or in --header. Change it there.")

@@ -1,4 +1,4 @@
-"""The data folder, and the keys that are kept in it."""
+"""The data folder, and what `up` keeps in it for other commands."""
 
 import secrets
 from pathlib import Path
@@ -8,6 +8,8 @@ from hookline.core.errors import Invalid
 DATA = ".hookline"
 API_KEY_FILE = "api-key"
 PII_KEY_FILE = "pii-key"
+URL_FILE = "url"
+"""Where `up` listens, for as long as it does."""
 
 
 def prepare_data(data: Path) -> None:
@@ -18,16 +20,16 @@ def prepare_data(data: Path) -> None:
         (data / ".gitignore").write_text("*\n")
 
 
-def saved_key(file: Path) -> str | None:
+def saved_line(file: Path) -> str | None:
     try:
         return file.read_text("utf-8-sig").strip() if file.is_file() else None
     except UnicodeDecodeError:
-        raise Invalid(f"{file} is damaged: it holds no key") from None
+        raise Invalid(f"{file} is damaged: it holds no text") from None
 
 
 def kept_key(file: Path) -> str:
     """Made on first use."""
-    if not (key := saved_key(file)):
+    if not (key := saved_line(file)):
         key = f"hl_{secrets.token_urlsafe(32)}"
         file.touch(mode=0o600)
         file.write_text(f"{key}\n")

@@ -46,10 +46,10 @@ def write_whole(file: Path, content: bytes) -> None:
     draft = file.with_name(f".{secrets.token_hex(8)}.part")
     try:
         with draft.open("xb") as stream:
-            stream.write(content)
-            stream.flush()
             with suppress(FileNotFoundError):
                 shutil.copymode(file, draft)
+            stream.write(content)
+            stream.flush()
             os.fsync(stream.fileno())
         draft.replace(file)
     finally:

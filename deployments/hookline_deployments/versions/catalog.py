@@ -119,6 +119,10 @@ class Catalog:
     ) -> Version:
         version = await self.prepare(environment, files, values)
         check_secrets(version, self.secrets)
+        if current := await self._versions.get_current(environment):
+            for name in (current.vars.keys() - values.keys()) & version.config.vars.keys():
+                lost = f"the current version was given --var {name}, and this has the default"
+                version.config_report.warning(("vars", name), lost)
         return version
 
     def _keep(self, version: Version) -> Version:

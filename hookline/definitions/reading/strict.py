@@ -144,6 +144,8 @@ def _explain(error: ErrorDetails) -> str:
         if found is None:
             return f"this needs a value. {suggest('', choices)}"
         return f"{_show(found)} is not allowed here. {suggest(str(found), choices)}"
+    if isinstance(found, dict) and found.keys() == {"var"}:
+        return "{var: …} works only in hookline.yaml and deployments. Pass it as a route's input."
     expected = _EXPECTED.get(kind, "").format_map(context) or context.get(
         "expected", "another value"
     )

@@ -108,10 +108,12 @@ class Context:
         snapshot.has_used_approval = False
 
     def recall_approval(self) -> None:
-        """For a turn that continues. One yes must not pay for every later message."""
+        """Before a turn. One yes must not pay for every later message, nor outlive a cancel."""
         snapshot = self.session.snapshot
-        may_have_acted = snapshot.has_written or snapshot.children > 0
-        snapshot.has_used_approval |= self.progress.is_approved and may_have_acted
+        is_spent = (
+            snapshot.has_written or snapshot.children > 0 or snapshot.status is Status.CANCELLED
+        )
+        snapshot.has_used_approval |= self.progress.is_approved and is_spent
 
     def begin_park(self) -> bool:
         """False when the session may not park, which ends it."""

@@ -86,6 +86,7 @@ def _open_turn(context: Context, firing: Firing) -> None:
     if entry not in workflow.states:
         entry = workflow.starts.get(firing.trigger) or next(iter(workflow.starts.values()))
     state = entry if restarts else context.slug
+    context.recall_approval()
     session.open_turn(firing.version, state)
     session.snapshot.program = context.progress = Progress(
         entry,
@@ -119,8 +120,6 @@ def _open_turn(context: Context, firing: Firing) -> None:
         session.snapshot.starters = []
         # An approval was for the earlier run, and must not pass for one of this.
         session.snapshot.variables.pop("last_decision", None)
-    else:
-        context.recall_approval()
     session.snapshot.subject, session.snapshot.depth = firing.subject, firing.depth
     _arrive(context, firing, resumed=False, continued=not restarts)
     context.enter(state)

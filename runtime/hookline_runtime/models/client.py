@@ -152,6 +152,10 @@ async def _persist(
             # Jitter keeps the sessions that failed together from returning together.
             pause = clock.backoff(attempt, first=FIRST_PAUSE, longest=LONGEST_PAUSE)
             seconds = max(pause * random.uniform(0.75, 1.25) / 1000, busy.retry_after or 0)
-            log.warning("model call will be retried", model=request.model, attempt=attempt)
+            # Less the server's own words, which may quote the prompt.
+            cause = str(busy).partition(":")[0]
+            log.warning(
+                "model call will be retried", model=request.model, attempt=attempt, cause=cause
+            )
             await asyncio.sleep(min(seconds, LONGEST_PAUSE / 1000))
     raise AssertionError("unreachable")

@@ -22,8 +22,8 @@ from hookline_runtime.performing.journal import Acted, Consulted, Delegated, Jou
 KEPT_FORGOTTEN = 20
 
 _USED_APPROVAL = (
-    "Acted on its last approval, in an earlier turn. This turn goes on from there, and nobody has "
-    "approved it. The session's events say what was done."
+    "Had an approval in an earlier turn, which acted on it or was cancelled. This turn goes on "
+    "from there, and nobody has approved it. The session's events say what was done."
 )
 _AFTER_A_WRITE = [
     Choice("done", "none", "The call returns your comment as its body.", "It took effect"),
