@@ -50,7 +50,6 @@ def test_a_turn_that_continues_past_an_approval_escalates_before_it_pays_again(a
     assert "nobody has approved it" in api.decision(id)["brief"]
 
 
-@on_sqlite
 def test_a_cancel_takes_back_an_approval(api, outside):
     waits = (
         "if (!variables.now) return tools.archmax_wait({ reason: 'To cool off.', until: '1d' });"
