@@ -18,7 +18,7 @@ from hookline.store.store import Store
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
 from hookline_deployments.versions.catalog import Catalog
-from hookline_gateway.auth.guesses import Failures
+from hookline_gateway.auth.guesses import Guesses
 from hookline_gateway.auth.oidc import Provider
 
 
@@ -55,6 +55,6 @@ class Gateway:
     """The runtime's, which the gateway only lists."""
     provider: Provider | None
     """Where people sign in, if they can."""
-    policy: Policy | None
+    pii_policy: Policy | None
     """For what is exported."""
-    failures: Failures = field(default_factory=Failures)
+    guesses: Guesses = field(default_factory=Guesses)

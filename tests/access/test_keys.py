@@ -130,7 +130,7 @@ def test_wrong_keys_are_limited_by_address_and_lock_no_valid_key_out(api):
 def test_failures_count_by_network_are_forgotten_and_take_bounded_memory(monkeypatch):
     monkeypatch.setattr(guesses, "ALLOWED", 1)
     monkeypatch.setattr(guesses, "MAX_ADDRESSES", 3)
-    counted = guesses.Failures()
+    counted = guesses.Guesses()
 
     def is_limited(address):
         try:

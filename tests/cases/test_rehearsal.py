@@ -132,10 +132,10 @@ def test_history_comes_whole_in_pages_of_bounded_size(api):
     api.publish(TRIVIAL | deployment({"when": "false"}))
     sent = [api.hook("in", {"n": n, "x": "x" * 900_000}).json()["delivery"] for n in range(11)]
 
-    first = api.get("/history", limit=1000)
+    first = api.get("/rehearsal/deliveries", limit=1000)
 
     assert len(first["items"]) == 9
-    assert [each["id"] for each in api.list("/history")] == sent
+    assert [each["id"] for each in api.list("/rehearsal/deliveries")] == sent
 
 
 @on_both_databases

@@ -63,7 +63,7 @@ def test_a_trial_stays_on_its_snapshot_through_children_decisions_and_later_turn
     assert api.decide(id, "paid")["variables"]["edition"] == 2
     again = api.say(id, trigger="manual")
     assert (again["turn"], again["status"], again["version"]) == (2, "awaiting_decision", snapshot)
-    assert [each["is_trial"] for each in api.list("/activity/sessions")] == [True] * 2
+    assert [each["trial"] for each in api.list("/activity/sessions")] == [True] * 2
     assert [each["id"] for each in api.list("/versions")] == [version]
     assert api.run()["variables"]["edition"] == 1
 

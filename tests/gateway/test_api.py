@@ -192,6 +192,7 @@ def test_events_are_paged_and_streamed_from_where_the_reader_left_off(api):
                 if streamed[-1]["type"] == "decision_opened":
                     api.decide(id, "paid")
 
+    assert stream.headers["x-accel-buffering"] == "no"
     assert streamed == api.events(id)[1:]
     assert streamed[-1]["type"] == "finished"
 

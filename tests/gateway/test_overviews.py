@@ -1,5 +1,6 @@
 """What an operator's console reads: activity, deployments, graphs and files."""
 
+import json
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -80,9 +81,10 @@ def test_summaries_are_filtered_and_paged_as_sessions_are_and_hold_no_variables(
 
     first = api.get("/activity/sessions", limit=2)
     [child] = api.list("/activity/sessions", parent=parent)
-    assert [(s["id"], s["is_trial"]) for s in first["items"]] == [(tried, True), (slow, False)]
+    assert [(s["id"], s["trial"]) for s in first["items"]] == [(tried, True), (slow, False)]
     assert sorted(ids(cursor=first["next"])) == [parent, child["id"]]
     assert (ids(key="k"), ids(status="awaiting_decision")) == ([parent], [tried, slow])
+    assert ids(roots=True) == [tried, slow, parent]
     assert (child["workflow"], child["state"], child["status"]) == ("child", "work", "completed")
     assert "a-large-value" not in api.request("GET", "/activity/sessions").text
 
@@ -187,9 +189,9 @@ def test_files_download_as_they_are_now_and_evidence_as_it_was(api):
     api.decide(id, "paid")
 
     def fetch(route, path, who=api):
-        return who.request("GET", route, params={"path": path})
+        return who.request("GET", f"{route}/{path}")
 
-    file, evidence = f"/sessions/{id}/file", f"/decisions/{decision['id']}/evidence"
+    file, evidence = f"/sessions/{id}/files", f"/decisions/{decision['id']}/evidence"
     assert api.list(f"/sessions/{id}/files") == [
         {"path": "scratchpad/aside.txt", "size": 0},
         {"path": path, "size": 3},
@@ -213,3 +215,22 @@ def test_a_decision_names_its_workflow_and_labels_its_choices(api):
 
     assert decision["workflow"] == "flow"
     assert [each["label"] for each in decision["choices"]] == ["Approve", "Reject", "Ask finance"]
+
+
+@on_sqlite
+def test_every_list_takes_a_limit_and_a_cursor(api):
+    api.publish(flow({"ask": review(), **ENDINGS}))
+    paths = api.http.get(f"{api.server.url}/openapi.json").json()["paths"]
+    lists = [
+        {parameter["name"] for parameter in each["get"]["parameters"]}
+        for each in paths.values()
+        if "get" in each and 'Page"' in json.dumps(each["get"]["responses"]["200"])
+    ]
+    assert len(lists) > 20
+    assert all(names >= {"limit", "cursor"} for names in lists)
+
+    for path in ("/workflows/flow/states", "/tools", "/draft/tools"):
+        whole, first = api.get(path), api.get(path, limit=2)
+        rest = api.get(path, limit=len(whole["items"]) - 2, cursor=first["next"])
+        assert (first["items"], rest["items"]) == (whole["items"][:2], whole["items"][2:])
+        assert whole["next"] is rest["next"] is None

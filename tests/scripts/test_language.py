@@ -218,7 +218,7 @@ def test_labels_phases_and_narration_make_the_tree(served):
 
     progress = served.get(f"/sessions/{id}/progress")
 
-    phases = [(each["title"], each["is_reached"]) for each in progress["phases"]]
+    phases = [(each["title"], each["reached"]) for each in progress["phases"]]
     assert (progress["phase"], phases) == ("A", [("B", True), ("Z", False), ("A", True)])
     assert [(each["id"], each["label"], each["phase"]) for each in progress["agents"]] == [
         ("a1", "x" * 55 + "…", None),

@@ -6,7 +6,7 @@ import { useEnvironment } from "../app/environment";
 import type { DraftStore } from "./store";
 
 export type Draft = Schemas["Draft"];
-export type Fault = Schemas["Fault"];
+export type Fault = Schemas["DraftProblem"];
 
 /** The draft as the server has it. */
 export function useDraft(isLive = true) {

@@ -36,7 +36,7 @@ export function WorkflowSessions({ slug }: { slug: string }) {
           row={(each) => (
             <>
               <b>{sessionName(each)}</b>
-              <span>{each.is_trial && <Trial />}</span>
+              <span>{each.trial && <Trial />}</span>
               <span>
                 <Badge status={each.status} />
               </span>

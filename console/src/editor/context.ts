@@ -15,7 +15,7 @@ export interface Editor {
   workflow: Mapping;
   states: Outline[];
   /** Undefined until the server has listed them. */
-  tools?: Schemas["Tools"];
+  tools?: Schemas["ToolPage"];
   /** Returns undefined, having said why, if the edit cannot be made. */
   apply<T>(edit: (change: Change) => T, group?: string): T | undefined;
   /** Those at or below `keys`, in the workflow's file unless another is named. */

@@ -89,7 +89,7 @@ export function collectionsOf(editor: Editor, resource: Resource, side: Side): C
   return side === "forbid" ? [...collections, { name: "All", items: [every] }] : collections;
 }
 
-function toolCollections(tools?: Schemas["Tools"]): Collection[] {
+function toolCollections(tools?: Schemas["ToolPage"]): Collection[] {
   const groups = new Map<string, Collection>();
   const group = (name: string) =>
     groups.get(name) ?? (groups.set(name, { name, items: [] }).get(name) as Collection);

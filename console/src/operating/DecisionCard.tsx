@@ -39,8 +39,8 @@ export function DecisionCard({ decision, isAlone }: { decision: Decision; isAlon
           identity={id}
           isOpen={isAlone}
           ask={(api) =>
-            api.GET("/decisions/{id}/evidence", {
-              params: { path: { id }, query: { path } },
+            api.GET("/decisions/{id}/evidence/{path}", {
+              params: { path: { id, path } },
               parseAs: "arrayBuffer",
             })
           }

@@ -51,7 +51,7 @@ function All() {
               <Badge status={each.status} />
             </span>
             <span>
-              <b>{sessionName(each)}</b> {each.is_trial && <Trial />}
+              <b>{sessionName(each)}</b> {each.trial && <Trial />}
             </span>
             <span>{each.workflow}</span>
             <span className="faint">{each.state}</span>

@@ -74,8 +74,8 @@ export function Files({ session: { id, updated_at } }: { session: Session }) {
           size={size}
           identity={[id, updated_at]}
           ask={(api) =>
-            api.GET("/sessions/{id}/file", {
-              params: { path: { id }, query: { path } },
+            api.GET("/sessions/{id}/files/{path}", {
+              params: { path: { id, path } },
               parseAs: "arrayBuffer",
             })
           }

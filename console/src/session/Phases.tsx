@@ -13,10 +13,10 @@ const AT_FIRST = 12;
 export function Phases({ progress }: { progress: Progress }) {
   const { phases, agents, phase: current, session } = progress;
   const of = Map.groupBy(agents, (agent) => agent.phase);
-  const loose = of.has(null) ? [{ title: null, detail: null, is_reached: true }] : [];
+  const loose = of.has(null) ? [{ title: null, detail: null, reached: true }] : [];
   return (
     <ol className="phases" aria-label={progress.kind === "script" ? "Phases" : "Steps"}>
-      {[...loose, ...phases].map(({ title, detail, is_reached }, index) => {
+      {[...loose, ...phases].map(({ title, detail, reached }, index) => {
         const own = of.get(title) ?? [];
         const isCurrent = title === current && session.status !== "completed";
         const done = own.filter(({ state }) => state === "done" || state === "cached").length;
@@ -25,8 +25,8 @@ export function Phases({ progress }: { progress: Progress }) {
             key={index}
             className="card"
             aria-current={isCurrent && "step"}
-            data-reached={is_reached}
-            data-tone={isCurrent ? toneOf(session.status) : is_reached ? "good" : "plain"}
+            data-reached={reached}
+            data-tone={isCurrent ? toneOf(session.status) : reached ? "good" : "plain"}
           >
             <header className="line">
               <span className="number">{index + 1}</span>

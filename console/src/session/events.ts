@@ -20,7 +20,7 @@ export function useEvents(id: string, every: number) {
       for (;;) {
         const params = { path: { id }, query: { cursor: events.at(-1)?.seq ?? 0 } };
         const page = await body(api.GET("/sessions/{id}/events", { params }));
-        const { items, next } = page as Schemas["Page_SessionEvent_"];
+        const { items, next } = page as Schemas["SessionEventPage"];
         if (items.length) events = events.concat(items);
         if (!next) return events;
       }

@@ -1,20 +1,17 @@
-"""What every route of the API has in common: who may call it, and what it is handed."""
+"""Who may call a route, and whose sessions they see."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 
 from hookline.core.access import ROLES, Principal, Role, covers
-from hookline.core.errors import Forbidden, Unauthorized, Unreadable
+from hookline.core.errors import Forbidden, Unreadable
 from hookline.store.sessions.sessions import SessionRecord, unknown_session
-from hookline.store.sql.pages import Window
-from hookline_deployments.versions.version import Version
-from hookline_gateway.api.credentials import Credential
 from hookline_gateway.api.json_requests import JsonRequest
+from hookline_gateway.auth.credentials import Credential
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.web.problems import problem
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -58,11 +55,7 @@ class _Guarded(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            try:
-                response = await handle(await self._let_in(request))
-            except Unauthorized as refusal:
-                response = problem(401, str(refusal))
-                response.headers["www-authenticate"] = "Bearer"
+            response = await handle(await self._let_in(request))
             # A cookie, unlike a key, does not keep an answer out of shared caches.
             response.headers["cache-control"] = "no-store"
             return response
@@ -82,42 +75,14 @@ class _Guarded(APIRoute):
         return parsed
 
 
+async def _in_environment(env: Annotated[str, Path(description="Usually `default`.")]) -> None:
+    """Puts `env` in the document for routes that only read it through their principal."""
+
+
 def api_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/api/v1/{env}", tags=[tag], route_class=_Guarded)
-
-
-async def _gateway(request: Request) -> Gateway:
-    gateway: Gateway = request.app.state.gateway
-    return gateway
-
-
-TheGateway = Annotated[Gateway, Depends(_gateway)]
-
-
-async def _current(env: str, gateway: TheGateway) -> Version:
-    return gateway.catalog.current(env)
-
-
-async def _window(
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50, cursor: str | None = None
-) -> Window:
-    return Window(limit, cursor)
-
-
-async def _principal(request: Request) -> Principal:
-    principal: Principal = request.state.principal
-    return principal
-
-
-async def _credential(request: Request) -> Credential:
-    credential: Credential = request.state.credential
-    return credential
-
-
-Who = Annotated[Principal, Depends(_principal)]
-TheCredential = Annotated[Credential, Depends(_credential)]
-Current = Annotated[Version, Depends(_current)]
-Paging = Annotated[Window, Depends(_window)]
-IdempotencyKey = Annotated[
-    str | None, Header(description="A repeat with this key does nothing new.")
-]
+    return APIRouter(
+        prefix="/api/v1/{env}",
+        tags=[tag],
+        dependencies=[Depends(_in_environment)],
+        route_class=_Guarded,
+    )

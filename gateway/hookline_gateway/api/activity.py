@@ -12,13 +12,16 @@ from hookline.core.snapshots import Status
 from hookline.store.activity import Count
 from hookline.store.sessions.sessions import SessionRecord
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, TheGateway
+from hookline_gateway.api.sessions import Matching
 
 router = api_router("activity")
 
 
 class Bucket(views.View):
     at: views.Instant
+    """When it begins."""
     deliveries: dict[Outcome, int]
     sessions: dict[Status, int]
     """Those created in it, by their status now."""
@@ -35,6 +38,7 @@ class WorkflowTotal(views.View):
 
 class Activity(views.View):
     buckets: list[Bucket]
+    """Oldest first. The last holds the present."""
     workflows: list[WorkflowTotal]
 
 
@@ -47,9 +51,10 @@ class SessionSummary(views.View):
     key: str | None
     parent: str | None
     started_by: str
-    is_trial: bool
+    trial: bool
     """Whether it runs on a snapshot of the draft."""
     cost: float
+    """In USD, with its children's."""
     created_at: views.Instant
     updated_at: views.Instant
 
@@ -60,7 +65,7 @@ class SessionSummary(views.View):
             record._asdict()
             | {name: getattr(session, name) for name in ("id", "workflow", "title", "key")}
             | {"state": snapshot.state, "cost": snapshot.usage.cost}
-            | {"is_trial": is_trial(snapshot.version)}
+            | {"trial": is_trial(snapshot.version)}
         )
 
 
@@ -72,7 +77,7 @@ async def get_activity(
     minutes: Annotated[int, Query(ge=1, le=1440, description="The length of a bucket.")] = 60,
     buckets: Annotated[int, Query(ge=1, le=200)] = 24,
 ) -> Activity:
-    """Oldest first. The last bucket holds the present."""
+    """Deliveries, sessions and cost in `buckets` of `minutes`, and totals by workflow."""
     store, step = gateway.store.activity, minutes * clock.MINUTE
     since = (clock.now() // step - buckets + 1) * step
     deliveries = await store.deliveries(version.environment, since, step)
@@ -102,20 +107,9 @@ async def get_activity(
 
 @router.get("/activity/sessions")
 @needs("viewer")
-async def list_session_summaries(
-    gateway: TheGateway,
-    version: Current,
-    window: Paging,
-    workflow: str | None = None,
-    status: Status | None = None,
-    key: str | None = None,
-    parent: str | None = None,
-) -> views.Page[SessionSummary]:
+async def list_session_summaries(found: Matching) -> views.Page[SessionSummary]:
     """As `/sessions`, without the variables and results, which may be large."""
-    records, cursor = await gateway.store.sessions.page(
-        version.environment, window, (), workflow=workflow, status=status, key=key, parent=parent
-    )
-    return views.Page(items=[SessionSummary.of(record) for record in records], next=cursor)
+    return views.Page(items=[*map(SessionSummary.of, found.items)], next=found.next)
 
 
 def _by_outcome(counts: list[Count]) -> dict[str, int]:

@@ -7,7 +7,8 @@ from hookline.definitions.reading.problems import suggest
 from hookline.store.environments.memories import Memory
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Paging, Slicing, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
 router = api_router("agents")
@@ -20,52 +21,55 @@ class Agent(views.View):
     tools: list[str]
 
 
-class Recollection(views.View):
+class MemoryEntry(views.View):
     key: str
     value: str
     updated_at: views.Instant
 
 
-class Value(views.Body):
+class MemoryRequest(views.Body):
     value: str
 
 
 @router.get("/agents")
 @needs("viewer")
-async def list_agents(version: Current) -> views.Page[Agent]:
+async def list_agents(part: Slicing, version: Current) -> views.Page[Agent]:
+    """The current version's agents."""
     items = []
     for name, id in version.agent_ids.items():
         workflow = version.agents[agents.slug_of(name)].workflow
         tools = list(dict.fromkeys(grant.tool for grant in workflow.tool_grants))
         model = workflow.model_of(workflow.states[agents.STATE])
         items.append(Agent(name=name, id=id, model=model, tools=tools))
-    return views.Page(items=items, next=None)
+    return part.of(items)
 
 
 @router.get("/agents/{name}/memory")
 @needs("operator")
 async def list_memory(
     name: str, gateway: TheGateway, version: Current, window: Paging
-) -> views.Page[Recollection]:
-    """In the order of the keys."""
+) -> views.Page[MemoryEntry]:
+    """What an agent remembers, in the order of the keys."""
     found = await _memory(gateway, version, name).page(window.cursor or "", window.limit + 1)
-    items = [Recollection.model_validate(each) for each in found[: window.limit]]
+    items = [MemoryEntry.model_validate(each) for each in found[: window.limit]]
     return views.Page(items=items, next=items[-1].key if found[window.limit :] else None)
 
 
 @router.get("/agents/{name}/memory/{key:path}")
 @needs("operator")
-async def get_memory(name: str, key: str, gateway: TheGateway, version: Current) -> Recollection:
+async def get_memory(name: str, key: str, gateway: TheGateway, version: Current) -> MemoryEntry:
+    """What an agent remembers under one key."""
     if not (found := await _memory(gateway, version, name).get(key)):
         raise NotFound(f"{name} remembers nothing under {excerpt(key)!r}")
-    return Recollection.model_validate(found)
+    return MemoryEntry.model_validate(found)
 
 
 @router.put("/agents/{name}/memory/{key:path}")
 @needs("operator")
 async def set_memory(
-    name: str, key: str, body: Value, gateway: TheGateway, version: Current, who: Who
-) -> Recollection:
+    name: str, key: str, body: MemoryRequest, gateway: TheGateway, version: Current, who: Who
+) -> MemoryEntry:
+    """Sets what an agent remembers under one key."""
     await _memory(gateway, version, name).set(key, body.value, who)
     return await get_memory(name, key, gateway, version)
 
@@ -74,8 +78,8 @@ async def set_memory(
 @needs("operator")
 async def delete_memory(
     name: str, key: str, gateway: TheGateway, version: Current, who: Who
-) -> Recollection:
-    """The answer is what was removed."""
+) -> MemoryEntry:
+    """Makes an agent forget one key, and answers with what was removed."""
     removed = await get_memory(name, key, gateway, version)
     await _memory(gateway, version, name).set(key, None, who)
     return removed

@@ -16,12 +16,13 @@ from hookline_gateway.api import (
     deployments,
     drafts,
     evaluations,
+    events,
     files,
-    history,
     keys,
     notices,
     outlines,
     progress,
+    rehearsal,
     replays,
     replies,
     schedules,
@@ -32,12 +33,13 @@ from hookline_gateway.api import (
     versions,
     workflows,
 )
-from hookline_gateway.api.views import Problem
+from hookline_gateway.api.document import REFUSALS, DocumentedApi
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.web import problems
 
 _MODULES = (
     sessions,
+    events,
     progress,
     files,
     activity,
@@ -56,7 +58,7 @@ _MODULES = (
     drafts,
     trials,
     evaluations,
-    history,
+    rehearsal,
     tools,
     keys,
     audit,
@@ -71,18 +73,17 @@ def create_api(gateway: Gateway) -> FastAPI:
 
 def describe_api() -> FastAPI:
     """Enough for the document, from which the console's types are made."""
-    refusal = {
-        "description": "A problem document",
-        "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
-    }
-    api = FastAPI(
+    api = DocumentedApi(
         title="Hookline",
         version=version("hookline"),
+        description="The management API. Hooks and approval links are outside this document.",
         docs_url=None,
         redoc_url=None,
+        # Or an empty id would lead to the list, at whatever host the request names.
+        redirect_slashes=False,
         # For the document alone: `access` has checked the key by the time that this runs.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
-        responses={"4XX": refusal, "503": refusal},
+        responses=REFUSALS,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={**problems.HANDLERS, RequestValidationError: _answer_invalid},
     )

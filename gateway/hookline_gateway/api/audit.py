@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 from hookline.core import clock
 from hookline.core.access import Action, Via
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, api_router, needs
-from hookline_gateway.api.deliveries import Moment
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Paging, TheGateway
 
 router = api_router("access")
 
@@ -37,10 +37,10 @@ async def list_audit(
     key_id: str | None = None,
     action: Action | None = None,
     subject: str | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
+    since: views.Moment | None = None,
+    until: views.Moment | None = None,
 ) -> views.Page[AuditEntry]:
-    """Newest first. `since` and `until` both count."""
+    """Who did what, newest first."""
     entries, cursor = await gateway.store.audit.page(
         window,
         clock.to_instant(since) if since else None,

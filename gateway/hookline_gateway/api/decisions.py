@@ -8,13 +8,14 @@ from hookline.core.access import Principal, covers
 from hookline.core.decisions import Decision, DecisionStatus, Vote, is_among
 from hookline.core.errors import Forbidden, NotFound
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, may_see, needs
+from hookline_gateway.api.access import api_router, may_see, needs
+from hookline_gateway.api.parameters import Current, Paging, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
 router = api_router("decisions")
 
 
-class Answer(views.Body):
+class VoteRequest(views.Body):
     choice: str
     comment: str | None = None
     override: bool | None = None
@@ -31,7 +32,7 @@ async def list_decisions(
     session: str | None = None,
     status: DecisionStatus | None = None,
 ) -> views.Page[views.Decision]:
-    """Newest first."""
+    """Decisions, newest first. Those of a `session` include its descendants'."""
     if session is not None:
         with suppress(NotFound):
             session = (await gateway.store.sessions.get(version.environment, session)).session.id
@@ -44,15 +45,19 @@ async def list_decisions(
 @router.get("/decisions/{id}")
 @needs("viewer", "caller")
 async def get_decision(id: str, gateway: TheGateway, _: Current, who: Who) -> views.Decision:
+    """A decision, with its votes and notices."""
     return (await _views(gateway, [await find_decision(gateway, who, id)]))[0]
 
 
 @router.post("/decisions/{id}")
 @needs("viewer", "caller")
 async def decide(
-    id: str, body: Answer, gateway: TheGateway, _: Current, who: Who
+    id: str, body: VoteRequest, gateway: TheGateway, _: Current, who: Who
 ) -> views.Decision:
-    """Votes as the key's owner, who must be an approver, or an operator if none is named."""
+    """Votes as the key's owner, who must be an approver, or an operator if none is named.
+
+    403 if the rules refuse the vote, and 409 once the decision is closed.
+    """
     asked, is_admin = await find_decision(gateway, who, id), who.role == "admin"
     if not (asked.approvers or covers(who.role, "operator")):
         raise Forbidden("where no approver is named, this needs the role operator")

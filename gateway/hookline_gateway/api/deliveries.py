@@ -5,27 +5,103 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Response
 from msgspec.structs import asdict
-from pydantic import AwareDatetime, Field
 
 from hookline.core import clock
-from hookline.core.deliveries import Delivery, Outcome
+from hookline.core import deliveries as stored
+from hookline.core.deliveries import Outcome
 from hookline.core.errors import NotFound, Unreadable
+from hookline.core.flow import GateKind
+from hookline.store.deliveries.fates import Fate
 from hookline.store.deliveries.log import Selection
 from hookline_deployments.bodies.reading import read_body
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    Paging,
-    TheGateway,
-    api_router,
-    needs,
-)
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.document import DOWNLOAD
+from hookline_gateway.api.parameters import Current, Paging, Slicing, TheGateway
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.shares import as_download
+from hookline_gateway.web.downloads import as_download
 
 router = api_router("deliveries")
 
-Moment = Annotated[AwareDatetime, Field(strict=False)]
+
+class Hold(views.View):
+    control: GateKind
+    key: str | None
+    since: views.Instant
+    ahead: int | None
+    """How many firings come before it behind this key. Null in a list."""
+
+
+class Survivor(views.View):
+    session: str
+    delivery: str
+
+
+class Verdict(views.View):
+    workflow: str
+    trigger: str
+    outcome: Outcome
+    session: str | None
+    reason: str | None
+    """Why the route did not fire."""
+
+
+class RouteVerdict(Verdict):
+    when: str | None = None
+    """The route's condition, as it was then. Null in a list."""
+    firing: Fate | None = None
+    """What has become of the firing, when the route fired."""
+    held: Hold | None = None
+    merged_into: Survivor | None = None
+
+
+class Delivery(views.View):
+    id: str
+    deployment: str
+    source: str
+    """The source's type."""
+    version: str
+    received_at: views.Instant
+    outcome: Outcome
+    event: str | None
+    """The sender's own type."""
+    sender_id: str | None
+    """The sender's own id for it."""
+    note: str | None
+    """Why no route saw it, when none did."""
+    replay_of: str | None
+    """The delivery that this one replays."""
+    repeats: int
+    """How often it came again, and started nothing."""
+    last_repeat_at: views.Instant | None
+    sessions: list[str]
+    routes: list[RouteVerdict]
+
+
+class WholeDelivery(Delivery):
+    headers: dict[str, str]
+    query: dict[str, str]
+    body: Any
+    """As expressions saw it, or its text when it could not be read."""
+
+
+class RefusedRequest(views.View):
+    at: views.Instant
+    peer: str | None
+    user_agent: str | None
+    size: int | None
+    """Its `Content-Length`."""
+    header_names: list[str]
+
+
+class Refusal(views.View):
+    deployment: str
+    cause: str
+    count: int
+    first_at: views.Instant
+    last_at: views.Instant
+    samples: list[RefusedRequest]
+    """The latest few, newest first."""
 
 
 async def selection(
@@ -33,8 +109,8 @@ async def selection(
     outcome: Outcome | None = None,
     event: str | None = None,
     sender_id: str | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
+    since: views.Moment | None = None,
+    until: views.Moment | None = None,
 ) -> Selection:
     span = (clock.to_instant(moment) if moment else None for moment in (since, until))
     return Selection(deployment, outcome, event, sender_id, *span)
@@ -47,16 +123,17 @@ async def list_deliveries(
     version: Current,
     window: Paging,
     selected: Annotated[Selection, Depends(selection)],
-) -> views.Page[views.Delivery]:
-    """Newest first. `since` and `until` both count."""
+) -> views.Page[Delivery]:
+    """Deliveries, newest first."""
     deliveries, cursor = await gateway.store.deliveries.page(version.environment, selected, window)
     explained = await _explain(gateway, list(deliveries), counting=False)
-    return views.Page(items=[views.Delivery.model_validate(e) for e in explained], next=cursor)
+    return views.Page(items=[Delivery.model_validate(e) for e in explained], next=cursor)
 
 
 @router.get("/deliveries/{id}")
 @needs("viewer")
-async def get_delivery(id: str, gateway: TheGateway, version: Current) -> views.WholeDelivery:
+async def get_delivery(id: str, gateway: TheGateway, version: Current) -> WholeDelivery:
+    """A delivery, with its request and what has become of each firing."""
     delivery, request = await gateway.store.deliveries.get(version.environment, id)
     try:
         body = read_body(request)
@@ -68,17 +145,13 @@ async def get_delivery(id: str, gateway: TheGateway, version: Current) -> views.
         then = (await gateway.catalog.pinned(delivery.version)).deployments[fields["deployment"]]
         for shown, route in zip(fields["routes"], then.routes, strict=False):
             shown["when"] = route.when and route.when.source
-    return views.WholeDelivery.model_validate(fields | asdict(request) | {"body": body})
+    return WholeDelivery.model_validate(fields | asdict(request) | {"body": body})
 
 
-@router.get(
-    "/deliveries/{id}/body",
-    response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-)
+@router.get("/deliveries/{id}/body", **DOWNLOAD)
 @needs("viewer")
 async def download_delivery(id: str, gateway: TheGateway, version: Current) -> Response:
-    """The exact bytes."""
+    """The exact bytes of a delivery's body."""
     delivery, request = await gateway.store.deliveries.get(version.environment, id)
     return as_download(delivery.id, request.body)
 
@@ -86,15 +159,15 @@ async def download_delivery(id: str, gateway: TheGateway, version: Current) -> R
 @router.get("/refusals")
 @needs("viewer")
 async def list_refusals(
-    gateway: TheGateway, version: Current, deployment: str | None = None
-) -> views.Page[views.Refusal]:
+    part: Slicing, gateway: TheGateway, version: Current, deployment: str | None = None
+) -> views.Page[Refusal]:
     """Failed verifications by deployment and cause, the latest first. It lags by a second."""
     found = await gateway.store.refusals.of(version.environment, deployment)
-    return views.Page(items=[views.Refusal.model_validate(each) for each in found], next=None)
+    return part.of([Refusal.model_validate(each) for each in found])
 
 
 async def _explain(
-    gateway: Gateway, deliveries: list[Delivery], *, counting: bool
+    gateway: Gateway, deliveries: list[stored.Delivery], *, counting: bool
 ) -> list[dict[str, Any]]:
     standings = await gateway.store.deliveries.standings(deliveries, counting=counting)
     repeats = await gateway.store.deliveries.repeats([delivery.id for delivery in deliveries])

@@ -12,7 +12,8 @@ from hookline_deployments.routing import deployment as written
 from hookline_deployments.senders.base import Sender
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Slicing, TheGateway
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.sources.intake import find_deployment
 
@@ -52,22 +53,28 @@ class Deployment(views.View):
 class DeploymentStanding(Deployment):
     routes: list[RouteOutline]
     health: Health
-    """By the last day's latest request: `refusing` if it failed verification, `rejecting` if
-    its routes rejected it, and `idle` if there was none."""
+    """By its latest request in the last 24 hours: `refusing` if that failed verification,
+    `rejecting` if its routes rejected it, and `idle` if there was none. Only a schedule can be
+    `paused`.
+    """
     refusal: str | None
     """The cause, while it is `refusing`."""
     last_delivery_at: views.Instant | None
     last_day: dict[Outcome, int]
+    """Its deliveries in the last 24 hours, by outcome."""
     events: list[str]
     """The types of its latest deliveries."""
     plan: str | None
     upcoming: list[views.Instant]
-    """A schedule's next times."""
+    """A schedule's next five instants."""
 
 
 @router.get("/deployments")
 @needs("viewer")
-async def list_deployments(gateway: TheGateway, version: Current) -> views.Page[DeploymentStanding]:
+async def list_deployments(
+    part: Slicing, gateway: TheGateway, version: Current
+) -> views.Page[DeploymentStanding]:
+    """The current version's deployments, with their routes and how they have fared."""
     store, environment, now = gateway.store, version.environment, clock.now()
     counts = await store.activity.deliveries(environment, now - clock.DAY, 2 * clock.DAY)
     refusals, standings = await store.refusals.of(environment, None), await store.schedules.all()
@@ -95,12 +102,13 @@ async def list_deployments(gateway: TheGateway, version: Current) -> views.Page[
                 else [],
             )
         )
-    return views.Page(items=items, next=None)
+    return part.of(items)
 
 
 @router.get("/deployments/{name}")
 @needs("viewer")
 async def get_deployment(name: str, gateway: TheGateway, version: Current) -> Deployment:
+    """A deployment's URL and its source's keys."""
     return _view(gateway, version, name)
 
 

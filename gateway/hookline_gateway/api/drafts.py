@@ -11,14 +11,15 @@ from hookline_deployments.drafts import edits
 from hookline_deployments.versions.directories import MAX_FILES
 from hookline_deployments.versions.previews import Difference
 from hookline_gateway.api import views
-from hookline_gateway.api.access import TheGateway, Who, api_router, needs
+from hookline_gateway.api.access import api_router, needs
 from hookline_gateway.api.inventories import Inventory
-from hookline_gateway.api.versions import decoded, published
+from hookline_gateway.api.parameters import Slicing, TheGateway, Who
+from hookline_gateway.api.versions import PublishResult, decoded, published
 
 router = api_router("draft")
 
 
-class Fault(views.View):
+class DraftProblem(views.View):
     file: str
     line: int
     column: int
@@ -30,7 +31,7 @@ class Fault(views.View):
     message: str
 
     @classmethod
-    def of(cls, problem: Problem) -> "Fault":
+    def of(cls, problem: Problem) -> "DraftProblem":
         return cls(
             file=problem.file,
             **problem.position._asdict(),
@@ -45,14 +46,16 @@ class Draft(views.View):
     id: str
     """The version that publishing it would make."""
     current: str
+    """The current version's id."""
     kept_in: Literal["folder", "database"]
     read_only: bool
     files: dict[str, str]
-    """Each file's digest, by its path."""
+    """Each file's SHA-256, by its path."""
     changes: Difference
+    """Its paths against the current version's."""
     outdated: list[str]
     """Changed files of which another change has been published since."""
-    problems: list[Fault]
+    problems: list[DraftProblem]
     inventory: Inventory
 
 
@@ -86,23 +89,23 @@ class Edit(views.Body):
         return edits.Edit(self.path, self.base, content)
 
 
-class Save(views.Body):
+class SaveRequest(views.Body):
     edits: Annotated[list[Edit], Field(max_length=MAX_FILES)]
 
 
-class Saved(views.View):
+class SaveResult(views.View):
     files: dict[str, str | None]
     """The new digest of each edited file, or null for one that is gone."""
 
 
-class Discard(views.Body):
+class DiscardRequest(views.Body):
     draft: str
     """The `id` of the draft whose changes were seen."""
     paths: list[str] | None = None
     """Default: all."""
 
 
-class Publish(views.Body):
+class PublishDraftRequest(views.Body):
     draft: str
     """The `id` of the draft whose changes were seen."""
     overwrite: bool = False
@@ -112,6 +115,7 @@ class Publish(views.Body):
 @router.get("/draft")
 @needs("author")
 async def get_draft(env: str, gateway: TheGateway) -> Draft:
+    """The draft's files, changes and problems."""
     draft, shelf = await gateway.drafts.get(env), gateway.drafts.shelf(env)
     files = draft.version.stored.files
     return Draft(
@@ -122,7 +126,7 @@ async def get_draft(env: str, gateway: TheGateway) -> Draft:
         files=draft.version.digests,
         changes=Difference.between(draft.current.files, files),
         outdated=draft.outdated,
-        problems=[Fault.of(problem) for problem in draft.problems],
+        problems=[DraftProblem.of(problem) for problem in draft.problems],
         inventory=Inventory.of(draft.version),
     )
 
@@ -131,36 +135,46 @@ async def get_draft(env: str, gateway: TheGateway) -> Draft:
 @needs("author")
 async def list_draft_files(
     env: str,
+    part: Slicing,
     gateway: TheGateway,
     path: Annotated[list[str] | None, Query(description="Default: all.")] = None,
     exact: bool = False,
 ) -> views.Page[DraftFile]:
-    """On one page. A path that the draft lacks is left out."""
+    """The contents of each `path` given, or of all. A path that the draft lacks is left out."""
     files = await gateway.drafts.files(env)
-    chosen = sorted(files.keys() if path is None else files.keys() & path)
-    return views.Page(items=[_file(each, files[each], exact) for each in chosen], next=None)
+    paths = part.of(sorted(files.keys() if path is None else files.keys() & path))
+    return views.Page(items=[_file(p, files[p], exact) for p in paths.items], next=paths.next)
 
 
 @router.post("/draft/files")
 @needs("author")
-async def save_draft_files(env: str, body: Save, gateway: TheGateway) -> Saved:
-    """All of the edits or none: 409 over a newer change, 422 for a definition that won't parse."""
+async def save_draft_files(env: str, body: SaveRequest, gateway: TheGateway) -> SaveResult:
+    """Saves all of the edits or none.
+
+    409 over a newer change, and 422 for a definition that cannot be parsed, both with `paths`. Also
+    422 for a bad path, and 413 past an environment's size.
+    """
     files = await gateway.drafts.save(env, [edit.as_edit() for edit in body.edits])
-    return Saved(files={edit.path: edits.digest(files.get(edit.path)) for edit in body.edits})
+    return SaveResult(files={edit.path: edits.digest(files.get(edit.path)) for edit in body.edits})
 
 
 @router.post("/draft/discard")
 @needs("author")
-async def discard_draft(env: str, body: Discard, gateway: TheGateway, who: Who) -> Draft:
-    """Puts the current version's files back."""
+async def discard_draft(env: str, body: DiscardRequest, gateway: TheGateway, who: Who) -> Draft:
+    """Puts the current version's files back. 409 if the draft has changed since it was seen."""
     await gateway.drafts.discard(env, body.draft, body.paths, who)
     return await get_draft(env, gateway)
 
 
 @router.post("/draft/publish", status_code=201)
 @needs("author")
-async def publish_draft(env: str, body: Publish, gateway: TheGateway, who: Who) -> views.Published:
-    """With the `--var` values of the current version."""
+async def publish_draft(
+    env: str, body: PublishDraftRequest, gateway: TheGateway, who: Who
+) -> PublishResult:
+    """Publishes the draft, with the `--var` values of the current version.
+
+    409 if it has changed since it was seen, or has `outdated` files and `overwrite` is false.
+    """
     return published(await gateway.drafts.publish(env, body.draft, who, overwrite=body.overwrite))
 
 

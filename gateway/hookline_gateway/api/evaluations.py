@@ -5,32 +5,40 @@ from hookline.store.environments import evaluations as stored
 from hookline_deployments.cases.finding import chosen_cases
 from hookline_deployments.cases.results import CaseResult, Order
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Paging, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
 router = api_router("evaluations")
 
 
+class EvaluationRequest(Order, views.Body):
+    """Which cases to run, and how."""
+
+
 class Evaluation(views.View):
     id: str
     version: str
-    asked: Order
+    asked: EvaluationRequest
     status: stored.Status
     error: str | None
     """Why it was interrupted."""
     started_by: str
     total: int
+    """How many cases were chosen."""
     passed: int
     failed: int
     skipped: int
     cost: float
+    """In USD."""
     created_at: views.Instant
     finished_at: views.Instant | None
 
     @classmethod
     def of(cls, evaluation: stored.Evaluation) -> "Evaluation":
         return cls.model_validate(
-            evaluation._asdict() | {"asked": Order.model_validate_json(evaluation.asked)}
+            evaluation._asdict()
+            | {"asked": EvaluationRequest.model_validate_json(evaluation.asked)}
         )
 
 
@@ -42,7 +50,7 @@ class WholeEvaluation(Evaluation):
 @router.post("/evaluations", status_code=201)
 @needs("author")
 async def start_evaluation(
-    body: Order, gateway: TheGateway, version: Current, who: Who
+    body: EvaluationRequest, gateway: TheGateway, version: Current, who: Who
 ) -> WholeEvaluation:
     """Queues a run of the current version's cases."""
     total, asked = len(chosen_cases(version, body)), body.model_dump_json()
@@ -55,7 +63,7 @@ async def start_evaluation(
 async def list_evaluations(
     gateway: TheGateway, version: Current, window: Paging
 ) -> views.Page[Evaluation]:
-    """Newest first."""
+    """Runs of cases, newest first."""
     found, cursor = await gateway.store.evaluations.page(version.environment, window)
     return views.Page(items=[Evaluation.of(each) for each in found], next=cursor)
 
@@ -63,13 +71,14 @@ async def list_evaluations(
 @router.get("/evaluations/{id}")
 @needs("viewer")
 async def get_evaluation(id: str, gateway: TheGateway, version: Current) -> WholeEvaluation:
+    """A run of cases, with its results so far."""
     return await _whole(gateway, version.environment, id)
 
 
 @router.post("/evaluations/{id}/cancel")
 @needs("author")
 async def cancel_evaluation(id: str, gateway: TheGateway, version: Current) -> WholeEvaluation:
-    """The results so far are kept."""
+    """Stops a run of cases, and keeps its results so far. 409 once it has finished."""
     await gateway.store.evaluations.get(version.environment, id)
     if not await gateway.store.evaluations.finish(id, "cancelled"):
         raise Conflict(f"the evaluation {id} has already finished")

@@ -17,9 +17,9 @@ _KINDS: dict[str, Literal["machine", "pipeline", "script"]] = {
 }
 
 
-class Named(views.View):
+class DraftSkill(views.View):
     name: str
-    description: str | None = None
+    description: str
 
 
 class DraftWorkflow(views.View):
@@ -44,7 +44,9 @@ class DraftMount(views.View):
     writable: bool
 
 
-class Template(Named):
+class Template(views.View):
+    name: str
+    description: str | None
     title: str
     folder: str
 
@@ -53,10 +55,11 @@ class Inventory(views.View):
     workflows: list[DraftWorkflow]
     deployments: list[DraftDeployment]
     """Those with a file that could be read."""
-    skills: list[Named]
+    skills: list[DraftSkill]
     mounts: list[DraftMount]
     models: list[str]
     templates: list[Template]
+    """Those in `.archmax-templates/`."""
 
     @classmethod
     def of(cls, version: Version) -> "Inventory":
@@ -75,7 +78,9 @@ class Inventory(views.View):
                 for file in (f"deployments/{name}.yaml", f"deployments/{name}.yml")
                 if file in files
             ],
-            skills=[Named(name=n, description=s.description) for n, s in version.skills.items()],
+            skills=[
+                DraftSkill(name=n, description=s.description) for n, s in version.skills.items()
+            ],
             mounts=[
                 DraftMount(name=name, writable=mount.access == "read_write")
                 for name, mount in config.mounts.items()

@@ -10,8 +10,8 @@ from hookline.core.errors import Invalid
 from hookline.definitions.reading.strict import rule
 from hookline.services.owners import is_owner
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
-from hookline_gateway.api.deliveries import Moment
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Paging, TheGateway, Who
 
 router = api_router("access")
 
@@ -21,12 +21,13 @@ _OWNER_ADVICE = (
 )
 
 
-class KeyOrder(views.Body):
+class KeyRequest(views.Body):
     owner: Annotated[str, rule(is_owner, _OWNER_ADVICE)]
     """A person's mail address or a service's name. The key starts sessions and votes as this."""
     role: Role
     label: Annotated[str, Field(max_length=200)] | None = None
-    expires_at: Moment | None = None
+    expires_at: views.Moment | None = None
+    """Default: never."""
 
 
 class Key(views.View):
@@ -48,7 +49,8 @@ class NewKey(Key):
 
 @router.post("/keys", status_code=201)
 @needs("admin")
-async def create_key(body: KeyOrder, gateway: TheGateway, version: Current, who: Who) -> NewKey:
+async def create_key(body: KeyRequest, gateway: TheGateway, version: Current, who: Who) -> NewKey:
+    """Makes an API key, which only this answer shows."""
     expires_at = clock.to_instant(body.expires_at) if body.expires_at else None
     if expires_at is not None and not 0 < expires_at - clock.now() <= clock.LONGEST:
         raise Invalid("`expires_at` must lie within the next 100 years")
@@ -68,7 +70,7 @@ async def create_key(body: KeyOrder, gateway: TheGateway, version: Current, who:
 async def list_keys(
     gateway: TheGateway, version: Current, window: Paging, owner: str | None = None
 ) -> views.Page[Key]:
-    """Newest first, with those that are revoked or have expired."""
+    """API keys, newest first, with those that are revoked or have expired."""
     keys, cursor = await gateway.store.keys.page(
         window, environment=version.environment, owner=owner and owner.lower()
     )
@@ -78,5 +80,5 @@ async def list_keys(
 @router.post("/keys/{id}/revoke")
 @needs("admin")
 async def revoke_key(id: str, gateway: TheGateway, version: Current, who: Who) -> Key:
-    """At once and on every replica. Its open streams and waits end within two seconds."""
+    """Revokes a key on every replica. Its open streams and waits end within two seconds."""
     return Key.model_validate(await gateway.store.keys.revoke(version.environment, id, who))

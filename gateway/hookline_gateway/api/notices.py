@@ -2,7 +2,8 @@
 
 from hookline.store.outbox.letters import OutboxStatus
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, Paging, TheGateway, Who, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Paging, TheGateway, Who
 
 router = api_router("notices")
 
@@ -26,7 +27,7 @@ async def list_notices(
 @router.post("/notices/{id}/resend")
 @needs("operator")
 async def resend_notice(id: str, gateway: TheGateway, version: Current, who: Who) -> views.Notice:
-    """By the channel as it is now published. An approver gets a new link."""
+    """Sends it again, by the channel as it is now published. An approver gets a new link."""
     letter = await gateway.store.outbox.resend(version.environment, id, who)
     gateway.store.signals.outbox_due.ring()
     return views.Notice.of(letter)

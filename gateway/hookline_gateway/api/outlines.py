@@ -6,7 +6,8 @@ from hookline.core.errors import NotFound
 from hookline.definitions.workflow import State
 from hookline_deployments.routing.firings import find_workflow
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Slicing, TheGateway
 
 router = api_router("workflows")
 
@@ -47,12 +48,15 @@ class StateOutline(views.View):
 @router.get("/workflows/{slug}/states")
 @needs("viewer")
 async def list_states(
-    slug: str, gateway: TheGateway, current: Current, version: str | None = None
+    slug: str, part: Slicing, gateway: TheGateway, current: Current, version: str | None = None
 ) -> views.Page[StateOutline]:
-    """On one page. `version` may be that of any session. Other kinds of workflow have none."""
+    """A machine's graph, with no instructions, guards or scripts. Other kinds have no states.
+
+    `version` may be that of any of the environment's sessions.
+    """
     shown = await gateway.catalog.pinned(version) if version else current
     if shown.environment != current.environment:
         raise NotFound(f"there is no version {version}")
     workflow = find_workflow(shown, slug := shown.slug_for(slug))
     states = workflow.states if shown.bundles[slug].kind == "machine" else {}
-    return views.Page(items=[StateOutline.of(*each) for each in states.items()], next=None)
+    return part.of([StateOutline.of(*each) for each in states.items()])

@@ -13,14 +13,15 @@ from hookline.core.values import excerpt
 from hookline.definitions.bundles import Bundle
 from hookline.store.sessions.sessions import Sessions
 from hookline_gateway.api import views
-from hookline_gateway.api.access import TheGateway, Who, api_router, find_session, needs
+from hookline_gateway.api.access import api_router, find_session, needs
+from hookline_gateway.api.parameters import TheGateway, Who
 
 router = api_router("sessions")
 
 State = Literal["queued", "paused", "running", "waiting", "done", "cached", "error", "stopped"]
 
 
-class Agent(views.View):
+class AgentCall(views.View):
     """A script's call, an attempt at a pipeline's step, or a machine's sub-workflow."""
 
     id: str
@@ -37,10 +38,10 @@ class Phase(views.View):
 
     title: str
     detail: str | None = None
-    is_reached: bool = False
+    reached: bool = False
 
 
-class Line(views.View):
+class NarrationLine(views.View):
     seq: int
     at: views.Instant
     text: str
@@ -48,6 +49,7 @@ class Line(views.View):
 
 class Budget(views.View):
     total: float | None
+    """In tokens, as is `spent`. Null for no limit."""
     spent: int
 
 
@@ -56,12 +58,13 @@ class Progress(views.View):
     name: str
     kind: Literal["machine", "pipeline", "script"]
     phase: str | None
-    is_paused: bool
-    is_finished: bool
+    """The title of the one that it is in."""
+    paused: bool
+    finished: bool
     budget: Budget
     phases: list[Phase]
-    agents: list[Agent]
-    narration: list[Line]
+    agents: list[AgentCall]
+    narration: list[NarrationLine]
 
 
 @router.get("/sessions/{id}/progress")
@@ -72,6 +75,7 @@ async def get_progress(
     who: Who,
     lines: Annotated[int, Query(ge=0, le=20_000, description="Of narration.")] = 50,
 ) -> Progress:
+    """A session's last turn as phases and agents, with the last `lines` of its narration."""
     sessions, record = gateway.store.sessions, await find_session(gateway, who, id)
     session, usage = record.session, record.session.snapshot.usage
     bundle = (await gateway.catalog.pinned(session.snapshot.version)).runnables.get(
@@ -87,8 +91,8 @@ async def get_progress(
         name=tree.name,
         kind=bundle.kind if bundle else "machine",
         phase=session.snapshot.state if session.snapshot.state in tree.phases else None,
-        is_paused=paused,
-        is_finished=record.status in FINISHED,
+        paused=paused,
+        finished=record.status in FINISHED,
         budget=Budget(total=tree.budget, spent=usage.input_tokens + usage.output_tokens),
         phases=list(tree.phases.values()),
         agents=list(tree.agents.values()),
@@ -114,14 +118,14 @@ class _Tree:
         self.budget: float | None = None
         steps = bundle.pipeline.steps if bundle and bundle.pipeline else []
         self.phases = {step.name: Phase(title=step.name) for step in steps}
-        self.agents: dict[str, Agent] = {}
-        self.narration: list[Line] = []
+        self.agents: dict[str, AgentCall] = {}
+        self.narration: list[NarrationLine] = []
         self._bundle = bundle
         self._phase: str | None = None
 
     def add(self, seq: int, event: Event) -> None:
         if text := _narrated(event):
-            self.narration.append(Line(seq=seq, at=event.at, text=excerpt(text, 2000)))
+            self.narration.append(NarrationLine(seq=seq, at=event.at, text=excerpt(text, 2000)))
         match event:
             case events.Launched():
                 self.name, self.budget = event.name, event.budget
@@ -132,13 +136,13 @@ class _Tree:
                 self._phase = self._reach(title)
             case events.AgentCalled(agent=id, label=label, phase=phase):
                 phase = phase and self._reach(phase)
-                self.agents[id] = Agent(id=id, label=label, phase=phase, state="queued")
+                self.agents[id] = AgentCall(id=id, label=label, phase=phase, state="queued")
             case events.ChildStarted(child=child, agent=str(id)):
                 self.agents[id].state, self.agents[id].session = "running", child
             case events.ChildStarted(child=child, workflow=label):
                 id = f"~{child.rpartition('~')[2]}"
                 phase = self._reach(event.step) if event.step else self._phase
-                self.agents[child] = Agent(
+                self.agents[child] = AgentCall(
                     id=id, label=label, phase=phase, state="running", session=child
                 )
             case events.AgentEnded(agent=id, status=status, reason=reason):
@@ -169,7 +173,7 @@ class _Tree:
                 agent.state = "paused"
 
     def _reach(self, title: str) -> str:
-        self.phases.setdefault(title, Phase(title=title)).is_reached = True
+        self.phases.setdefault(title, Phase(title=title)).reached = True
         return title
 
     def _end(self, id: str, state: State, detail: str | None) -> None:

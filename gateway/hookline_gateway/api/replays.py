@@ -16,18 +16,17 @@ from hookline.store.deliveries.log import Selection
 from hookline_deployments.routing.routes import Replaying
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.deliveries import Verdict, selection
+from hookline_gateway.api.parameters import (
+    MAX_LIMIT,
     Current,
     IdempotencyKey,
     TheGateway,
     Who,
-    api_router,
-    needs,
 )
-from hookline_gateway.api.deliveries import Moment, selection
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.sources import intake
-from hookline_gateway.web.problems import problem, status_of
+from hookline_gateway.sources import intake, receipts
 
 router = api_router("deliveries")
 
@@ -35,67 +34,99 @@ router = api_router("deliveries")
 _CURSOR = re.compile(r"([0-9]{1,15})\.([a-z0-9_]+)\.([0-9]{1,15})\.(key_[0-9a-f]{32})")
 
 
-class Rehearsable(views.Body):
+class Rejection(views.View):
+    workflow: str
+    reason: str
+
+
+class HookReceipt(views.View):
+    delivery: str
+    sessions: list[str]
+    rejected: list[Rejection]
+    """The routes that wanted it, but could not fire."""
+
+
+class Routing(views.View):
+    """What the routes of one version make of a delivery."""
+
+    version: str
+    outcome: Outcome
+    note: str | None
+    routes: list[Verdict]
+
+
+class Replay(views.View):
+    replay_of: str
+    received_at: views.Instant
+    """The original's."""
+    then: Routing
+    """When it first came."""
+    now: Routing | None = None
+    """In a dry run. Its verdicts name no session."""
+    receipt: HookReceipt | None = None
+    """The new delivery's. In a dry run, only that of an earlier replay with this key."""
+    repeat: bool = False
+    """Whether it was replayed with this key before, so that nothing new starts."""
+    refused: str | None = None
+    """Why it was not replayed, or why no route saw it."""
+
+
+class ReplayRequest(views.Body):
     dry_run: bool = False
     """Shows what the routes would do now, and changes nothing."""
     rejected_only: bool = False
-    """Leaves out the workflows that it has fired, and fires the others only once."""
+    """Leaves out the workflows that it has fired, and fires the others only once. A range takes
+    only the deliveries of which a route was rejected."""
 
 
-class Range(Rehearsable):
+class RangeReplayRequest(ReplayRequest):
     deployment: str | None = None
     outcome: Outcome | None = None
     event: str | None = None
     sender_id: str | None = None
-    since: Moment | None = None
-    until: Moment | None = None
+    since: views.Moment | None = None
+    until: views.Moment | None = None
     include_replays: bool = False
     """Whether deliveries that are themselves replays count."""
-    limit: Annotated[int, Field(ge=1, le=1000)] = 50
+    limit: Annotated[int, Field(ge=1, le=MAX_LIMIT)] = 50
     cursor: str | None = None
+    """The `next` of the page before."""
 
 
-@router.post("/deliveries/{id}/replay", response_model=views.Receipt | views.Replay)
+@router.post("/deliveries/{id}/replay", response_model=HookReceipt | Replay)
 @needs("operator")
 async def replay_delivery(
     id: str,
-    body: Rehearsable,
+    body: ReplayRequest,
     gateway: TheGateway,
     version: Current,
     who: Who,
-    response: Response,
     idempotency_key: IdempotencyKey = None,
-) -> views.Receipt | views.Replay | Response:
-    """Routes it again as a new delivery, so that its workflows run again."""
+) -> Replay | Response:
+    """Routes it again on the current version, as a new delivery, and answers as a hook does.
+
+    409 if its deployment is gone. A dry run answers with a `Replay`.
+    """
     original, request = await gateway.store.deliveries.get(version.environment, id)
     key = derived_id("key", idempotency_key) if idempotency_key else None
     replay = Replaying.of(original, key, rejected_only=body.rejected_only)
     if body.dry_run:
-        return await _rehearse(gateway, version, original, request, replay)
-    receipt, fault = await _replay(gateway, version, original, request, replay, who)
-    answer = _receipt(receipt)
-    causes = "; ".join(f"{each.workflow}: {each.reason}" for each in answer.rejected)
-    # The statuses of a hook.
-    is_own = not (receipt.sessions or _is_from_provider(version, original))
-    if fault and (is_own or status_of(fault) == 400):
-        return problem(status_of(fault), str(fault), **answer.model_dump())
-    if causes and is_own:
-        return problem(422, causes, **answer.model_dump())
-    if receipt.is_repeat:
-        response.headers["idempotent-replayed"] = "true"
-    return answer
+        return await _dry_run(gateway, version, original, request, replay)
+    taken = await _replay(gateway, version, original, request, replay, who)
+    is_provider = not taken.receipt.sessions and _is_from_provider(version, original)
+    return receipts.answer(taken, is_provider=is_provider)
 
 
 @router.post("/deliveries/replay")
 @needs("operator")
 async def replay_deliveries(
-    body: Range,
+    body: RangeReplayRequest,
     gateway: TheGateway,
     version: Current,
     who: Who,
     idempotency_key: IdempotencyKey = None,
-) -> views.Page[views.Replay]:
-    """One page of a range, oldest first. What arrives after the first page is not part of it."""
+) -> views.Page[Replay]:
+    """Replays one page of a range, oldest first. What arrives after the first page is left out."""
     selected = await selection(*(getattr(body, name) for name in Selection._fields))
     if selected == Selection():
         raise Invalid(f"a range needs at least one of: {', '.join(Selection._fields)}")
@@ -126,18 +157,18 @@ async def replay_deliveries(
 
 
 async def _one_of_many(
-    gateway: Gateway, version: Version, original: Delivery, key: str, how: Rehearsable, who: Who
-) -> views.Replay:
+    gateway: Gateway, version: Version, original: Delivery, key: str, how: ReplayRequest, who: Who
+) -> Replay:
     replay, view = Replaying.of(original, key, rejected_only=how.rejected_only), _view(original)
     try:
         _, request = await gateway.store.deliveries.get(version.environment, original.id)
         if how.dry_run:
-            return await _rehearse(gateway, version, original, request, replay)
+            return await _dry_run(gateway, version, original, request, replay)
         receipt, fault = await _replay(gateway, version, original, request, replay, who)
     except (Conflict, NotFound) as refusal:
         view.refused = str(refusal)
     else:
-        view.receipt, view.is_repeat = _receipt(receipt), receipt.is_repeat
+        view.receipt, view.repeat = _receipt(receipt), receipt.is_repeat
         view.refused = str(fault) if fault else None
     return view
 
@@ -159,15 +190,15 @@ async def _replay(
     return await intake.take_in(gateway, version, name, request, replay=replay)
 
 
-async def _rehearse(
+async def _dry_run(
     gateway: Gateway, version: Version, original: Delivery, request: Request, replay: Replaying
-) -> views.Replay:
+) -> Replay:
     routed, _ = await intake.route(version, _deployment_of(version, original), request, replay)
     routed.verdicts = [replace(verdict, session=None) for verdict in routed.verdicts]
     view = _view(original)
     view.now = _routing(routed)
     if earlier := await _earlier(gateway, replay):
-        view.receipt, view.is_repeat = _receipt(earlier), True
+        view.receipt, view.repeat = _receipt(earlier), True
     return view
 
 
@@ -192,19 +223,16 @@ def _is_from_provider(version: Version, original: Delivery) -> bool:
     return version.deployments[_deployment_of(version, original)].source.is_provider
 
 
-def _view(original: Delivery) -> views.Replay:
-    return views.Replay(
-        replay_of=original.id, received_at=original.received_at, then=_routing(original)
-    )
+def _view(original: Delivery) -> Replay:
+    return Replay(replay_of=original.id, received_at=original.received_at, then=_routing(original))
 
 
-def _routing(delivery: Delivery) -> views.Routing:
-    routes = [views.Verdict.model_validate(verdict) for verdict in delivery.verdicts]
-    return views.Routing(
+def _routing(delivery: Delivery) -> Routing:
+    routes = [Verdict.model_validate(verdict) for verdict in delivery.verdicts]
+    return Routing(
         version=delivery.version, outcome=delivery.outcome, note=delivery.note, routes=routes
     )
 
 
-def _receipt(receipt: Receipt) -> views.Receipt:
-    rejected = [views.Rejection.model_validate(verdict) for verdict in receipt.rejections]
-    return views.Receipt(delivery=receipt.delivery, sessions=receipt.sessions, rejected=rejected)
+def _receipt(receipt: Receipt) -> HookReceipt:
+    return HookReceipt.model_validate(receipts.as_json(receipt))

@@ -1,18 +1,9 @@
 """What a session has sent to its chat thread, and what could not be sent."""
 
-from typing import Annotated
-
-from fastapi import Query
-
 from hookline.store.outbox.letters import OutboxStatus
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    TheGateway,
-    Who,
-    api_router,
-    find_session,
-    needs,
-)
+from hookline_gateway.api.access import api_router, find_session, needs
+from hookline_gateway.api.parameters import MAX_LIMIT, Limit, Position, TheGateway, Who
 
 router = api_router("sessions")
 
@@ -34,10 +25,10 @@ async def list_replies(
     id: str,
     gateway: TheGateway,
     who: Who,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    cursor: Annotated[int, Query(ge=0, le=2**53)] = 0,
+    limit: Limit = MAX_LIMIT,
+    cursor: Position = 0,
 ) -> views.Page[ChatReply]:
-    """Oldest first, with an item for each part of a long reply."""
+    """What a session has posted to its chat, oldest first. A long reply has several parts."""
     id = (await find_session(gateway, who, id)).session.id
     stored = await gateway.store.replies.after(id, cursor - 1, limit + 1)
     items = [

@@ -1,9 +1,6 @@
 """Seeing, pausing and backfilling schedules."""
 
 from itertools import islice, takewhile
-from typing import Annotated
-
-from pydantic import AwareDatetime, Field
 
 from hookline.core import clock
 from hookline.core.errors import Invalid, NotFound
@@ -14,20 +11,13 @@ from hookline.store.deliveries.schedules import Standing
 from hookline_deployments.sources import schedule as sources
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    TheGateway,
-    Who,
-    api_router,
-    needs,
-)
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Slicing, TheGateway, Who
 from hookline_gateway.sources.intake import take_in
 
 MAX_BACKFILL = 1000
 
 router = api_router("schedules")
-
-_Moment = Annotated[AwareDatetime, Field(strict=False)]
 
 
 class Schedule(views.View):
@@ -37,55 +27,65 @@ class Schedule(views.View):
     overlap: str
     paused: bool
     last: views.Instant | None
+    """The latest instant that it fired."""
     next: views.Instant | None
+    """Null while it is paused."""
 
 
-class Span(views.Body):
-    since: _Moment
-    until: _Moment | None = None
+class BackfillRequest(views.Body):
+    since: views.Moment
+    until: views.Moment | None = None
     """Default: now. Both ends count."""
     dry_run: bool = False
+    """Lists the instants, and fires none."""
 
 
-class Backfilled(views.View):
+class BackfilledInstant(views.View):
     scheduled_at: views.Instant
     delivery: str | None = None
+    """Null in a dry run."""
     sessions: list[str] = []
 
 
 @router.get("/schedules")
 @needs("viewer")
-async def list_schedules(gateway: TheGateway, version: Current) -> views.Page[Schedule]:
+async def list_schedules(
+    part: Slicing, gateway: TheGateway, version: Current
+) -> views.Page[Schedule]:
+    """Schedules, each with its last and next instant."""
     standings = await gateway.store.schedules.all()
     items = [_view(version, n, standings.get((version.environment, n))) for n in version.schedules]
-    return views.Page(items=items, next=None)
+    return part.of(items)
 
 
 @router.post("/schedules/{name}/pause")
 @needs("operator")
 async def pause_schedule(name: str, gateway: TheGateway, version: Current, who: Who) -> Schedule:
+    """Stops a schedule from firing, until it is resumed."""
     return await _set_paused(gateway, version, name, True, who)
 
 
 @router.post("/schedules/{name}/resume")
 @needs("operator")
 async def resume_schedule(name: str, gateway: TheGateway, version: Current, who: Who) -> Schedule:
-    """What fell into the pause is not made up for."""
+    """Lets a schedule fire again. What fell into the pause is not made up for."""
     return await _set_paused(gateway, version, name, False, who)
 
 
 @router.post("/schedules/{name}/backfill")
 @needs("operator")
 async def backfill_schedule(
-    name: str, body: Span, gateway: TheGateway, version: Current, who: Who
-) -> views.Page[Backfilled]:
+    name: str, body: BackfillRequest, gateway: TheGateway, version: Current, who: Who
+) -> views.Page[BackfilledInstant]:
     """Fires the planned instants of a past span, oldest first. None fires a second time."""
     schedule, now = _find(version, name), clock.now()
     since, until = clock.to_instant(body.since), clock.to_instant(body.until) if body.until else now
     if not 0 < since <= until <= now:
         raise Invalid("a backfill lies between 1970 and now, and `since` comes before `until`")
     planned = takewhile(lambda instant: instant <= until, schedule.instants(since - 1))
-    items = [Backfilled(scheduled_at=instant) for instant in islice(planned, MAX_BACKFILL + 1)]
+    items = [
+        BackfilledInstant(scheduled_at=instant) for instant in islice(planned, MAX_BACKFILL + 1)
+    ]
     if len(items) > MAX_BACKFILL:
         raise Invalid(f"one backfill fires at most {MAX_BACKFILL:,} instants. Split the span.")
     if body.dry_run:

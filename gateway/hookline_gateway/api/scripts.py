@@ -33,15 +33,8 @@ from hookline.store.sessions.sessions import SessionRecord
 from hookline_deployments.routing.calls import Call
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    IdempotencyKey,
-    TheGateway,
-    Who,
-    api_router,
-    find_session,
-    needs,
-)
+from hookline_gateway.api.access import api_router, find_session, needs
+from hookline_gateway.api.parameters import Current, IdempotencyKey, TheGateway, Who
 from hookline_gateway.api.progress import is_paused, last_turn
 from hookline_gateway.api.sessions import fire
 from hookline_gateway.gateway import Gateway
@@ -51,18 +44,19 @@ STOP_SECONDS = 30
 router = api_router("scripts")
 
 
-class Source(views.Body):
+class LintRequest(views.Body):
     source: str
 
 
-class Lint(views.View):
-    ok: bool
+class LintResult(views.View):
+    valid: bool
     meta: dict[str, Any] | None = None
+    """Null unless it is valid."""
     error: str | None = None
     """It begins with `meta:` or `body:`."""
 
 
-class Run(views.Body):
+class ScriptRequest(views.Body):
     """All but `args`, and the `name` of a published script, need the role author."""
 
     name: str | None = None
@@ -103,14 +97,14 @@ class Run(views.Body):
         raise NotFound(f"there is no script {excerpt(name)!r}. {suggest(name, known)}")
 
 
-class Resumption(Run):
+class ResumeRequest(ScriptRequest):
     """All that is left out is as it was in the run that is resumed."""
 
     rerun_failures: bool = False
     """Whether calls that gave null, for want of attempts, are made again."""
 
 
-class Order(views.Body):
+class ControlRequest(views.Body):
     command: Command
     agent: str | None = None
     """Such as `a3`, for `stop-agent` and `restart-agent`."""
@@ -119,23 +113,24 @@ class Order(views.Body):
 
 @router.post("/scripts/lint")
 @needs("viewer", "caller")
-def lint_script(body: Source) -> Lint:
-    """Checks `meta` and compiles the rest. Nothing runs."""
+def lint_script(body: LintRequest) -> LintResult:
+    """Checks a script's `meta` and compiles the rest. Nothing runs."""
     try:
-        return Lint(ok=True, meta=read_script(body.source).meta)
+        return LintResult(valid=True, meta=read_script(body.source).meta)
     except BadScript as fault:
-        return Lint(ok=False, error=str(fault))
+        return LintResult(valid=False, error=str(fault))
 
 
 @router.post("/scripts/sessions", status_code=201)
 @needs("caller")
 async def start_script(
-    body: Run,
+    body: ScriptRequest,
     gateway: TheGateway,
     version: Current,
     who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
+    """Starts a script, by its name or from its text."""
     slug, source = body.script(version, INLINE)
     launch = body.over(Launch(source, body.path))
     delivery = await _checked(gateway, version, who, slug, launch, idempotency_key)
@@ -146,7 +141,7 @@ async def start_script(
 @needs("caller")
 async def resume_script(
     id: str,
-    body: Resumption,
+    body: ResumeRequest,
     gateway: TheGateway,
     version: Current,
     who: Who,
@@ -188,8 +183,10 @@ async def resume_script(
 
 @router.post("/sessions/{id}/control", status_code=202)
 @needs("caller")
-async def control_script(id: str, body: Order, gateway: TheGateway, who: Who) -> views.Session:
-    """Controls apply in order, within a moment. For the other kinds, `stop` is a cancel."""
+async def control_script(
+    id: str, body: ControlRequest, gateway: TheGateway, who: Who
+) -> views.Session:
+    """Steers a script. Controls apply in order, within a moment. `stop` cancels other kinds."""
     sessions, record = gateway.store.sessions, await find_session(gateway, who, id)
     if body.command.endswith("-agent") != (body.agent is not None):
         raise Invalid("`stop-agent` and `restart-agent` need an `agent`, and the others take none")

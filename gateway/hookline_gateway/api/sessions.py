@@ -1,13 +1,11 @@
 """Starting, reading, writing to and cancelling sessions."""
 
 import asyncio
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import structlog
-from fastapi import Header, Query
-from fastapi.responses import StreamingResponse
+from fastapi import Depends, Query
 from pydantic import Field
 
 from hookline.core.access import Principal
@@ -18,39 +16,33 @@ from hookline.core.errors import (
     Forbidden,
     Invalid,
     NotFound,
-    TooOften,
-    Unauthorized,
     Unavailable,
 )
 from hookline.core.ids import is_trial
 from hookline.core.letters import Addressee
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
-from hookline.store.sessions.sessions import unknown_session
+from hookline.store.sessions.sessions import SessionRecord, unknown_session
+from hookline.store.sql.pages import Page
 from hookline.telemetry import traces
 from hookline_deployments.config.config import Config
 from hookline_deployments.routing.calls import Call
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
+from hookline_gateway.api.access import api_router, find_session, may_see, needs
+from hookline_gateway.api.parameters import (
     Current,
     IdempotencyKey,
     Paging,
     TheCredential,
     TheGateway,
     Who,
-    api_router,
-    find_session,
-    may_see,
-    needs,
 )
-from hookline_gateway.api.credentials import CONFIRM_SECONDS, Credential
+from hookline_gateway.auth.credentials import CONFIRM_SECONDS
 from hookline_gateway.gateway import Gateway
 
 MAX_WAIT_SECONDS = 300
 SETTLE_SECONDS = 5
-KEEP_ALIVE_SECONDS = 15
-_MAX_SEQ = 2**53
 
 router = api_router("sessions")
 log = structlog.get_logger()
@@ -69,10 +61,12 @@ class Notify(views.Body):
         return config.addressee(self.channel, self.to or (who.name if is_personal else None))
 
 
-class Message(views.Body):
+class MessageRequest(views.Body):
     trigger: Annotated[str, Field(min_length=1, max_length=500)] = MANUAL
     variables: dict[str, Any] | None = None
+    """For a script, its `args`."""
     message: str | None = None
+    """For a pipeline, its input."""
     notify: str | Notify | None = None
     """A channel that is told how the turn ends."""
 
@@ -84,7 +78,7 @@ class Message(views.Body):
         )  # fmt: skip
 
 
-class Start(Message):
+class StartRequest(MessageRequest):
     key: str | int | None = None
     """Starts with one key share a session. The role `caller` has keys of its own."""
 
@@ -93,12 +87,16 @@ class Start(Message):
 @needs("caller")
 async def start_session(
     slug: str,
-    body: Start,
+    body: StartRequest,
     gateway: TheGateway,
     version: Current,
     who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
+    """Starts a session or, with a `key` in use, reaches that one.
+
+    422 for a bad input, and 409 when the workflow takes no new sessions.
+    """
     call = body.call(version, who, idempotency_key)
     return await fire(gateway, call.start(version, version.slug_for(slug), body.key))
 
@@ -107,13 +105,16 @@ async def start_session(
 @needs("caller")
 async def send_message(
     id: str,
-    body: Message,
+    body: MessageRequest,
     gateway: TheGateway,
     version: Current,
     who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
-    """Ends a wait, gets a reply while a decision is open, or opens the next turn."""
+    """Ends a wait, gets a reply while a decision is open, or opens the next turn.
+
+    409 for a child that has finished.
+    """
     record = await find_session(gateway, who, id)
     id, slug, finished = record.session.id, record.session.workflow, record.status in FINISHED
     if not ((body.message or "").strip() or body.variables or "trigger" in body.model_fields_set):
@@ -147,7 +148,10 @@ async def fire(gateway: Gateway, delivery: Delivery) -> views.Session:
 @router.post("/sessions/{id}/cancel")
 @needs("caller")
 async def cancel_session(id: str, gateway: TheGateway, version: Current, who: Who) -> views.Session:
-    """Ends the turn, with its children, timer and open decision. The answer is that turn."""
+    """Ends the turn, with its children, timer and open decision, and answers with that turn.
+
+    409 once the session has finished.
+    """
     sessions, environment = gateway.store.sessions, version.environment
     if not await may_see(gateway, who, id):
         raise unknown_session(id)
@@ -161,9 +165,7 @@ async def cancel_session(id: str, gateway: TheGateway, version: Current, who: Wh
     return views.Session.of(record)
 
 
-@router.get("/sessions")
-@needs("viewer", "caller")
-async def list_sessions(
+async def _matching(
     gateway: TheGateway,
     version: Current,
     who: Who,
@@ -171,21 +173,19 @@ async def list_sessions(
     workflow: str | None = None,
     status: Status | None = None,
     key: str | None = None,
-    parent: str | None = None,
+    parent: Annotated[str | None, Query(description="Only this session's children.")] = None,
     roots: Annotated[bool, Query(description="Only those with no parent.")] = False,
     attribute: Annotated[
         list[str] | None, Query(max_length=10, description="`name=value`. All must match.")
     ] = None,
-) -> views.Page[views.Session]:
-    """Newest first."""
+) -> Page[SessionRecord]:
     pairs = [pair.partition("=") for pair in attribute or ()]
     if not all(sign for _, sign, _ in pairs):
         raise Invalid("write an attribute as name=value")
-    having = [(name, value) for name, _, value in pairs]
-    records, cursor = await gateway.store.sessions.page(
+    return await gateway.store.sessions.page(
         version.environment,
         window,
-        having,
+        [(name, value) for name, _, value in pairs],
         who.confined_to,
         only_roots=roots,
         workflow=workflow,
@@ -193,7 +193,16 @@ async def list_sessions(
         key=key,
         parent=parent,
     )
-    return views.Page(items=[views.Session.of(record) for record in records], next=cursor)
+
+
+Matching = Annotated[Page[SessionRecord], Depends(_matching)]
+
+
+@router.get("/sessions")
+@needs("viewer", "caller")
+async def list_sessions(found: Matching) -> views.Page[views.Session]:
+    """Sessions, newest first. `roots` leaves children out, and `attribute` is `name=value`."""
+    return views.Page(items=[*map(views.Session.of, found.items)], next=found.next)
 
 
 @router.get("/sessions/{id}")
@@ -204,11 +213,15 @@ async def get_session(
     version: Current,
     who: Who,
     credential: TheCredential,
-    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="In seconds.")] = 0,
     until: Literal["rest", "finished"] = "rest",
     turn: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> views.Session:
-    """`wait` holds the answer for up to that many seconds, until the session rests or finishes."""
+    """A session or, with `turn`, the session as that turn left it.
+
+    `wait` holds the answer for up to that many seconds, until the session is neither `queued` nor
+    `running` or, with `until=finished`, until it has finished.
+    """
     sessions, environment = gateway.store.sessions, version.environment
     statuses, time = FINISHED if until == "finished" else AT_REST, asyncio.get_running_loop().time
     deadline, has_come = time() + wait, False
@@ -225,55 +238,3 @@ async def get_session(
     if not is_known and (firing := await sessions.held_firing(environment, id)):
         return views.Session.expected(firing)
     return views.Session.of(await sessions.get(environment, id))
-
-
-@router.get(
-    "/sessions/{id}/events",
-    response_model=views.Page[views.SessionEvent],
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
-@needs("viewer", "caller")
-async def list_events(
-    id: str,
-    gateway: TheGateway,
-    version: Current,
-    who: Who,
-    credential: TheCredential,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
-    cursor: Annotated[int, Query(ge=0, le=_MAX_SEQ)] = 0,
-    accept: Annotated[str, Header(include_in_schema=False)] = "",
-    last_event_id: Annotated[int, Header(ge=0, le=_MAX_SEQ)] = 0,
-) -> Any:
-    """Oldest first. With `Accept: text/event-stream`, a stream that ends when the session does."""
-    id = (await find_session(gateway, who, id)).session.id
-    if "text/event-stream" in accept:
-        stream = _follow(gateway, credential, version.environment, id, last_event_id or cursor)
-        return StreamingResponse(stream, media_type="text/event-stream")
-    events = await gateway.store.sessions.events(id, after=cursor, limit=limit + 1)
-    items = [views.SessionEvent.of(*each) for each in events.items()][:limit]
-    return views.Page(items=items, next=str(items[-1].seq) if len(events) > limit else None)
-
-
-async def _follow(
-    gateway: Gateway, credential: Credential, environment: str, id: str, after: int
-) -> AsyncIterator[str]:
-    sessions, signals = gateway.store.sessions, gateway.store.signals
-    time = asyncio.get_running_loop().time
-    last_sent = time()
-    with signals.watching(id) as bell, suppress(Unauthorized, TooOften):
-        while not signals.stopping:
-            await credential.confirm()
-            # The status is read first, so that no event can fall between it and the end.
-            finished = await sessions.status(environment, id) in FINISHED
-            events = await sessions.events(id, after=after, limit=200)
-            for seq, event in events.items():
-                yield f"id: {seq}\ndata: {views.SessionEvent.of(seq, event).model_dump_json()}\n\n"
-                after, last_sent = seq, time()
-            if events:
-                continue
-            if finished:
-                return
-            if time() - last_sent > KEEP_ALIVE_SECONDS:
-                yield ": waiting\n\n"
-                last_sent = time()
-            await bell.wait(0.5)

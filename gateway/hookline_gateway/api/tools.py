@@ -5,12 +5,8 @@ from typing import Any, Literal
 from hookline.definitions.governance import tool_names
 from hookline_deployments.connections.listing import ListedHook, Unlisted
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    TheGateway,
-    api_router,
-    needs,
-)
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Slicing, TheGateway
 
 router = api_router("environments")
 
@@ -31,7 +27,7 @@ class Tool(views.View):
     idempotent: bool | None = None
 
 
-class Tools(views.Page[Tool]):
+class ToolPage(views.Page[Tool]):
     hooks: list[ListedHook]
     """The kinds that plugins provide."""
     unlisted: list[Unlisted]
@@ -40,12 +36,12 @@ class Tools(views.Page[Tool]):
 
 @router.get("/tools")
 @needs("viewer")
-async def list_tools(gateway: TheGateway, version: Current) -> Tools:
-    """All of them, on one page."""
+async def list_tools(part: Slicing, gateway: TheGateway, version: Current) -> ToolPage:
+    """Every tool that a workflow can be granted, and the kinds of hook that plugins provide."""
     outside = await gateway.toolbox.catalogue(version)
     items = [_own(*spec) for spec in gateway.own_tools(version.bundles)]
     items += map(Tool.model_validate, outside.tools)
-    return Tools(items=items, next=None, hooks=outside.hooks, unlisted=outside.unlisted)
+    return ToolPage(**dict(part.of(items)), hooks=outside.hooks, unlisted=outside.unlisted)
 
 
 def _own(name: str, description: str, parameters: dict[str, Any]) -> Tool:

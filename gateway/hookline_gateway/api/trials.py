@@ -6,10 +6,10 @@ from hookline.core.actions import Exchange
 from hookline.core.events import Called, Said
 from hookline.store.access.audit import Entry
 from hookline.store.sql.pages import Window
-from hookline_deployments.cases.results import Order
 from hookline_deployments.drafts.guard_hints import Hints, Use, hints_for
 from hookline_gateway.api import evaluations, sessions, tools, views
-from hookline_gateway.api.access import IdempotencyKey, TheGateway, Who, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import IdempotencyKey, Slice, Slicing, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
 RECENT_SESSIONS = 20
@@ -23,12 +23,12 @@ router = api_router("draft")
 async def start_trial(
     env: str,
     slug: str,
-    body: sessions.Message,
+    body: sessions.MessageRequest,
     gateway: TheGateway,
     who: Who,
     idempotency_key: IdempotencyKey = None,
 ) -> views.Session:
-    """A real session, on a snapshot of the draft. No deployment reaches it or hears of it."""
+    """Starts a real session on a snapshot of the draft. No deployment reaches or hears of it."""
     version = await gateway.drafts.snapshot(env, [slug])
     slug = version.slug_for(slug)
     delivery = body.call(version, who, idempotency_key).start(version, slug)
@@ -42,7 +42,7 @@ async def start_trial(
 @router.post("/draft/evaluations", status_code=201)
 @needs("author")
 async def evaluate_draft(
-    env: str, body: Order, gateway: TheGateway, who: Who
+    env: str, body: evaluations.EvaluationRequest, gateway: TheGateway, who: Who
 ) -> evaluations.WholeEvaluation:
     """Queues a run of the draft's cases."""
     needed = body.workflows if body.workflows and not body.deployments else None
@@ -52,19 +52,22 @@ async def evaluate_draft(
 
 @router.get("/draft/tools")
 @needs("author")
-async def list_draft_tools(env: str, gateway: TheGateway) -> tools.Tools:
-    return await tools.list_tools(gateway, (await gateway.drafts.get(env)).version)
+async def list_draft_tools(env: str, part: Slicing, gateway: TheGateway) -> tools.ToolPage:
+    """As `/tools`, for the draft."""
+    return await tools.list_tools(part, gateway, (await gateway.drafts.get(env)).version)
 
 
 @router.get("/draft/workflows/{slug}/guards")
 @needs("author")
-async def suggest_guards(env: str, slug: str, tool: str, gateway: TheGateway) -> views.Page[Hints]:
-    """For each of a tool's arguments, from its schema and the workflow's recent sessions."""
+async def suggest_guards(
+    env: str, slug: str, tool: str, part: Slicing, gateway: TheGateway
+) -> views.Page[Hints]:
+    """Guards for each argument of a `tool`, from its schema and the workflow's recent sessions."""
     version = (await gateway.drafts.get(env)).version
-    known = (await tools.list_tools(gateway, version)).items
+    known = (await tools.list_tools(Slice(), gateway, version)).items
     schema = next((each.parameters for each in known if each.name == tool), {})
     uses = await _recent_uses(gateway, env, version.slug_for(slug), tool)
-    return views.Page(items=hints_for(tool, schema, uses), next=None)
+    return part.of(hints_for(tool, schema, uses))
 
 
 async def _recent_uses(gateway: Gateway, environment: str, slug: str, tool: str) -> list[Use]:

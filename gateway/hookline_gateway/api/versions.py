@@ -8,37 +8,37 @@ from hookline_deployments.versions import directories
 from hookline_deployments.versions.previews import Changes, Preview
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    Paging,
-    TheGateway,
-    Who,
-    api_router,
-    needs,
-)
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Paging, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
 router = api_router("environments")
 
 
-class Folder(views.Body):
+class PublishRequest(views.Body):
     files: dict[str, str]
     """Each file's content in base64, by its path."""
     vars: dict[str, str] = {}
+    """Overrides of the defaults in hookline.yaml."""
 
 
-class Publication(views.View):
+class PublishResult(views.View):
+    environment: str
+    version: str
+    warnings: list[str] = []
+
+
+class VersionSummary(views.View):
     id: str
     current: bool
     created_at: views.Instant
     """When it was first published."""
     published_at: views.Instant
     """The last time that it was made current."""
-    published_by: str | None
-    """Null if the release that published it kept no name."""
+    published_by: str
 
 
-class WholeVersion(Publication):
+class WholeVersion(VersionSummary):
     files: dict[str, str]
     """Each file's content in base64, by its path."""
     vars: dict[str, str]
@@ -48,16 +48,22 @@ class WholeVersion(Publication):
 
 @router.post("/versions", status_code=201)
 @needs("author")
-async def publish(env: str, body: Folder, gateway: TheGateway, who: Who) -> views.Published:
-    """Makes the folder the environment's current version, or changes nothing."""
+async def publish(env: str, body: PublishRequest, gateway: TheGateway, who: Who) -> PublishResult:
+    """Makes the folder the environment's current version, or changes nothing.
+
+    The server's own key creates the environment if need be. A 422 lists the `problems`.
+    """
     _check_may_publish(env, gateway, who)
     return published(await gateway.catalog.publish_checked(env, _files(body), body.vars, who))
 
 
 @router.post("/versions/preview")
 @needs("author")
-async def preview_version(env: str, body: Folder, gateway: TheGateway, who: Who) -> Preview:
-    """What publishing the folder would change, and whether it would be refused. Stores nothing."""
+async def preview_version(env: str, body: PublishRequest, gateway: TheGateway, who: Who) -> Preview:
+    """What publishing the folder would change, and whether it would be refused. Stores nothing.
+
+    Only a body that is no folder, as with a bad path or too many files, gets an error.
+    """
     _check_may_publish(env, gateway, who)
     return await gateway.catalog.preview(env, _files(body), body.vars)
 
@@ -66,15 +72,16 @@ async def preview_version(env: str, body: Folder, gateway: TheGateway, who: Who)
 @needs("viewer")
 async def list_versions(
     gateway: TheGateway, version: Current, window: Paging
-) -> views.Page[Publication]:
+) -> views.Page[VersionSummary]:
     """Each version once, the last published first."""
     found, cursor = await gateway.store.versions.page(version.environment, window)
-    return views.Page(items=[Publication.model_validate(each) for each in found], next=cursor)
+    return views.Page(items=[VersionSummary.model_validate(each) for each in found], next=cursor)
 
 
 @router.get("/versions/{id}")
 @needs("author")
 async def get_version(env: str, id: str, gateway: TheGateway) -> WholeVersion:
+    """A version, with its files and what restoring it would change."""
     versions = gateway.store.versions
     publication = await versions.publication(env, id)
     stored = await versions.get(id)
@@ -91,7 +98,7 @@ async def get_version(env: str, id: str, gateway: TheGateway) -> WholeVersion:
 
 @router.post("/versions/{id}/restore")
 @needs("author")
-async def restore_version(env: str, id: str, gateway: TheGateway, who: Who) -> views.Published:
+async def restore_version(env: str, id: str, gateway: TheGateway, who: Who) -> PublishResult:
     """Makes an earlier version current again, if it passes the checks of a publish today."""
     return published(await gateway.catalog.restore(env, id, who))
 
@@ -101,12 +108,12 @@ def _check_may_publish(environment: str, gateway: Gateway, who: Principal) -> No
         raise Forbidden("only the server's own key can create an environment")
 
 
-def published(version: Version) -> views.Published:
+def published(version: Version) -> PublishResult:
     warnings = [*map(str, version.problems)]
-    return views.Published(environment=version.environment, version=version.id, warnings=warnings)
+    return PublishResult(environment=version.environment, version=version.id, warnings=warnings)
 
 
-def _files(folder: Folder) -> dict[str, bytes]:
+def _files(folder: PublishRequest) -> dict[str, bytes]:
     files = {
         directories.check_path(path): decoded(path, content)
         for path, content in folder.files.items()

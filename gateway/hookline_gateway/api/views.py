@@ -1,28 +1,27 @@
-"""The shapes that the API answers with."""
+"""What the API's shapes are made of, and those that several routes answer with."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-import msgspec
 from msgspec.structs import asdict
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from hookline.core import clock, decisions, letters
 from hookline.core.decisions import DecisionStatus, Via
-from hookline.core.deliveries import Firing, Outcome
-from hookline.core.events import DecisionKind, Event
-from hookline.core.flow import GateKind
+from hookline.core.deliveries import Firing
+from hookline.core.events import DecisionKind
 from hookline.core.snapshots import Status
 from hookline.definitions.reading.descriptions import describe_fields
-from hookline.store.deliveries.fates import Fate
 from hookline.store.outbox.letters import Letter, OutboxStatus
 from hookline.store.sessions.sessions import SessionRecord
-from hookline_gateway.web.rendering import label
+from hookline_gateway.decisions.wording import label
 
 Item = TypeVar("Item")
 Instant = Annotated[
     int, PlainSerializer(clock.rfc3339), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
+Moment = Annotated[AwareDatetime, Field(strict=False)]
+"""An instant that a request gives."""
 
 
 class View(BaseModel):
@@ -35,13 +34,6 @@ class View(BaseModel):
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra=describe_fields)
-
-
-class Problem(View):
-    type: str
-    title: str
-    status: int
-    detail: str
 
 
 class Page(View, Generic[Item]):
@@ -65,19 +57,26 @@ class Session(View):
     id: str
     workflow: str
     version: str
+    """The one that its latest turn runs on."""
     key: str | None
+    """What firings reach it by, if anything."""
     parent: str | None
     started_by: str
     turn: int
+    """Counted from 1. It is 0 until the first begins."""
     status: Status
     state: str | None
     variables: dict[str, Any]
     attributes: dict[str, str]
     returns: dict[str, Any] | None
+    """Null until a turn completes."""
     reply: str
+    """The last that it said, or empty."""
     output: Any = None
+    """A pipeline's or a script's result, and otherwise null."""
     error: Failure | None
     usage: Usage
+    """Over all its turns."""
     created_at: Instant
     updated_at: Instant
 
@@ -108,22 +107,6 @@ class Session(View):
         )  # fmt: skip
 
 
-class SessionEvent(View):
-    """Its further fields depend on its type."""
-
-    model_config = ConfigDict(extra="allow")
-
-    seq: int
-    at: Instant
-    type: str
-
-    @classmethod
-    def of(cls, seq: int, event: Event) -> "SessionEvent":
-        fields = msgspec.to_builtins(asdict(event))
-        fields.pop("exchange", None)
-        return cls(seq=seq, type=str(event.__struct_config__.tag), **fields)
-
-
 class Choice(View):
     id: str
     type: str
@@ -139,6 +122,7 @@ class Vote(View):
     at: Instant
     via: Via
     override: bool
+    """Whether an admin decided alone."""
     signed_in: bool
     """Whether the voter had proved their address through OIDC."""
 
@@ -151,6 +135,7 @@ class Notice(View):
     channel: str | None
     """Null for the terminal. For a chat's reply, the deployment."""
     to: str | None
+    """The person, or a chat's thread. Null for a room or a program."""
     status: OutboxStatus
     attempts: int
     error: str | None
@@ -172,7 +157,7 @@ class Notice(View):
         return cls.model_validate(fields)
 
 
-class Call(View):
+class ToolCall(View):
     tool: str
     connection: str | None
     arguments: dict[str, Any]
@@ -189,14 +174,17 @@ class Decision(View):
     subject: str | None
     brief: str
     evidence: list[str]
-    call: Call | None
+    """The paths of the files that it shows."""
+    call: ToolCall | None
     """The one that a decision of the kind `tool` is about."""
     approvers: list[str]
     """With those to whom it has been escalated."""
     barred: list[str]
     """Those who started the session, and so may only refuse."""
     quorum: int
+    """How many must approve."""
     sign_in: bool
+    """Whether a link's holder must sign in."""
     choices: list[Choice]
     votes: list[Vote]
     choice: str | None
@@ -220,120 +208,3 @@ class Decision(View):
             | {"choices": [asdict(each) | {"label": label(each)} for each in question.choices]}
             | {"choice": outcome and outcome.id}
         )
-
-
-class Hold(View):
-    control: GateKind
-    key: str | None
-    since: Instant
-    ahead: int | None
-    """How many firings come before it behind this key. Null in a list."""
-
-
-class Survivor(View):
-    session: str
-    delivery: str
-
-
-class Verdict(View):
-    workflow: str
-    trigger: str
-    outcome: Outcome
-    session: str | None
-    reason: str | None
-
-
-class RouteVerdict(Verdict):
-    when: str | None = None
-    """The route's condition, as it was then. Null in a list."""
-    firing: Fate | None = None
-    """What has become of the firing, when the route fired."""
-    held: Hold | None = None
-    merged_into: Survivor | None = None
-
-
-class Delivery(View):
-    id: str
-    deployment: str
-    source: str
-    """The source's type."""
-    version: str
-    received_at: Instant
-    outcome: Outcome
-    event: str | None
-    sender_id: str | None
-    note: str | None
-    """Why no route saw it, when none did."""
-    replay_of: str | None
-    repeats: int
-    """How often it came again, and started nothing."""
-    last_repeat_at: Instant | None
-    sessions: list[str]
-    routes: list[RouteVerdict]
-
-
-class WholeDelivery(Delivery):
-    headers: dict[str, str]
-    query: dict[str, str]
-    body: Any
-    """As expressions saw it, or its text when it could not be read."""
-
-
-class Rejection(View):
-    workflow: str
-    reason: str
-
-
-class Receipt(View):
-    delivery: str
-    sessions: list[str]
-    rejected: list[Rejection]
-
-
-class Routing(View):
-    """What the routes of one version make of a delivery."""
-
-    version: str
-    outcome: Outcome
-    note: str | None
-    routes: list[Verdict]
-
-
-class Replay(View):
-    replay_of: str
-    received_at: Instant
-    """The original's."""
-    then: Routing
-    now: Routing | None = None
-    """In a dry run. Its verdicts name no session."""
-    receipt: Receipt | None = None
-    """The new delivery's. In a dry run, only that of an earlier replay with this key."""
-    is_repeat: bool = False
-    """Whether it was replayed with this key before, so that nothing new starts."""
-    refused: str | None = None
-    """Why it was not replayed, or why no route saw it."""
-
-
-class RefusedRequest(View):
-    at: Instant
-    peer: str | None
-    user_agent: str | None
-    size: int | None
-    """Its `Content-Length`."""
-    header_names: list[str]
-
-
-class Refusal(View):
-    deployment: str
-    cause: str
-    count: int
-    first_at: Instant
-    last_at: Instant
-    samples: list[RefusedRequest]
-    """The latest few, newest first."""
-
-
-class Published(View):
-    environment: str
-    version: str
-    warnings: list[str] = []

@@ -7,7 +7,8 @@ from hookline.store.environments.admission_states import State
 from hookline_deployments.routing.firings import find_workflow
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
-from hookline_gateway.api.access import Current, TheGateway, Who, api_router, needs
+from hookline_gateway.api.access import api_router, needs
+from hookline_gateway.api.parameters import Current, Slicing, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
 router = api_router("workflows")
@@ -29,23 +30,27 @@ class Workflow(views.View):
     """How many of its sessions are, counted up to 100,000. A caller is not told."""
 
 
-class Admission(views.Body):
+class AdmissionRequest(views.Body):
     state: State
 
 
 @router.get("/workflows")
 @needs("viewer", "caller")
-async def list_workflows(gateway: TheGateway, version: Current, who: Who) -> views.Page[Workflow]:
+async def list_workflows(
+    part: Slicing, gateway: TheGateway, version: Current, who: Who
+) -> views.Page[Workflow]:
+    """The current version's workflows."""
     await gateway.store.admission_states.refresh()
     items = [await _view(gateway, version, slug) for slug in version.bundles]
     if who.confined_to is not None:
         items = [item.model_copy(update={"unfinished": None}) for item in items]
-    return views.Page(items=items, next=None)
+    return part.of(items)
 
 
 @router.get("/workflows/{slug}")
 @needs("viewer")
 async def get_workflow(slug: str, gateway: TheGateway, version: Current) -> Workflow:
+    """A workflow of the current version."""
     await gateway.store.admission_states.refresh()
     return await _view(gateway, version, _find(version, slug))
 
@@ -53,9 +58,12 @@ async def get_workflow(slug: str, gateway: TheGateway, version: Current) -> Work
 @router.put("/workflows/{slug}/admission")
 @needs("operator")
 async def set_admission(
-    slug: str, body: Admission, gateway: TheGateway, version: Current, who: Who
+    slug: str, body: AdmissionRequest, gateway: TheGateway, version: Current, who: Who
 ) -> Workflow:
-    """`draining` lets its sessions finish, and then becomes `suspended`, which holds them."""
+    """Sets whether a workflow takes new sessions.
+
+    `draining` lets its sessions finish, and then becomes `suspended`, which holds them.
+    """
     states = gateway.store.admission_states
     await states.set(version.environment, slug := _find(version, slug), body.state, who)
     return await _view(gateway, version, slug)

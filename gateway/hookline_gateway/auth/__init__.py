@@ -1,1 +1,1 @@
-"""Knowing who a browser's person is, and slowing those who guess."""
+"""Knowing who asks, by a key or a sign-in, and slowing those who guess."""

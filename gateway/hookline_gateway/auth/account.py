@@ -11,12 +11,12 @@ from starlette.routing import Route
 from hookline.core import clock
 from hookline.core.access import SERVER_OWNER, Role
 from hookline.core.errors import HooklineError, Unauthorized
-from hookline_gateway.api.credentials import bearer_of, is_servers
 from hookline_gateway.auth import sign_in
+from hookline_gateway.auth.credentials import bearer_of, is_servers
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.web import pages
 from hookline_gateway.web.bodies import read_limited
-from hookline_gateway.web.problems import headers_of, problem, status_of
+from hookline_gateway.web.problems import problem
 
 MAX_FORM = 1000
 
@@ -45,7 +45,7 @@ async def _callback(gateway: Gateway, request: Request) -> Response:
     try:
         return await sign_in.finish(gateway, request)
     except Unauthorized:
-        gateway.failures.note(request)
+        gateway.guesses.note(request)
         raise
 
 
@@ -82,7 +82,7 @@ async def _holder(gateway: Gateway, request: Request, token: str) -> dict[str, o
         return {"address": SERVER_OWNER, "roles": dict.fromkeys(names, "admin")}
     if key := await gateway.store.keys.use(token):
         return {"address": key.owner, "roles": {key.environment: key.role}}
-    gateway.failures.note(request)
+    gateway.guesses.note(request)
     return None
 
 
@@ -101,6 +101,4 @@ async def _as_page(handle: Handler, gateway: Gateway, request: Request) -> Respo
         sign_in.provider_of(gateway)  # Without one, there are no such pages.
         return await handle(gateway, request)
     except HooklineError as error:
-        response = pages.page("account_trouble.html", status_of(error), cause=str(error))
-        response.headers.update(headers_of(error))
-        return response
+        return pages.trouble("account_trouble.html", error)

@@ -27,7 +27,7 @@ class _Tally:
     count: int = 0
 
 
-class Failures:
+class Guesses:
     def __init__(self) -> None:
         self._tallies: OrderedDict[str, _Tally] = OrderedDict()
         """In the order in which their windows end."""

@@ -1,1 +1,1 @@
-"""Where people answer a decision without the API: its page, and a chat's buttons."""
+"""Decisions as people meet them without the API: their wording, their page, a chat's buttons."""

@@ -19,11 +19,11 @@ from hookline_deployments.senders import slack, telegram
 from hookline_deployments.senders.base import field, peek, text_field
 from hookline_deployments.sources.chat.base import Post
 from hookline_deployments.versions.version import Version
+from hookline_gateway.decisions.wording import standing_in_words
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.outbox.channels.cards import pressed
 from hookline_gateway.outbox.outgoing import call_bot
 from hookline_gateway.web.bodies import read_limited
-from hookline_gateway.web.rendering import standing_in_words
 
 MAX_BODY = 1_000_000
 
@@ -41,7 +41,7 @@ async def press(gateway: Gateway, http: HttpRequest) -> Response:
         else:
             slack.verify(request, [secret], clock.now())
     except Unauthorized:
-        gateway.failures.note(http)
+        gateway.guesses.note(http)
         raise
     if isinstance(channel, Telegram):
         return await _in_telegram(gateway, version, name, field(peek(request), "callback_query"))

@@ -1,7 +1,7 @@
 """`/decide/{token}`: one approver's page. Scanners fetch links, so only its forms' POSTs act."""
 
 from typing import NamedTuple
-from urllib.parse import parse_qs, quote
+from urllib.parse import parse_qs
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -18,7 +18,8 @@ from hookline_gateway.auth.sign_in import Visitor
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.web import pages
 from hookline_gateway.web.bodies import read_limited
-from hookline_gateway.web.problems import headers_of, status_of
+from hookline_gateway.web.downloads import as_download
+from hookline_gateway.web.problems import status_of
 
 ANYONE = "the link's holder"
 SHOWN_CHARACTERS = 50_000
@@ -64,7 +65,7 @@ async def show(gateway: Gateway, request: Request) -> Response:
             return pages.page("sign_in.html", status, guest=guest)
         return await (_answer(gateway, guest, form) if is_post else _show(gateway, guest))
     except HooklineError as error:
-        return _trouble(error)
+        return pages.trouble("trouble.html", error)
 
 
 async def begin_sign_in(gateway: Gateway, request: Request) -> Response:
@@ -72,7 +73,7 @@ async def begin_sign_in(gateway: Gateway, request: Request) -> Response:
         link = (await _guest(gateway, request)).link
         return await sign_in.begin(gateway, request, f"/decide/{link.token}")
     except HooklineError as error:
-        return _trouble(error)
+        return pages.trouble("trouble.html", error)
 
 
 async def download(gateway: Gateway, request: Request) -> Response:
@@ -83,17 +84,15 @@ async def download(gateway: Gateway, request: Request) -> Response:
     files = decision.question.evidence
     if decision.status != "open" or index >= len(files) or not (digest := files[index].digest):
         raise NotFound("there is no such evidence, or the decision is closed")
-    name = quote(files[index].path.rpartition("/")[2], safe="")
-    headers = pages.HEADERS | {"content-disposition": f"attachment; filename*=UTF-8''{name}"}
     content = await gateway.store.sessions.content(decision.session, digest)
-    return Response(content, headers=headers, media_type="application/octet-stream")
+    return as_download(files[index].path, content)
 
 
 async def _guest(gateway: Gateway, request: Request) -> Guest:
     try:
         link = await gateway.store.links.find(request.path_params["token"])
     except NotFound:
-        gateway.failures.note(request)
+        gateway.guesses.note(request)
         raise
     return Guest(link, await sign_in.visitor(gateway, request) if link.needs_sign_in else None)
 
@@ -156,9 +155,3 @@ async def _exhibit(gateway: Gateway, decision: Decision, file: Evidence) -> Exhi
     except UnicodeDecodeError:
         return Exhibit(file, None)
     return Exhibit(file, text[:SHOWN_CHARACTERS], len(text) <= SHOWN_CHARACTERS)
-
-
-def _trouble(error: HooklineError) -> Response:
-    response = pages.page("trouble.html", status_of(error), error=error)
-    response.headers.update(headers_of(error))
-    return response

@@ -41,7 +41,7 @@ def summary(progress: Json, *, with_result: bool) -> Json:
         counts.setdefault(agent["phase"], Counter())[agent["state"]] += 1
     has_result = with_result and state_of(session) != "running"
     return heading(session) | {
-        "paused": progress["is_paused"],
+        "paused": progress["paused"],
         "currentPhase": progress["phase"],
         "phases": [{"title": title, **states} for title, states in counts.items()],
         "agents": [agent for agent in agents if agent["state"] in ("running", "waiting")],

@@ -49,6 +49,7 @@ class Lint(Tool):
 
     async def run(self, api: Api) -> Json:
         verdict = await api.post("scripts", "lint", body={"source": self.source})
+        verdict = {"ok": verdict.pop("valid")} | verdict
         return {key: value for key, value in verdict.items() if value is not None}
 
 

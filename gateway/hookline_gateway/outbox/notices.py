@@ -11,11 +11,11 @@ from hookline.store.outbox.letters import SENT, SKIPPED, Letter, Outcome
 from hookline_deployments.config import channels
 from hookline_deployments.config.channels import Channel
 from hookline_deployments.config.config import Config
+from hookline_gateway.decisions.wording import one_line
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.outbox.channels import mail, slack, teams, telegram, webhook
 from hookline_gateway.outbox.channels.cards import Card, Parcel, decision_card, memo_card
 from hookline_gateway.outbox.outgoing import NotSent
-from hookline_gateway.web.rendering import one_line
 
 
 async def send_memo(gateway: Gateway, letter: Letter, memo: Memo) -> Outcome:

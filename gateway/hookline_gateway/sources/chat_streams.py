@@ -4,7 +4,6 @@ They are read from the outbox and never from the log, so a stream can hold only 
 to its own thread.
 """
 
-import asyncio
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -15,10 +14,10 @@ from hookline.core.letters import Reply
 from hookline.core.snapshots import AT_REST, Status
 from hookline.core.values import to_json
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.web.streams import Message
 
 ANSWER_POLL_SECONDS = 0.1
 FOLLOW_POLL_SECONDS = 0.5
-KEEP_ALIVE_SECONDS = 15
 _PAGE = 200
 _PLACE = re.compile(r"(\w{1,40}):([0-9]{1,15})", re.A)
 
@@ -41,24 +40,23 @@ class ThreadStream:
                 raise Invalid("Last-Event-ID is not the id of an event of this stream")
             self._sent[found[1]] = self._read[found[1]] = int(found[2])
 
-    async def answer(self, receipt: dict[str, Any]) -> AsyncIterator[str]:
+    async def answer(self, receipt: dict[str, Any]) -> AsyncIterator[Message]:
         """One message's replies, until each session that it reached has rested."""
         yield _event("receipt", receipt)
         delivery = receipt["delivery"]
         async for event in self._poll(lambda id: self._answers(id, delivery), ANSWER_POLL_SECONDS):
             yield event
 
-    async def follow(self) -> AsyncIterator[str]:
+    async def follow(self) -> AsyncIterator[Message]:
         """Until the client leaves or the server stops."""
-        yield ": open\n\n"
+        yield {"comment": "open"}  # Some proxies hold the headers back until a body begins.
         async for event in self._poll(self._news, FOLLOW_POLL_SECONDS):
             yield event
 
     async def _poll(
-        self, read: Callable[[str], AsyncIterator[str]], seconds: float
-    ) -> AsyncIterator[str]:
-        signals, time = self._store.signals, asyncio.get_running_loop().time
-        last_sent = time()
+        self, read: Callable[[str], AsyncIterator[Message]], seconds: float
+    ) -> AsyncIterator[Message]:
+        signals = self._store.signals
         with signals.watching(self._open[0] if self._open else "") as bell:
             while not signals.stopping:
                 # On Kafka a message is taken during a database outage, which the stream sits out.
@@ -66,26 +64,24 @@ class ThreadStream:
                     for session in [*self._open]:
                         async for event in read(session):
                             yield event
-                            last_sent = time()
                 if not self._open:
                     return
-                if time() - last_sent > KEEP_ALIVE_SECONDS:
-                    yield ": waiting\n\n"
-                    last_sent = time()
                 await bell.wait(seconds)
 
-    async def _news(self, session: str) -> AsyncIterator[str]:
+    async def _news(self, session: str) -> AsyncIterator[Message]:
         async for reply in self._replies(session):
-            yield self._events(session, reply)
+            for event in self._events(session, reply):
+                yield event
 
-    async def _answers(self, session: str, delivery: str) -> AsyncIterator[str]:
+    async def _answers(self, session: str, delivery: str) -> AsyncIterator[Message]:
         # In this order, so that a status at rest is from after the message, and misses no reply.
         if await self._store.replies.is_on_its_way(delivery):
             return
         status = await self._store.sessions.status(self._environment, session)
         async for reply in self._replies(session):
             if reply.delivery == delivery:
-                yield self._events(session, reply)
+                for event in self._events(session, reply):
+                    yield event
                 if reply.status:
                     self._open.remove(session)
                     return
@@ -104,14 +100,14 @@ class ThreadStream:
             if len(page) < _PAGE:
                 return
 
-    def _events(self, session: str, reply: Reply) -> str:
+    def _events(self, session: str, reply: Reply) -> list[Message]:
         self._sent[session] = self._read[session]
         id = ",".join(f"{each}:{position}" for each, position in self._sent.items())
         events = [("reply", {"text": reply.text})] if reply.text else []
         if reply.status:
             events.append(("status", {"status": reply.status}))
-        return "".join(_event(name, {"session": session} | data, id) for name, data in events)
+        return [_event(name, {"session": session} | data) | {"id": id} for name, data in events]
 
 
-def _event(name: str, data: dict[str, Any], id: str | None = None) -> str:
-    return (f"id: {id}\n" if id else "") + f"event: {name}\ndata: {to_json(data)}\n\n"
+def _event(name: str, data: dict[str, Any]) -> Message:
+    return {"event": name, "data": to_json(data)}

@@ -7,16 +7,16 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
 from hookline.core import clock
-from hookline.core.deliveries import Receipt, Request
-from hookline.core.errors import HooklineError, NotFound, Unauthorized, Unreadable
-from hookline.core.values import clean_text, to_json
+from hookline.core.deliveries import Request
+from hookline.core.errors import HooklineError, NotFound, Unauthorized
+from hookline.core.values import clean_text
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
 from hookline_deployments.senders.base import WANTS_RECEIPT, Incoming, Reply, Sender
 from hookline_deployments.sources.chat import HttpChat
 from hookline_deployments.versions.version import Version
 from hookline_gateway.gateway import Gateway
-from hookline_gateway.sources import http_chat
+from hookline_gateway.sources import http_chat, receipts
 from hookline_gateway.sources.intake import find_deployment, take_in
 from hookline_gateway.sources.refusals import note_refusal
 from hookline_gateway.web.bodies import OFF_THE_LOOP, read_limited
@@ -66,11 +66,14 @@ async def _verify(
     if isinstance(source, HttpChat):
         if http.method == "GET":
             return http_chat.follow_thread(gateway, version, name, events[0])
-        return await http_chat.take_message(gateway, version, name, events[0], deliver)
-    if len(events) == 1:
-        response = await deliver(gateway, version, name, events[0])
+        return await http_chat.take_message(gateway, version, name, events[0])
+    # One by one, so that none overtakes another. After an outage the sender repeats the batch, and
+    # those that were stored are known by their ids. A faulty one is stored too, and fails no other.
+    taken = [await take_in(gateway, version, name, event) for event in events]
+    if len(taken) == 1:
+        response = receipts.answer(taken[0], is_provider=source.is_provider)
     else:
-        response = await _deliver_batch(gateway, version, name, events)
+        response = receipts.answer_batch([each.receipt for each in taken])
     if reply and response.status_code == 200 and WANTS_RECEIPT not in request.headers:
         return _respond(reply)
     return response
@@ -86,44 +89,6 @@ def _screen(
     if reply := source.handshake(request, secrets):
         return None, reply
     return source.split(_without_credentials(request, source, secrets)), source.acknowledge(request)
-
-
-async def deliver(gateway: Gateway, version: Version, name: str, request: Request) -> Response:
-    is_provider = find_deployment(version, name).source.is_provider
-    receipt, fault = await take_in(gateway, version, name, request)
-    rejected = _rejections(receipt)
-    answer = {"delivery": receipt.delivery, "sessions": receipt.sessions, "rejected": rejected}
-    if fault and (isinstance(fault, Unreadable) or not is_provider):
-        return problem(status_of(fault), str(fault), **answer)
-    if rejected and not receipt.sessions and not is_provider:
-        return problem(
-            422, "; ".join(f"{r['workflow']}: {r['reason']}" for r in rejected), **answer
-        )
-    return _success(answer, receipt.is_repeat)
-
-
-async def _deliver_batch(
-    gateway: Gateway, version: Version, name: str, events: list[Request]
-) -> Response:
-    # One by one, so that none overtakes another. After an outage the sender repeats the batch, and
-    # those that were stored are known by their ids. A faulty one is stored too, and fails no other.
-    receipts = [(await take_in(gateway, version, name, event)).receipt for event in events]
-    answer = {
-        "delivery": receipts[0].delivery if receipts else None,
-        "deliveries": [receipt.delivery for receipt in receipts],
-        "sessions": list(dict.fromkeys(id for receipt in receipts for id in receipt.sessions)),
-        "rejected": [each for receipt in receipts for each in _rejections(receipt)],
-    }
-    return _success(answer, bool(receipts) and all(receipt.is_repeat for receipt in receipts))
-
-
-def _rejections(receipt: Receipt) -> list[dict[str, str | None]]:
-    return [{"workflow": v.workflow, "reason": v.reason} for v in receipt.rejections]
-
-
-def _success(answer: object, is_repeat: bool) -> Response:
-    headers = {"idempotent-replayed": "true"} if is_repeat else None
-    return Response(to_json(answer), headers=headers, media_type="application/json")
 
 
 def _respond(reply: Reply) -> Response:

@@ -1,41 +1,33 @@
 """The hook of an `http` chat: POST takes a message, and GET follows a thread."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-
-import msgspec
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Invalid
 from hookline.core.ids import derived_id, random_id
-from hookline.core.values import to_json
 from hookline_deployments.senders.base import peek
 from hookline_deployments.sources.chat.http import thread_id
 from hookline_deployments.versions.version import Version
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.sources import receipts
 from hookline_gateway.sources.chat_streams import ThreadStream
-
-EVENT_STREAM = "text/event-stream"
-
-Deliver = Callable[[Gateway, Version, str, Request], Awaitable[Response]]
+from hookline_gateway.sources.intake import take_in
+from hookline_gateway.web import streams
 
 
-async def take_message(
-    gateway: Gateway, version: Version, name: str, request: Request, deliver: Deliver
-) -> Response:
+async def take_message(gateway: Gateway, version: Version, name: str, request: Request) -> Response:
     if (thread := peek(request).get("threadId")) is None:
         key = request.headers.get("idempotency-key")
         made_up = derived_id("thr", version.environment, name, key) if key else random_id("thr")
         thread = request.query.setdefault("threadId", made_up)
-    response = await deliver(gateway, version, name, request)
-    if response.status_code != 200:
-        return response
-    receipt = msgspec.json.decode(response.body) | {"threadId": thread}
-    headers = {k: v for k, v in response.headers.items() if not k.startswith("content-")}
-    if EVENT_STREAM not in request.headers.get("accept", ""):
-        return Response(to_json(receipt), headers=headers, media_type="application/json")
-    stream = ThreadStream(gateway, version.environment, name, thread, receipt["sessions"])
-    return _streamed(stream.answer(receipt), headers)
+    taken = await take_in(gateway, version, name, request)
+    if refusal := receipts.refusal(taken, is_provider=False):
+        return refusal
+    answer = receipts.as_json(taken.receipt) | {"threadId": thread}
+    if streams.MEDIA_TYPE not in request.headers.get("accept", ""):
+        return receipts.success(answer, taken.receipt)
+    stream = ThreadStream(gateway, version.environment, name, thread, taken.receipt.sessions)
+    return streams.as_stream(stream.answer(answer), receipts.headers_for(taken.receipt))
 
 
 def follow_thread(gateway: Gateway, version: Version, name: str, request: Request) -> Response:
@@ -48,9 +40,4 @@ def follow_thread(gateway: Gateway, version: Version, name: str, request: Reques
         raise Invalid("this deployment has its own `key`, so give the receipt's `session` too")
     stream = ThreadStream(gateway, environment, name, thread, sessions)
     stream.resume(request.headers.get("last-event-id", ""))
-    return _streamed(stream.follow(), {})
-
-
-def _streamed(events: AsyncIterator[str], headers: dict[str, str]) -> Response:
-    headers |= {"cache-control": "no-store", "x-accel-buffering": "no"}
-    return StreamingResponse(events, headers=headers, media_type=EVENT_STREAM)
+    return streams.as_stream(stream.follow())

@@ -6,6 +6,8 @@ from typing import Any
 
 from starlette.responses import HTMLResponse, Response
 
+from hookline.core.errors import HooklineError
+from hookline_gateway.web.problems import headers_of, status_of
 from hookline_gateway.web.rendering import render
 
 _STYLE = render("page.css")
@@ -23,3 +25,9 @@ HEADERS = {
 
 def page(template: str, status: int, **values: Any) -> Response:
     return HTMLResponse(render(template, style=_STYLE, status=status, **values), status, HEADERS)
+
+
+def trouble(template: str, error: HooklineError) -> Response:
+    response = page(template, status_of(error), error=error)
+    response.headers.update(headers_of(error))
+    return response

@@ -14,6 +14,7 @@ from hookline.definitions.reading.problems import NotPublishable
 from hookline_deployments.drafts.edits import NotSaved
 from hookline_deployments.versions.catalog import NothingLoaded
 
+MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = 5
 
 _STATUSES = {
@@ -31,11 +32,18 @@ _STATUSES = {
 log = structlog.get_logger()
 
 
+class NoValidKey(errors.Unauthorized):
+    def __init__(self) -> None:
+        super().__init__("send a valid API key, as `Authorization: Bearer <key>`")
+
+
 def status_of(error: errors.HooklineError) -> int:
     return next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
 
 
 def headers_of(error: errors.HooklineError) -> dict[str, str]:
+    if isinstance(error, NoValidKey):
+        return {"www-authenticate": "Bearer"}
     if isinstance(error, errors.TooOften):
         return {"retry-after": str(error.seconds)}
     return {"retry-after": str(RETRY_AFTER_SECONDS)} if status_of(error) == 503 else {}
@@ -43,9 +51,10 @@ def headers_of(error: errors.HooklineError) -> dict[str, str]:
 
 def problem(status: int, detail: str, **members: Any) -> Response:
     document = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
-    headers = {"retry-after": str(RETRY_AFTER_SECONDS)} if status == 503 else None
+    headers = {"cache-control": "no-store"}
+    headers |= {"retry-after": str(RETRY_AFTER_SECONDS)} if status == 503 else {}
     body = to_json(document | {"detail": clean_text(detail)} | members)
-    return Response(body, status, headers, "application/problem+json")
+    return Response(body, status, headers, MEDIA_TYPE)
 
 
 async def answer_error(request: Request, error: Exception) -> Response:

@@ -11,7 +11,7 @@ from hookline.core.letters import Memo, Notice, Occasion
 from hookline.core.values import excerpt
 from hookline_deployments.config.channels import Channel
 from hookline_gateway.api import views
-from hookline_gateway.web.rendering import (
+from hookline_gateway.decisions.wording import (
     call_as_text,
     in_order,
     label,

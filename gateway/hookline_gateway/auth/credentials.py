@@ -6,14 +6,13 @@ import time
 from starlette.requests import Request
 
 from hookline.core.access import SERVER_OWNER, Principal
-from hookline.core.errors import Forbidden, Unauthorized
+from hookline.core.errors import Forbidden
 from hookline_gateway.auth import passes, sign_in
 from hookline_gateway.gateway import Gateway
+from hookline_gateway.web.problems import NoValidKey
 
 CONFIRM_SECONDS = 1
 READS = ("GET", "HEAD")
-
-_NO_KEY = "send a valid API key, as `Authorization: Bearer <key>`"
 
 
 def bearer_of(request: Request) -> str | None:
@@ -44,8 +43,8 @@ class Credential:
             return await self._by_cookie()
         if principal := await self._by_key(token):
             return principal
-        self._gateway.failures.note(self._request)
-        raise Unauthorized(_NO_KEY)
+        self._gateway.guesses.note(self._request)
+        raise NoValidKey
 
     async def confirm(self) -> None:
         """Raises once it is revoked, expired or signed out. Cheap enough to call in a loop."""
@@ -67,7 +66,7 @@ class Credential:
     async def _by_cookie(self) -> Principal:
         gateway, request, environment = self._gateway, self._request, self._environment
         if not (person := await sign_in.visitor(gateway, request)):
-            raise Unauthorized(_NO_KEY)
+            raise NoValidKey
         if request.method not in READS:
             sign_in.check_csrf(person, request.headers.get(sign_in.CSRF_HEADER))
         if not (role := sign_in.role_of(gateway, person, environment)):

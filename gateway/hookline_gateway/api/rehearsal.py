@@ -1,7 +1,7 @@
 """What really happened, in the forms from which it can be played again."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import Depends, Response
@@ -14,19 +14,15 @@ from hookline.services.pii.policy import POLICY
 from hookline.store.deliveries.log import Selection
 from hookline_deployments.cases.writing import write_case
 from hookline_gateway.api import views
-from hookline_gateway.api.access import (
-    Current,
-    Paging,
-    TheGateway,
-    Who,
-    api_router,
-    find_session,
-    needs,
-)
+from hookline_gateway.api.access import api_router, find_session, needs
 from hookline_gateway.api.deliveries import selection
+from hookline_gateway.api.parameters import Current, Paging, TheGateway, Who
 from hookline_gateway.gateway import Gateway
 
-router = api_router("history")
+router = api_router("rehearsal")
+
+# These are the store's own records, which any release may change.
+_OPAQUE: dict[int | str, Any] = {200: {"description": "Opaque"}}
 
 
 class CaseFile(views.View):
@@ -35,24 +31,26 @@ class CaseFile(views.View):
     """YAML."""
 
 
-@router.get("/history")
+@router.get("/rehearsal/deliveries", responses=_OPAQUE)
 @needs("author")
-async def list_history(
+async def list_rehearsal_deliveries(
     gateway: TheGateway,
     version: Current,
     window: Paging,
     selected: Annotated[Selection, Depends(selection)],
     id: str | None = None,
 ) -> Response:
-    """For `hookline rehearse`: deliveries with their requests, oldest first."""
+    """Stored deliveries, for `hookline rehearse` of the same release. The body is opaque."""
     found = await gateway.store.deliveries.history(version.environment, selected, window, id)
     return _as_json(found._asdict())
 
 
-@router.get("/sessions/{id}/story")
+@router.get("/rehearsal/sessions/{id}", responses=_OPAQUE)
 @needs("author")
-async def get_story(id: str, gateway: TheGateway, version: Current, who: Who) -> Response:
-    """For `hookline rehearse`."""
+async def get_rehearsal_session(
+    id: str, gateway: TheGateway, version: Current, who: Who
+) -> Response:
+    """What a session did, for `hookline rehearse` of the same release. The body is opaque."""
     return _as_json(await _story(gateway, who, id))
 
 
@@ -61,11 +59,11 @@ async def get_story(id: str, gateway: TheGateway, version: Current, who: Who) ->
 async def get_case(id: str, gateway: TheGateway, version: Current, who: Who) -> CaseFile:
     """The session as a case, with its tools' results as mocks and the PII policy applied."""
     story = await _story(gateway, who, id)
-    if story.is_protected and gateway.policy is None:
+    if story.is_protected and gateway.pii_policy is None:
         raise Conflict(f"the session ran under a PII policy, and this gateway has no {POLICY}")
     granted = (e.tool for bundle in version.runnables.values() for e in bundle.workflow.tool_grants)
     outside = sorted({tool for tool in granted if tool_names.calls_out(tool)})
-    text = await asyncio.to_thread(write_case, story, outside, gateway.policy)
+    text = await asyncio.to_thread(write_case, story, outside, gateway.pii_policy)
     return CaseFile(workflow=story.workflow, text=text)
 
 
