@@ -38,7 +38,7 @@ def create_app(gateway: Gateway, probes: list[Route]) -> Starlette:
         Route(hook, partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route(f"{hook}/", partial(hooks.receive, gateway), methods=hooks.METHODS),
         Route("/decide/{token}", partial(page.show, gateway), methods=["GET", "POST"]),
-        Route("/decide/{token}/evidence/{index:int}", partial(page.download, gateway)),
+        Route("/decide/{token}/evidence/{index}", partial(page.download, gateway)),
         Route("/decide/{token}/sign-in", partial(page.begin_sign_in, gateway)),
         Route("/channels/{env}/{name}", partial(buttons.press, gateway), methods=["POST"]),
         Route("/files/{token}", partial(shares.download, gateway)),

@@ -1,10 +1,13 @@
 import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support.files import ENDINGS, TRIVIAL, deployment, flow, review, store
+from tests.support.marks import on_sqlite
 
 TYPED = flow(
     {"only": {"run": "", "triggers": {"manual": {"requires": [{"name": "n", "type": "integer"}]}}}}
@@ -201,3 +204,14 @@ def test_the_server_says_that_it_is_alive_and_ready(api):
     assert [
         api.http.get(api.server.url + path).status_code for path in ("/healthz", "/readyz")
     ] == [200, 200]
+
+
+@on_sqlite
+def test_a_length_may_have_any_number_of_leading_zeros(api):
+    api.publish(TRIVIAL)
+    head = f"POST /api/v1/{api.name}/workflows/flow/sessions HTTP/1.1\r\n"
+    head += f"Authorization: Bearer {api.key}\r\nContent-Length: {2:05000}\r\n\r\n"
+
+    with socket.create_connection(("127.0.0.1", urlsplit(api.server.url).port), 30) as connection:
+        connection.sendall(head.encode() + b"{}")
+        assert connection.recv(100).startswith(b"HTTP/1.1 201")

@@ -171,7 +171,8 @@ def test_evidence_downloads_whole_as_an_attachment_while_the_decision_is_open(ap
         60_000,
         "attachment; filename*=UTF-8''%C3%A9.txt",
     )
-    assert api.http.get(f"{link}/evidence/1").status_code == 404
+    for unknown in ("1", "-1", "9" * 5000):
+        assert api.http.get(f"{link}/evidence/{unknown}").status_code == 404
     api.decide(id, "paid")
     assert api.http.get(f"{link}/evidence/0").status_code == 404
 

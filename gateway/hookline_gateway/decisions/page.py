@@ -81,11 +81,11 @@ async def download(gateway: Gateway, request: Request) -> Response:
     decision = aged(guest.link.decision, now)
     if guest.name is None or guest.link.expires_at <= now:
         raise Forbidden("open the decision's page first")
-    files = decision.question.evidence
-    if decision.status != "open" or index >= len(files) or not (digest := files[index].digest):
+    file = {str(n): each for n, each in enumerate(decision.question.evidence)}.get(index)
+    if decision.status != "open" or not (file and file.digest):
         raise NotFound("there is no such evidence, or the decision is closed")
-    content = await gateway.store.sessions.content(decision.session, digest)
-    return as_download(files[index].path, content)
+    content = await gateway.store.sessions.content(decision.session, file.digest)
+    return as_download(file.path, content)
 
 
 async def _guest(gateway: Gateway, request: Request) -> Guest:

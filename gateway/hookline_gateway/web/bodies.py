@@ -10,7 +10,7 @@ OFF_THE_LOOP = 250_000
 
 
 async def read_limited(request: Request, limit: int = MAX_BODY) -> bytes:
-    size = int(request.headers.get("content-length", 0))
+    size = int(request.headers.get("content-length", "").lstrip("0") or 0)
     body = bytearray()
     if size <= limit:
         async for chunk in request.stream():
