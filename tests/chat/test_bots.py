@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.chat.support import ECHO, chat, settled, tell
+from tests.support.awkward import LONG
 from tests.support.cluster import metric
 from tests.support.files import flow
 from tests.support.http_server import Answer
@@ -144,3 +145,13 @@ def test_a_reply_outlives_a_kill_between_its_commit_and_its_sending(up, slack):
 
     assert [reply["status"] for reply in settled(api, session)] == ["sent"] * 3
     assert slack.texts(3) == PARAGRAPHS
+
+
+@pytest.mark.parametrize("api", ["postgres"], indirect=True)
+def test_a_thread_whose_id_is_too_long_for_a_key_is_rejected(api, publish, slack):
+    publish(slack)
+
+    answer = slack.send(api, slack.event("Hello", thread_ts=LONG))
+
+    assert answer.status_code == 200
+    assert "a key has at most 500 characters" in answer.json()["rejected"][0]["reason"]

@@ -39,7 +39,7 @@ def test_a_range_goes_oldest_first_and_only_once_under_one_key(api):
     second = replay(api, key, deployment="in", include_replays=True)
 
     assert [each["replay_of"] for each in first] == ids
-    assert [(e["receipt"], e["is_repeat"]) for e in second] == [(e["receipt"], True) for e in first]
+    assert [(e["receipt"], e["repeat"]) for e in second] == [(e["receipt"], True) for e in first]
     sessions = [api.finished(each["receipt"]["sessions"][0]) for each in first]
     assert [each["variables"]["n"] for each in sessions] == [0, 1, 2]
     assert api.post(f"/deliveries/{ids[0]}/replay", key).json() == first[0]["receipt"]

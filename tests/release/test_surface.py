@@ -76,7 +76,7 @@ UP = "properties > hookline up > properties"
         ("openapi", f"{VIEWS} > Session > properties > reply", ..., "reply: is gone"),
         ("openapi", f"{VIEWS} > Session > required", [], "id: may now be absent"),
         ("openapi", f"{VIEWS} > Usage > properties > cost > type", ["number", "null"], "be null"),
-        ("openapi", f"{VIEWS} > Start > required", ["key"], "body.key: is now required"),
+        ("openapi", f"{VIEWS} > StartRequest > required", ["key"], "body.key: is now required"),
     ],
 )
 def test_a_break_is_found_and_named(current, name, path, value, said):

@@ -80,7 +80,9 @@ class History:
     def _deliveries(self, **query: Any) -> Iterator[Delivery]:
         cursor = None
         while True:
-            answer = self._client.download("history", limit=1000, cursor=cursor, **query)
+            answer = self._client.download(
+                "rehearsal", "deliveries", limit=1000, cursor=cursor, **query
+            )
             page = msgspec.json.decode(answer, type=_Page)
             yield from page.items
             if not (cursor := page.next):
@@ -99,7 +101,7 @@ class History:
         seen = set()
         for id in sessions:
             try:
-                answer = self._client.download("sessions", id, "story")
+                answer = self._client.download("rehearsal", "sessions", id)
             except Refused as refusal:
                 if refusal.status not in (404, 409):
                     raise

@@ -25,7 +25,7 @@ def follow(
     with _drawing(out) as (draw, lines):
         while True:
             draw(progress := client.get("sessions", id, "progress", lines=lines))
-            if progress["is_finished"]:
+            if progress["finished"]:
                 return progress  # type: ignore[no-any-return]
             if client.is_abandoned(id):
                 raise Conflict(ABANDONED.format(id))
@@ -75,7 +75,7 @@ def _drawing(out: IO[str]) -> Iterator[tuple[Callable[[Progress], None], int]]:
         changes = trees.Changes()
 
         def write(progress: Progress) -> None:
-            last = [trees.headline(progress)] if progress["is_finished"] else []
+            last = [trees.headline(progress)] if progress["finished"] else []
             for line in (*changes.since_last(progress), *last):
                 print(line, file=out, flush=True)
 
@@ -90,7 +90,7 @@ def _drawing(out: IO[str]) -> Iterator[tuple[Callable[[Progress], None], int]]:
 
         def redraw(progress: Progress) -> None:
             # The last drawing stays, and has all that was said, such as where worktrees are kept.
-            is_last, narration = progress["is_finished"], progress["narration"]
+            is_last, narration = progress["finished"], progress["narration"]
             if not is_last:
                 progress = progress | {"narration": narration[-LIVE_LINES:]}
             rows = trees.tree(progress, live.console.height + (len(narration) if is_last else 0))

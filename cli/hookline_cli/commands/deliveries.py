@@ -192,7 +192,7 @@ def _confirm(client: Client, key: str, wanted: dict[str, Any]) -> dict[str, str]
     until = None
     for each in _replays(client, key, wanted | {"dry_run": True}):
         count, until = count + 1, each["received_at"]
-        firing += bool(each["now"] and each["now"]["outcome"] == "fired" and not each["is_repeat"])
+        firing += bool(each["now"] and each["now"]["outcome"] == "fired" and not each["repeat"])
     if until is None:
         print("No delivery matches.", file=sys.stderr)
         raise typer.Exit
@@ -209,7 +209,7 @@ def _report(replays: Iterator[Record], as_json: bool) -> None:
             explanations.print_replay(each)
     if as_json or not done:
         print_list(done, (), as_json)
-    if any(each["is_repeat"] and each["receipt"]["sessions"] for each in done):
+    if any(each["repeat"] and each["receipt"]["sessions"] for each in done):
         print(_AGAIN, file=sys.stderr)
     if any(e["refused"] or (e["receipt"] and explanations.is_rejected(e["receipt"])) for e in done):
         raise typer.Exit(1)

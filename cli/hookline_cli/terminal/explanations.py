@@ -78,7 +78,7 @@ def print_replay(replay: Record) -> None:
     id, receipt, now = replay["replay_of"], replay["receipt"], replay["now"]
     if replay["refused"]:
         _say(f"{id}  refused: {replay['refused']}")
-    elif replay["is_repeat"]:
+    elif replay["repeat"]:
         _say(f"{id}  replayed before, as {receipt['delivery']}")
     elif receipt:
         causes = "; ".join(f"{each['workflow']}: {each['reason']}" for each in receipt["rejected"])

@@ -40,11 +40,11 @@ def tree(progress: Progress, height: int | None = None) -> list[Row]:
     rows = [(headline(progress), "bold")]
     rows += (_agent(each, "") for each in groups.get(None, ()) if each["id"] in shown)
     for title, phase in phases.items():
-        is_current = title == progress["phase"] and not progress["is_finished"]
-        mark = "▸" if is_current else "•" if phase["is_reached"] else "○"
+        is_current = title == progress["phase"] and not progress["finished"]
+        mark = "▸" if is_current else "•" if phase["reached"] else "○"
         about = "  ".join(filter(None, [cell(title), cell(phase["detail"]), _tally(groups[title])]))
         rows.append(
-            (f"{mark} {about}", "bold" if is_current else "" if phase["is_reached"] else "dim")
+            (f"{mark} {about}", "bold" if is_current else "" if phase["reached"] else "dim")
         )
         rows += (_agent(each, "  ") for each in groups[title] if each["id"] in shown)
     return [*rows, *lines, *ending]
@@ -56,7 +56,7 @@ def headline(progress: Progress) -> str:
     parts = [
         cell(progress["name"]),
         session["id"],
-        "paused" if progress["is_paused"] else session["status"],
+        "paused" if progress["paused"] else session["status"],
         _tally(progress["agents"]),
         f"{budget['spent']:,}{total} tokens" if budget["spent"] or total else "",
     ]
@@ -73,7 +73,7 @@ class Changes:
 
     def since_last(self, progress: Progress) -> Iterator[str]:
         for phase in progress["phases"]:
-            if phase["is_reached"] and phase["title"] not in self._reached:
+            if phase["reached"] and phase["title"] not in self._reached:
                 self._reached.add(phase["title"])
                 yield f"▸ {cell(phase['title'])}"
         for agent in progress["agents"]:

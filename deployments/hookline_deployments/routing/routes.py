@@ -145,11 +145,13 @@ def _fire(
     source = f"deployment:{delivery.deployment}"
     proposal = Proposal(route.workflow, route.trigger, source, delivery.received_at, inputs, scope)
     proposal.on_finished, proposal.files = route.on_finished, arrival.files
-    proposal.key, proposal.message = arrival.key, None if route.message else arrival.message
+    proposal.message = None if route.message else arrival.message
     if arrival.thread is not None:
         proposal.on_finished, proposal.wants_reply = route.on_finished or "continue", True
     if route.key:
         proposal.key = as_key(_evaluate(route.key, scope, "key"))
+    elif arrival.key is not None:
+        proposal.key = as_key(arrival.key)
     if route.message and (message := _evaluate(route.message, scope, "message")) is not None:
         proposal.message = (
             message if isinstance(message, str) else to_json(message)
