@@ -101,6 +101,8 @@ class Question(Record):
     """The one that waits for a yes."""
     withheld: list[str] = []
     """The channels that may not carry its text, for the personal values in it."""
+    untrusted: list[str] = []
+    """The channels that may not have every personal value, and so get no comments or starters."""
 
 
 class Vote(Struct):

@@ -172,11 +172,13 @@ class PolicyShield(Shield):
             [question.subject, question.brief], self._policy.approvers_see
         )
         question.subject, question.brief = shown
-        shown.append(question.call and question.call.arguments)
+        shown += question.call and question.call.arguments, [e.path for e in question.evidence]
         for channel in question.policy.channels:
             allowed = self._policy.allowed(self._environment, channel)
             if await self._vault.mask(shown, keep=allowed) != shown:
                 question.withheld.append(channel)
+            if not self._policy.words.issubset(allowed):
+                question.untrusted.append(channel)
 
     def _vault_of(self, session: str) -> Vault:
         return Vault(self._policy, self._cipher, self._tokens, line_of(session)[0])

@@ -67,11 +67,13 @@ class Parcel(NamedTuple):
 
 
 def decision_card(decision: Decision, notice: Notice, link: str | None, by: Channel) -> Card:
-    if is_withheld := notice.channel in decision.question.withheld:
-        question = replace(decision.question, subject=None, brief=_WITHHELD, call=None)
-        votes = [replace(vote, comment=None) for vote in decision.votes]
-        decision = replace(decision, question=question, votes=votes)
-    question, (lead, event) = decision.question, _LEADS[notice.occasion]
+    question, votes, (lead, event) = decision.question, decision.votes, _LEADS[notice.occasion]
+    if is_withheld := notice.channel in question.withheld:
+        question = replace(question, subject=None, brief=_WITHHELD, call=None, evidence=[])
+    if notice.channel in question.untrusted:
+        question = replace(question, starters=[])
+        votes = [replace(vote, comment=None) for vote in votes]
+    decision = replace(decision, question=question, votes=votes)
     call = call_as_text(question.call) if question.call else ""
     text = in_order("\n\n".join(filter(None, [question.brief, call])))
     view = views.Decision.of(decision).model_dump(mode="json", exclude={"notices"})
