@@ -284,7 +284,7 @@ class Performer:
 
     async def _answer_from_earlier_attempt(self, entry: Acted) -> bool:
         earlier = await self._precedents()
-        if same := earlier and earlier.answering(await self._shield.mask(entry.shown)):
+        if same := earlier and earlier.answering(await self._shield.mask_call(entry.shown)):
             entry.status, entry.result, entry.key = "completed", Result(same.text), same.key
             entry.at = clock.now()
         return bool(same)

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Mapping
 from secrets import token_urlsafe
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote_plus
 
 from msgspec.structs import replace
 
@@ -67,6 +68,12 @@ class Shield:
 
     async def mask(self, value: Value) -> Value:
         return value
+
+    async def mask_call(self, shown: str) -> str:
+        """A call as it was sent. It is decoded if its URL or its form hides a value."""
+        masked = await self.mask(shown)
+        decoded = unquote_plus(masked)
+        return again if (again := await self.mask(decoded)) != decoded else masked
 
     async def reveal(self, value: Value, destination: str | None = None) -> Value:
         """Restores tokens, all of them unless `destination` is given, and hides nothing."""
@@ -157,6 +164,7 @@ class PolicyShield(Shield):
         for event in map(session.log.get, changes.events):
             if isinstance(event, Called):
                 event.call, event.text = await self.mask([event.call, event.text])
+                event.call = await self.mask_call(event.call)
         for letter in changes.letters:
             if isinstance(letter, Memo):
                 parts = [letter.subject, letter.text, letter.result]
@@ -168,10 +176,11 @@ class PolicyShield(Shield):
             await self._for_approvers(decision.question)
 
     async def _for_approvers(self, question: Question) -> None:
-        shown = await self._vault.restore(
+        question.subject, question.brief = await self._vault.restore(
             [question.subject, question.brief], self._policy.approvers_see
         )
-        question.subject, question.brief = shown
+        # An escalation's brief quotes a call as it was sent.
+        shown: list[Any] = [question.subject, question.brief, unquote_plus(question.brief)]
         shown += question.call and question.call.arguments, [e.path for e in question.evidence]
         for channel in question.policy.channels:
             allowed = self._policy.allowed(self._environment, channel)
