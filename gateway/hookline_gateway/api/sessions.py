@@ -141,7 +141,10 @@ async def fire(gateway: Gateway, delivery: Delivery) -> views.Session:
             for refusal in admitted.rejections:
                 raise Conflict(refusal.reason)
             [id] = admitted.sessions
-            return views.Session.of(await gateway.store.sessions.get(delivery.environment, id))
+            with suppress(NotFound):
+                return views.Session.of(await gateway.store.sessions.get(delivery.environment, id))
+            # Not a 404, which would say that nothing had run.
+            raise Conflict(f"this call was made before, and its session {id} has been purged")
     return views.Session.expected(delivery.firings[0])
 
 
