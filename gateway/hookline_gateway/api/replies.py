@@ -1,6 +1,7 @@
 """What a session has sent to its chat thread, and what could not be sent."""
 
 from hookline.store.outbox.letters import OutboxStatus
+from hookline.store.outbox.replies import Place
 from hookline_gateway.api import views
 from hookline_gateway.api.access import api_router, find_session, needs
 from hookline_gateway.api.parameters import MAX_LIMIT, Limit, Position, TheGateway, Who
@@ -29,8 +30,9 @@ async def list_replies(
     cursor: Position = 0,
 ) -> views.Page[ChatReply]:
     """What a session has posted to its chat, oldest first. A long reply has several parts."""
-    id = (await find_session(gateway, who, id)).session.id
-    stored = await gateway.store.replies.after(id, cursor - 1, limit + 1)
+    record = await find_session(gateway, who, id)
+    place = Place(record.created_at, cursor - 1)
+    stored = await gateway.store.replies.after(record.session.id, place, limit + 1)
     items = [
         ChatReply(
             deployment=each.reply.deployment,
@@ -44,4 +46,5 @@ async def list_replies(
         for each in stored[:limit]
         if each.reply.text
     ]
-    return views.Page(items=items, next=str(stored[limit].position) if stored[limit:] else None)
+    next = str(stored[limit].place.position) if stored[limit:] else None
+    return views.Page(items=items, next=next)

@@ -13,13 +13,14 @@ from hookline.core.errors import Invalid, Unavailable
 from hookline.core.letters import Reply
 from hookline.core.snapshots import AT_REST, Status
 from hookline.core.values import to_json
+from hookline.store.outbox.replies import Place
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.web.streams import Message
 
 ANSWER_POLL_SECONDS = 0.1
 FOLLOW_POLL_SECONDS = 0.5
 _PAGE = 200
-_PLACE = re.compile(r"(\w{1,40}):([0-9]{1,15})", re.A)
+_PLACE = re.compile(r"(\w{1,40}):([0-9]{1,15})\.([0-9]{1,15})", re.A)
 
 
 class ThreadStream:
@@ -30,15 +31,15 @@ class ThreadStream:
         self._environment = environment
         self._address = environment, deployment, thread
         self._open = list(dict.fromkeys(sessions))
-        self._sent: dict[str, int] = {}
+        self._sent: dict[str, Place] = {}
         """The last event's id: a place in each session, since several routes may fire."""
-        self._read: dict[str, int] = {}
+        self._read: dict[str, Place] = {}
 
     def resume(self, last_event_id: str) -> None:
         for place in filter(None, last_event_id.split(",")):
             if not (found := _PLACE.fullmatch(place)):
                 raise Invalid("Last-Event-ID is not the id of an event of this stream")
-            self._sent[found[1]] = self._read[found[1]] = int(found[2])
+            self._sent[found[1]] = self._read[found[1]] = Place(int(found[2]), int(found[3]))
 
     async def answer(self, receipt: dict[str, Any]) -> AsyncIterator[Message]:
         """One message's replies, until each session that it reached has rested."""
@@ -92,9 +93,9 @@ class ThreadStream:
 
     async def _replies(self, session: str) -> AsyncIterator[Reply]:
         while True:
-            page = await self._store.replies.after(session, self._read.get(session, -1), _PAGE)
+            page = await self._store.replies.after(session, self._read.get(session, Place()), _PAGE)
             for stored in page:
-                self._read[session], reply = stored.position, stored.reply
+                self._read[session], reply = stored.place, stored.reply
                 if (reply.environment, reply.deployment, reply.thread["id"]) == self._address:
                     yield reply
             if len(page) < _PAGE:
@@ -102,7 +103,7 @@ class ThreadStream:
 
     def _events(self, session: str, reply: Reply) -> list[Message]:
         self._sent[session] = self._read[session]
-        id = ",".join(f"{each}:{position}" for each, position in self._sent.items())
+        id = ",".join(f"{each}:{born}.{at}" for each, (born, at) in self._sent.items())
         events = [("reply", {"text": reply.text})] if reply.text else []
         if reply.status:
             events.append(("status", {"status": reply.status}))
