@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from hookline.definitions import agents
 from hookline.store.environments.admission_states import State
+from hookline.store.sql.pages import Window
 from hookline_deployments.routing.firings import find_workflow
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
@@ -52,7 +53,7 @@ async def list_workflows(
 async def get_workflow(slug: str, gateway: TheGateway, version: Current) -> Workflow:
     """A workflow of the current version."""
     await gateway.store.admission_states.refresh()
-    return await _view(gateway, version, _find(version, slug))
+    return await _view(gateway, *await _find(gateway, version, slug))
 
 
 @router.put("/workflows/{slug}/admission")
@@ -64,15 +65,19 @@ async def set_admission(
 
     `draining` lets its sessions finish, and then becomes `suspended`, which holds them.
     """
-    states = gateway.store.admission_states
-    await states.set(version.environment, slug := _find(version, slug), body.state, who)
+    version, slug = await _find(gateway, version, slug)
+    await gateway.store.admission_states.set(version.environment, slug, body.state, who)
     return await _view(gateway, version, slug)
 
 
-def _find(version: Version, slug: str) -> str:
-    slug = version.slug_for(slug)
+async def _find(gateway: Gateway, version: Version, slug: str) -> tuple[Version, str]:
+    """Sessions outlive their workflow's removal, and can still be held and let go."""
+    if (slug := version.slug_for(slug)) not in version.bundles:
+        last = await gateway.store.sessions.page(version.environment, Window(1), (), workflow=slug)
+        for record in last.items:
+            version = await gateway.catalog.pinned(record.session.snapshot.version)
     find_workflow(version, slug)
-    return slug
+    return version, slug
 
 
 async def _view(gateway: Gateway, version: Version, slug: str) -> Workflow:
