@@ -20,7 +20,7 @@ from hookline_gateway.outbox.outgoing import NotSent
 
 async def send_memo(gateway: Gateway, letter: Letter, memo: Memo) -> Outcome:
     config, channel = await _find(gateway, memo.environment, memo.version, memo.to.channel)
-    to = memo.to.person and _address(config, channel, memo.to.person)
+    to = _address(config, memo.to.channel, memo.to.person)
     return await _send(gateway, memo.environment, channel, letter, to, memo_card(memo, channel), [])
 
 
@@ -40,9 +40,7 @@ async def send_notice(
     sent = [each for each in await _siblings(gateway, letter, notice) if each.receipts]
     if (is_closing and not sent) or _is_told_elsewhere(config, channel, decision, notice):
         return SKIPPED
-    if notice.approver and channel.audience == "room":
-        raise Invalid(f"{notice.channel} is now a room, where a personal link must not go")
-    to = notice.approver and _address(config, channel, notice.approver)
+    to = _address(config, notice.channel, notice.approver)
     token = await links.issue(notice) if _has_link(gateway, decision, notice) else None
     card = decision_card(decision, notice, token and _url(gateway, token), channel)
     earlier = [receipt for each in sent for receipt in each.receipts]
@@ -96,7 +94,15 @@ async def _find(
     return config, config.channels[name]
 
 
-def _address(config: Config, channel: Channel, person: str) -> str:
+def _address(config: Config, name: str, person: str | None) -> str | None:
+    """A publish may have changed whom the channel reaches."""
+    channel = config.channels[name]
+    if not person:
+        if channel.audience in ("mail", "direct"):
+            raise Invalid(f"{name} is now for single people, and this names nobody")
+        return None
+    if channel.audience == "room":
+        raise Invalid(f"{name} is now a room, where what is for one person must not go")
     if (address := config.address_of(channel, person)) is None:
         raise Invalid(f"no {channel.type} address is known for {person}")
     return address
