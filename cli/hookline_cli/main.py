@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from hookline.core.errors import HooklineError
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline_cli.commands import (
     audit,
     catalog,

@@ -17,7 +17,7 @@ from hookline.store.intake.stream import Stream
 from hookline.store.store import Store
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_gateway.auth.guesses import Guesses
 from hookline_gateway.auth.oidc import Provider
 
@@ -45,7 +45,7 @@ class GatewaySettings(BaseModel):
 @dataclass(frozen=True, slots=True)
 class Gateway:
     store: Store
-    catalog: Catalog
+    environments: Environments
     drafts: Drafts
     stream: Stream
     public_url: str

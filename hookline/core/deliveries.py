@@ -29,7 +29,7 @@ class Firing(Record, tag="firing"):
     workflow: str
     version: str
     trigger: str
-    source: str
+    started_by: str
     """`deployment:<name>`, or whoever called the API."""
     variables: dict[str, Any]
     payload: dict[str, Any]
@@ -138,8 +138,7 @@ class Delivery(Struct):
     note: str | None = None
     """Why no route saw it, when none did."""
     replay_of: str | None = None
-    source: str | None = None
-    """The source's type."""
+    source_type: str | None = None
     planned_at: int | None = None
     """Set when a schedule has come this far."""
     caller_key: str | None = None

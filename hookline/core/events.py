@@ -8,7 +8,7 @@ from hookline.core.launches import Command, Launch, Phase
 
 MoveKind = Literal["agent", "code", "grader", "human", "expiry", "on_error", "reset"]
 CallStatus = Literal["completed", "failed", "rejected"]
-Verdict = Literal["ok", "veto", "correct", "error"]
+CheckVerdict = Literal["ok", "veto", "correct", "error"]
 DecisionKind = Literal["review", "escalation", "tool", "spend"]
 AgentEnd = Literal["done", "cached", "error", "stopped", "refused"]
 
@@ -142,7 +142,7 @@ class Checked(_Event, tag="checked"):
     state: str
     phase: Literal["before", "after"]
     hook: str
-    verdict: Verdict
+    verdict: CheckVerdict
     reason: str | None = None
 
 
@@ -157,7 +157,7 @@ class ChildStarted(_Event, tag="child_started"):
     workflow: str
     agent: str | None = None
     """The call of a script that it is an attempt at."""
-    step: str | None = None
+    step_name: str | None = None
     """Or the name of a pipeline's step."""
 
 

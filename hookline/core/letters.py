@@ -38,7 +38,7 @@ class Memo(Record, tag="memo"):
     result: dict[str, Any] | None = None
 
 
-class Ending(Record, tag="completion"):
+class TurnEnded(Record, tag="completion"):
     """A turn's end, for the deployments whose source is its completion."""
 
     environment: str
@@ -59,4 +59,4 @@ class Reply(Record, tag="reply"):
     """For a front end: how the session has come to rest. The text may then be empty."""
 
 
-Message = Notice | Memo | Ending | Reply
+Message = Notice | Memo | TurnEnded | Reply

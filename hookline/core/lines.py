@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 
 AROUND = 200
 """How many characters of a long line are shown on each side of the match."""

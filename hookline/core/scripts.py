@@ -31,7 +31,7 @@ class ToolReply(Struct, array_like=True):
     text: str
 
 
-class Outcome(NamedTuple):
+class ScriptOutcome(NamedTuple):
     error: str | None
     console: str
     value: Any = None
@@ -40,5 +40,5 @@ class Outcome(NamedTuple):
     """What brings an evaluation's globals back. One that passed a limit has none."""
 
 
-Host = Callable[[list[tuple[str, Any]]], Awaitable[list[ToolReply]]]
+ToolHost = Callable[[list[tuple[str, Any]]], Awaitable[list[ToolReply]]]
 """Answers a batch of tool calls in order, given their names as the script spelled them."""

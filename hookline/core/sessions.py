@@ -30,7 +30,8 @@ from hookline.core.inbox import Answer, Item
 from hookline.core.letters import Message
 from hookline.core.records import Record
 from hookline.core.snapshots import File, Locker, Park, Snapshot, Status, Variable
-from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, to_json
 from hookline.core.voting import opening_notices
 
 HOST_VARIABLES = ("trigger", "triggers", "session")
@@ -91,17 +92,17 @@ class Session(Struct):
     def parent(self) -> str | None:
         return parent_of(self.id)
 
-    def draft(self) -> "Session":
+    def working_copy(self) -> "Session":
         """A copy for a step to work on, which leaves no trace unless it is adopted."""
         snapshot = _SNAPSHOT.decode(msgspec.json.encode(self.snapshot))
         return replace(self, snapshot=snapshot, log=self.log.copy(), changes=Changes())
 
-    def adopt(self, draft: "Session") -> None:
-        self.snapshot, self.log, self.now = draft.snapshot, draft.log, draft.now
+    def adopt(self, working: "Session") -> None:
+        self.snapshot, self.log, self.now = working.snapshot, working.log, working.now
         if self.changes == _NO_CHANGES:
-            self.changes = draft.changes
+            self.changes = working.changes
         else:
-            self.changes.add(draft.changes)
+            self.changes.add(working.changes)
 
     def program_state(self, kind: type[State]) -> State:
         """The program's part of the snapshot. It is new if the workflow was of another kind."""

@@ -11,11 +11,10 @@ from typing import Any
 import msgspec
 
 from hookline.core.errors import Unreadable
+from hookline.core.texts import UNSAFE, clean_text, excerpt
 
 MAX_DEPTH = 100
 
-# PostgreSQL refuses both, UTF-8 has no lone surrogates, and CEL ends a string at a NUL.
-_UNSAFE = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_UNSAFE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _NESTING = frozenset({dict, list})
 _TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
@@ -23,10 +22,6 @@ _TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
 
 class NotJson(Unreadable):
     """Text that is not JSON at all, as opposed to JSON past a limit."""
-
-
-def clean_text(text: str) -> str:
-    return _UNSAFE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def clean(value: Any, depth: int = 0) -> Any:
@@ -99,10 +94,6 @@ def renamed(value: Any, names: Mapping[str, str]) -> Any:
     return names.get(value, value) if isinstance(value, str) else value
 
 
-def excerpt(text: str, length: int = 80) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def _parse_slowly(text: str) -> Any:
     """This parser takes a lone surrogate, and names the line of a fault."""
     try:
@@ -116,7 +107,7 @@ def _parse_slowly(text: str) -> Any:
 
 
 def _has_unsafe(text: str) -> bool:
-    return bool(_ESCAPED_UNSAFE.search(text) or (not text.isascii() and _UNSAFE.search(text)))
+    return bool(_ESCAPED_UNSAFE.search(text) or (not text.isascii() and UNSAFE.search(text)))
 
 
 def _may_be_deep(text: str) -> bool:

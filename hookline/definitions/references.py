@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from hookline.core.values import as_text, excerpt
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text
 from hookline.definitions.reading.strict import VARIABLE
 
 # An unclosed reference matches too, or a run of them would be scanned once from each.

@@ -9,7 +9,8 @@ import quickjs
 
 from hookline.core.errors import Invalid, Unreadable
 from hookline.core.launches import Phase
-from hookline.core.values import excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json
 from hookline.definitions.javascript import MAX_SCRIPT_BYTES
 from hookline.definitions.reading.problems import Position, Problem
 

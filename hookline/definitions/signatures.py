@@ -12,7 +12,8 @@ import re2
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from hookline.core import clock
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.governance import paths
 from hookline.definitions.javascript import is_regex
 from hookline.definitions.reading.strict import Count, Strict, VariableName, rule, short_form

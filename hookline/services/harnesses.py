@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookline.core.errors import Invalid
 from hookline.core.launches import OWN_LOOP
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 
 ENABLED = "HOOKLINE_HARNESSES"
 VARIABLES = "HOOKLINE_HARNESS_VARIABLES"

@@ -56,4 +56,4 @@ def _has_just_failed(session: Session) -> bool:
 
 
 def _deployment(firing: Firing) -> str:
-    return firing.source.removeprefix("deployment:")
+    return firing.started_by.removeprefix("deployment:")

@@ -90,7 +90,7 @@ class Driver:
             await self._shield.watch(session)
             await order_replies(session, self._shield)
         if not session.snapshot.in_turn:
-            current = self._resources.catalog.latest(session.environment)
+            current = self._resources.environments.latest(session.environment)
             order_endings(session, (current, self._version))
         return await self._commit()
 
@@ -134,10 +134,10 @@ class Driver:
         journal = self._fresh_journal() if is_aside or not self._journal else self._journal
         if not journal.entries:
             journal.step.began, journal.step.seq = session.now, session.snapshot.seq
-        draft = session.draft()
-        draft.now, journal.cursor = journal.step.began, 0
+        working = session.working_copy()
+        working.now, journal.cursor = journal.step.began, 0
         try:
-            await (await self._program(draft, journal)).step()
+            await (await self._program(working, journal)).step()
             journal.expect_no_more()
         except Suspended:
             self._journal = journal
@@ -147,7 +147,7 @@ class Driver:
                 session, journal, await self._pinned(), self._resources.store
             ).ask_about_replay()
         else:
-            session.adopt(draft)
+            session.adopt(working)
             if not is_aside:
                 journal.close()
                 self._journal = None
@@ -266,7 +266,7 @@ class Driver:
     async def _pinned(self, id: str | None = None) -> Version:
         id = id or self._session.snapshot.version
         if self._version is None or self._version.id != id:
-            self._version = (await self._resources.catalog.pinned(id)).check_whole()
+            self._version = (await self._resources.environments.pinned(id)).check_whole()
         return self._version
 
     async def _program(

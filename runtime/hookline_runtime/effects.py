@@ -9,15 +9,15 @@ from hookline.core.decisions import Question
 from hookline.core.events import Event, Heard, Said, ToolAnswered, Usage
 from hookline.core.family import Report
 from hookline.core.records import Record
-from hookline.core.scripts import Host, Outcome, Script
+from hookline.core.scripts import Script, ScriptOutcome, ToolHost
 from hookline.core.snapshots import File, Lineage
 
-AT_ONCE = 4
+CHILDREN_AT_ONCE = 4
 """How many children work side by side, unless a program asks for more."""
 
 Value = TypeVar("Value")
-Message = Heard | Said | ToolAnswered
-Ending = Literal["finished", "truncated", "refused", "interrupted"]
+ModelMessage = Heard | Said | ToolAnswered
+StopReason = Literal["finished", "truncated", "refused", "interrupted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class ModelRequest:
     standing_prompt: str
     """The same for every call of a workflow, and so worth caching."""
     current_prompt: str
-    messages: Sequence[Message]
+    messages: Sequence[ModelMessage]
     tools: Sequence[ToolSpec] = field(default_factory=tuple)
     cache: Literal["5m", "1h"] | None = None
     timeout: int | None = None
@@ -48,7 +48,7 @@ class RawCall(NamedTuple):
 class ModelAnswer(NamedTuple):
     text: str
     calls: list[RawCall]
-    ending: Ending
+    ending: StopReason
     usage: Usage
     time_left: int | None = None
     """Of the request's `timeout`."""
@@ -84,7 +84,9 @@ class ModelOverflowed(ModelFailed):
     kind = "overflowed"
 
 
-MODEL_FAILURES = {each.kind: each for each in (ModelFailed, *ModelFailed.__subclasses__())}
+MODEL_FAILURES: dict[str, type[ModelFailed]] = {
+    each.kind: each for each in [ModelFailed, *ModelFailed.__subclasses__()]
+}
 
 
 class Mocked(NamedTuple):
@@ -120,7 +122,7 @@ class Effects(Protocol):
     async def window(self, model: str) -> int:
         """How many tokens a request to that model may have."""
 
-    async def run_script(self, script: Script, host: Host) -> Outcome: ...
+    async def run_script(self, script: Script, host: ToolHost) -> ScriptOutcome: ...
 
     async def describe_tools(self, granted: Mapping[str, str | None]) -> list[ToolSpec]:
         """Those that connections and plugins provide. `granted` has each one's connection."""
@@ -142,7 +144,9 @@ class Effects(Protocol):
 
     def start_child(self, delegation: Delegation) -> str: ...
 
-    async def await_children(self, children: list[str], at_once: int = AT_ONCE) -> list[Report]:
+    async def await_children(
+        self, children: list[str], at_once: int = CHILDREN_AT_ONCE
+    ) -> list[Report]:
         """Their last reports, once all have finished."""
 
     async def learn(self, text: str) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from hookline.core.events import Finished
 from hookline.core.ids import is_trial
-from hookline.core.letters import Ending, Memo
+from hookline.core.letters import Memo, TurnEnded
 from hookline.core.sessions import Session
 from hookline.core.values import as_text
 from hookline_deployments.versions.version import Version
@@ -22,7 +22,7 @@ def order_endings(session: Session, versions: Iterable[Version | None]) -> None:
     if is_watched and not is_trial(snapshot.version):
         id = f"{session.incarnation}.{snapshot.turn}"
         origin = {"id": id, "depth": snapshot.depth, "starters": snapshot.starters}
-        letters.append(Ending(session.environment, origin | _result(session)))
+        letters.append(TurnEnded(session.environment, origin | _result(session)))
     subject = f"{session.title or session.workflow}: {snapshot.status}" if snapshot.notify else ""
     for to in snapshot.notify:
         about = session.environment, snapshot.version, session.id

@@ -9,7 +9,7 @@ from typing import Any
 from hookline.core.sessions import Session
 from hookline.services.sandbox.runs import Sandbox
 from hookline.store.store import Store
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_runtime.models.client import Models
 from hookline_runtime.performing.outside import Outside
 from hookline_runtime.performing.replays import Replays
@@ -23,7 +23,7 @@ WRITES_AT_ONCE = 64
 @dataclass(frozen=True, slots=True)
 class Resources:
     store: Store
-    catalog: Catalog
+    environments: Environments
     sandbox: Sandbox
     models: Models
     outside: Outside

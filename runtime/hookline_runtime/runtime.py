@@ -14,7 +14,7 @@ from hookline.services.sandbox.runs import Sandbox
 from hookline.store.sessions.leases import Claim
 from hookline.store.store import Store
 from hookline.telemetry import metrics
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_runtime.driver import Driver
 from hookline_runtime.models.client import Models
 from hookline_runtime.performing.outside import Outside
@@ -37,7 +37,7 @@ class Runtime:
     def __init__(
         self,
         store: Store,
-        catalog: Catalog,
+        environments: Environments,
         outside: Outside,
         privacy: Privacy | None,
         script_root: Path | None = None,
@@ -47,9 +47,9 @@ class Runtime:
         self.lease = store.lease
         self.claims_at_once = CLAIM_AT_ONCE
         self._store = store
-        models = staging.models if staging else Models(catalog.secrets)
+        models = staging.models if staging else Models(environments.secrets)
         self._resources = Resources(
-            store, catalog, Sandbox(), models, outside, privacy, script_root, staging
+            store, environments, Sandbox(), models, outside, privacy, script_root, staging
         )
         self._running: dict[str, tuple[Claim, asyncio.Task[None]]] = {}
         self._backlog = False

@@ -47,8 +47,8 @@ class Bench:
         specs = await self.toolbox.describe(self.version, names, connections)
         return {spec.name: spec for spec in specs}
 
-    async def catalogue(self):
-        return await self.toolbox.catalogue(self.version)
+    async def listing(self):
+        return await self.toolbox.listing(self.version)
 
 
 async def eventually(condition):

@@ -60,7 +60,7 @@ async def test_a_servers_tools_are_listed_with_what_they_may_do(bench, real):
     ]
     (spec,) = (await tools.describe("desk__orders_find", "desk__nothing")).values()
     assert (spec.description, spec.parameters["required"]) == ("Finds an order.", ["id"])
-    catalogue = await tools.catalogue()
+    catalogue = await tools.listing()
     assert {(t.name, t.read_only, t.idempotent) for t in catalogue.tools if t.source == "mcp"} == {
         ("desk__orders_find", True, False),
         ("desk__tag", False, True),
@@ -203,7 +203,7 @@ async def test_a_server_that_is_down_gets_a_placeholder_and_its_call_fails(bench
     tools = bench(desk(down))
     specs = await tools.describe("desk__pay")
     assert specs["desk__pay"].parameters == {"type": "object", "properties": {}}
-    (unlisted,) = (await tools.catalogue()).unlisted
+    (unlisted,) = (await tools.listing()).unlisted
     assert (unlisted.connection, "could not connect" in unlisted.reason) == ("desk", True)
     with pytest.raises(ActionFailed, match="could not connect"):
         await tools.call("desk__pay")
@@ -219,7 +219,7 @@ async def test_a_slow_server_is_described_as_last_known_and_recovers(bench, serv
     server.default = lambda request: gate.wait(60) and serve(request)
 
     assert (await tools.describe("desk__pay"))["desk__pay"].description == "Pays as [secret]."
-    assert "slow" in (await tools.catalogue()).unlisted[0].reason
+    assert "slow" in (await tools.listing()).unlisted[0].reason
 
     gate.set()
     assert await tools.call("desk__pay") == "done"

@@ -79,7 +79,7 @@ def tools(bench, server):
 
 
 async def test_each_operation_is_a_tool_with_a_schema_that_stands_alone(tools):
-    listed = {tool.name: tool for tool in (await tools.catalogue()).tools if tool.connection}
+    listed = {tool.name: tool for tool in (await tools.listing()).tools if tool.connection}
     assert {name: tool.read_only for name, tool in listed.items()} == {
         "crm__getCustomer": True,
         "crm__customers_update": False,

@@ -87,7 +87,7 @@ async def test_a_function_gives_its_schema_and_description(tools):
     assert (specs["total"].description, schema["required"]) == ("Adds up lines.", ["lines"])
     assert schema["properties"]["json"]["description"] == "Day"
     assert list(specs["ledger__book"].parameters["properties"]) == ["note"]
-    catalogue = await tools.catalogue()
+    catalogue = await tools.listing()
     assert [(t.name, t.read_only, t.idempotent) for t in catalogue.tools[1:4]] == [
         ("total", True, False),
         ("ledger__book", False, True),

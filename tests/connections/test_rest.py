@@ -271,7 +271,7 @@ async def test_a_download_gives_bytes_within_its_limit(bench, server):
 async def test_what_nothing_provides_is_not_described_and_cannot_be_called(bench, server):
     tools = bench({"api": http(server)})
     assert list(await tools.describe("api__get", "rest__request", "ls", "x")) == ["rest__request"]
-    assert [(t.name, t.connections) for t in (await tools.catalogue()).tools] == [
+    assert [(t.name, t.connections) for t in (await tools.listing()).tools] == [
         ("rest__request", ["api"])
     ]
     with pytest.raises(ActionFailed, match="no connection provides api__get"):

@@ -8,7 +8,7 @@ from hookline.core.deliveries import Request
 from hookline.core.values import to_json
 from hookline_deployments.connections.names import action_name
 from hookline_deployments.packages.package import build
-from hookline_deployments.routing.calls import Call
+from hookline_deployments.routing.calls import DirectFiring
 from hookline_deployments.routing.routes import Replaying, route_request
 from hookline_deployments.versions.version import read_version, version_of
 from tests.support.processes import write_files
@@ -88,7 +88,9 @@ def test_a_version_and_its_schedules(version):
 def test_deliveries_and_sessions(version):
     fired, filtered = routed(version, "in", {"n": 7}), routed(version, "in", {"n": 0})
     unreadable = route_request(version, "topic", Request(JSON, {"record": "a/0/1"}, b"{"), 0)[0]
-    called = Call("ann", "manual", {}, None, "key-1", is_confined=True).start(version, "flow", 7)
+    called = DirectFiring("ann", "manual", {}, None, "key-1", is_confined=True).start(
+        version, "flow", 7
+    )
 
     assert [fired.id, filtered.id, unreadable.id] == [
         "dlv_2cf574343dd6adcd0ba1c257167ad8bb",

@@ -7,7 +7,7 @@ from itertools import groupby
 from hookline.core import clock
 from hookline.core.trails import in_words
 from hookline_cli.terminal.output import cell, counted, dollars, print_json
-from hookline_deployments.routing.rehearsal import KINDS, Difference, Rehearsal
+from hookline_deployments.routing.rehearsal import KINDS, Rehearsal, RoutingChange
 from hookline_runtime.cases.rehearsal import Rerun, Side
 
 LINE = 600
@@ -55,7 +55,7 @@ def _verdict_on_runs(reruns: list[Rerun] | None) -> str:
     return f" Of {counted(len(reruns), 'session')} run again, {other:,} went differently."
 
 
-def _difference(found: Difference) -> Iterator[str]:
+def _difference(found: RoutingChange) -> Iterator[str]:
     target = f" → {found.workflow} ({found.trigger})" if found.workflow else ""
     facts = [f"{found.count:,}"]
     facts += [f"{found.had_fired:,} had fired"] if found.kind == "newly_rejected" else []

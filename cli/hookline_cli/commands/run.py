@@ -93,13 +93,13 @@ def run(
         _keep(setup._replace(is_environment=True), ("workflows", ref, "sessions"), body, as_json)
     else:
         from hookline_cli.runs.one_off import run_session
-        from hookline_deployments.routing.calls import Call
+        from hookline_deployments.routing.calls import DirectFiring
 
         if model:
             raise typer.BadParameter(
                 "it is for scripts. Name the model in hookline.yaml.", param_hint="--model"
             )
-        call = Call("command line", trigger, inputs, message)
+        call = DirectFiring("command line", trigger, inputs, message)
         session = loop.run(run_session(directory, overrides, ref, call))
         print_session(session, as_json)
         raise typer.Exit(1 if session["error"] else 0)

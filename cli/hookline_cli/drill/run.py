@@ -28,8 +28,8 @@ from hookline_cli.drill.load import Load
 from hookline_cli.drill.members import Member, loopback_client
 from hookline_cli.drill.scratch import scratch_storage
 from hookline_cli.local.store import local_user, open_store
-from hookline_deployments.versions.catalog import Catalog
 from hookline_deployments.versions.directories import read_directory
+from hookline_deployments.versions.environments import Environments
 
 ENVIRONMENT = Path(__file__).with_name("environment")
 _OWN = ("HOOKLINE_", "OTEL_")
@@ -98,9 +98,9 @@ class _Drill:
 
     async def run(self) -> dict[str, Any]:
         async with open_store(self._variables, self._data, migrate=True) as store:
-            catalog = Catalog(store.versions, Secrets(self._variables))
+            environments = Environments(store.versions, Secrets(self._variables))
             files, values = read_directory(ENVIRONMENT), {"bank": self._bank.url}
-            await catalog.publish_checked(DEFAULT_ENVIRONMENT, files, values, local_user())
+            await environments.publish_checked(DEFAULT_ENVIRONMENT, files, values, local_user())
         load = self._load
         async with in_background(*(member.supervise() for member in self._members)):
             async with in_background(load.send_all(), self._strike_all()):

@@ -9,7 +9,7 @@ from pathlib import Path
 import hookline_migrations
 from hookline.core.access import Actor
 from hookline.core.errors import Unavailable
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.process.settings import read_settings
 from hookline.store.store import Store, StoreSettings
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from hookline.core.errors import Invalid
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
 
 # An empty variable counts as unset, but a slip in a script must not switch this one off.

@@ -27,7 +27,7 @@ from hookline_cli.runs import folder, worker
 from hookline_cli.runs.environment import files_for, variables_for
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_gateway.api.app import create_api
 from hookline_gateway.gateway import Gateway
 from hookline_runtime.machine.tools.built_in import own_tools
@@ -128,23 +128,32 @@ class LocalClient(Client):
             worker.open_runs(self._variables)
         )
         secrets = Secrets(self._variables)
-        self._catalog = catalog = Catalog(store.versions, secrets)
-        await catalog.refresh()
-        if not catalog.served():
+        self._environments = environments = Environments(store.versions, secrets)
+        await environments.refresh()
+        if not environments.served():
             await self._publish({}, {})
         key, stream = SecretStr(self._key or ""), DirectStream(store.admission)
-        drafts = Drafts(catalog, store)
+        drafts = Drafts(environments, store)
         gateway = Gateway(
-            store, catalog, drafts, stream, self.url, key, Toolbox(secrets), own_tools, None, None
+            store,
+            environments,
+            drafts,
+            stream,
+            self.url,
+            key,
+            Toolbox(secrets),
+            own_tools,
+            None,
+            None,
         )
         transport = httpx2.ASGITransport(create_api(gateway))
         self._http = httpx2.AsyncClient(transport=transport, trust_env=False)
 
     async def _publish(self, files: dict[str, bytes], values: dict[str, str]) -> None:
-        version = await self._catalog.prepare(DEFAULT_ENVIRONMENT, files, values)
+        version = await self._environments.prepare(DEFAULT_ENVIRONMENT, files, values)
         # A folder may hold only the models and agents for scripts that lie elsewhere.
         version.folder.report("workflows/").problems.clear()
-        await self._catalog.publish(version, local_user())
+        await self._environments.publish(version, local_user())
 
     async def _has_finished(self, id: str) -> bool:
         return await self._store.sessions.status(DEFAULT_ENVIRONMENT, id) in (None, *FINISHED)

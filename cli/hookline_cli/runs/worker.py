@@ -17,7 +17,7 @@ from hookline_cli.local.store import open_store
 from hookline_cli.runs import folder
 from hookline_cli.runs.environment import variables_for
 from hookline_deployments.connections.toolbox import Toolbox
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_runtime.performing.outside import Outside
 from hookline_runtime.privacy.shield import read_privacy
 from hookline_runtime.runtime import Runtime
@@ -44,9 +44,9 @@ async def work(store: Store, variables: Mapping[str, str], root: str) -> None:
     if POLICY not in variables and await store.tokens.of(root):
         raise Invalid(f"{root} began under a PII policy, and {POLICY} is not set")
     secrets = Secrets(variables)
-    toolbox, catalog = Toolbox(secrets), Catalog(store.versions, secrets)
+    toolbox, environments = Toolbox(secrets), Environments(store.versions, secrets)
     outside = Outside(store, toolbox, secrets, public_url=None)
-    runtime = Runtime(store, catalog, outside, read_privacy(variables), Path.cwd())
+    runtime = Runtime(store, environments, outside, read_privacy(variables), Path.cwd())
     # Under one name for all its processes, since the lock shows that the last of them is dead.
     runtime.name = root
     store.leases.keep_to(root)

@@ -11,7 +11,7 @@ from hookline.store.intake.set_aside import cause_of
 from hookline.store.kafka import records
 from hookline.telemetry.logs import LogSettings, configure_logs
 from hookline_cli.local.store import local_user, open_store
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 
 if TYPE_CHECKING:
     from hookline_cli.serving.node import NodeRole
@@ -56,8 +56,8 @@ async def publish(
     values: Mapping[str, str],
 ) -> dict[str, Any]:
     async with open_store(variables, data) as store:
-        catalog = Catalog(store.versions, Secrets(variables))
-        version = await catalog.publish_checked(environment, files, values, local_user())
+        environments = Environments(store.versions, Secrets(variables))
+        version = await environments.publish_checked(environment, files, values, local_user())
     warnings = [*map(str, version.problems)]
     return {"environment": environment, "version": version.id, "warnings": warnings}
 
@@ -70,8 +70,8 @@ async def preview(
     values: Mapping[str, str],
 ) -> dict[str, Any]:
     async with open_store(variables, data) as store:
-        catalog = Catalog(store.versions, Secrets(variables))
-        return (await catalog.preview(environment, files, values)).model_dump(mode="json")
+        environments = Environments(store.versions, Secrets(variables))
+        return (await environments.preview(environment, files, values)).model_dump(mode="json")
 
 
 async def readmit(variables: Mapping[str, str], data: Path) -> bool:

@@ -35,10 +35,12 @@ async def run_demo(port: int) -> None:
 
 
 async def _play(directory: Path, gateway: Gateway) -> None:
-    source = gateway.catalog.current(DEFAULT_ENVIRONMENT).deployments[starter.DEPLOYMENT].source
+    source = (
+        gateway.environments.current(DEFAULT_ENVIRONMENT).deployments[starter.DEPLOYMENT].source
+    )
     assert isinstance(source, Sender)
     body = (directory / starter.PAYLOAD).read_bytes()
-    key = signing_key(source, gateway.catalog.secrets, DEFAULT_ENVIRONMENT)
+    key = signing_key(source, gateway.environments.secrets, DEFAULT_ENVIRONMENT)
     hook = f"{gateway.public_url}/hooks/{DEFAULT_ENVIRONMENT}/{starter.DEPLOYMENT}"
     request = Request({"content-type": "application/json"}, {}, body)
     headers = signed(source, request, key, hook, {}).headers

@@ -33,7 +33,7 @@ from hookline_cli.serving.probes import probe_routes
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.drafts.drafts import Drafts
 from hookline_deployments.drafts.shelves import FolderShelf
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_gateway.app import create_app
 from hookline_gateway.auth.oidc import Provider
 from hookline_gateway.gateway import Gateway, GatewaySettings
@@ -83,8 +83,8 @@ class Node:
         self._kafka = kafka = read_kafka_settings(variables)
         self._sources = read_source_settings(variables)
         self._store = store = Store(read_settings(StoreSettings, variables), data)
-        self.catalog = Catalog(store.versions, Secrets(variables))
-        toolbox = Toolbox(self.catalog.secrets)
+        self.environments = Environments(store.versions, Secrets(variables))
+        toolbox = Toolbox(self.environments.secrets)
 
         stream: Stream = DirectStream(store.admission)
         self._producer: Producer | None = None
@@ -103,15 +103,15 @@ class Node:
         )
         public_url = (self._settings.public_url or self.url).rstrip("/")
         key, provider = self._settings.api_key, Provider(sign_in, public_url) if sign_in else None
-        drafts = Drafts(self.catalog, store, folder)
+        drafts = Drafts(self.environments, store, folder)
         self.gateway = Gateway(
-            store, self.catalog, drafts, stream, public_url, key, toolbox, own_tools, provider,
+            store, self.environments, drafts, stream, public_url, key, toolbox, own_tools, provider,
             policy,
         )  # fmt: skip
         # A runtime's own address serves no files.
         is_known = self._is_gateway or self._settings.public_url
         self._outside = Outside(
-            store, toolbox, self.catalog.secrets, public_url if is_known else None
+            store, toolbox, self.environments.secrets, public_url if is_known else None
         )
         self._has_database = False
 
@@ -168,7 +168,7 @@ class Node:
         store, services = self._store, list[Coroutine[Any, Any, None]]()
         services += (
             store.keep_lookout(),
-            store.signals.published.answer(self.catalog.refresh),
+            store.signals.published.answer(self.environments.refresh),
             store.signals.admission_set.answer(store.admission_states.refresh),
         )
         if self._is_gateway:
@@ -180,11 +180,11 @@ class Node:
                 store.decisions.serve(),
             )
         if self._is_runtime:
-            runtime = Runtime(store, self.catalog, self._outside, self.privacy)
+            runtime = Runtime(store, self.environments, self._outside, self.privacy)
             if self._is_gateway:
                 runtime.claims_at_once = CLAIM_BESIDE_HOOKS
             services += runtime.serve(), store.lanes.serve(), store.retention.serve()
-            services.append(serve_evaluations(store, self.catalog.secrets))
+            services.append(serve_evaluations(store, self.environments.secrets))
         if store.address and self._is_gateway != self._is_runtime:
             services.append(relay(store.address, store.signals, is_gateway=self._is_gateway))
         if self._producer and self._consumer:
@@ -200,7 +200,7 @@ class Node:
         for attempt in count():
             try:
                 await self._store.database.inspect(hookline_migrations.check)
-                await self.catalog.refresh()
+                await self.environments.refresh()
                 await self._store.admission_states.refresh()
                 if self._may_lack_policy and await self._store.tokens.exist():
                     raise Invalid(_POLICY_IS_MISSING)

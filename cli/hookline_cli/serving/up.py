@@ -22,8 +22,8 @@ from hookline_cli.local.variables import ProcessVariables
 from hookline_cli.serving.node import Node
 from hookline_deployments.drafts.shelves import FolderShelf
 from hookline_deployments.senders.base import Sender
-from hookline_deployments.versions.catalog import Catalog
 from hookline_deployments.versions.directories import is_published, read_directory
+from hookline_deployments.versions.environments import Environments
 from hookline_gateway.console import sign_in_link
 
 READY_SECONDS = 15
@@ -43,7 +43,7 @@ class Server:
 
     async def serve(self) -> None:
         async with self.running() as node:
-            watching = [self._watch(node.catalog)] if self.is_watching else []
+            watching = [self._watch(node.environments)] if self.is_watching else []
             async with in_background(*watching):
                 print("\n".join(self._greeting(node)), flush=True)
                 await node.stopped()
@@ -74,9 +74,9 @@ class Server:
                     if self.is_watching or current.vars != self.values:
                         raise Conflict(f"{waiting}. {_SETTLE_FIRST}")
                     print(f"Still serving {current.id}, since {waiting}.", file=sys.stderr)
-                    await node.catalog.refresh()
+                    await node.environments.refresh()
                 else:
-                    await self._publish(node.catalog, files)
+                    await self._publish(node.environments, files)
             async with node.serving():
                 # Without Kafka this takes no time. If Kafka is down, the log has said so by then.
                 with suppress(TimeoutError):
@@ -89,7 +89,7 @@ class Server:
                     (self.data / URL_FILE).unlink(missing_ok=True)
 
     def _greeting(self, node: Node) -> Iterator[str]:
-        version = node.catalog.current(DEFAULT_ENVIRONMENT)
+        version = node.environments.current(DEFAULT_ENVIRONMENT)
         yield f"Hookline is ready at {node.url}, with version {version.id}."
         for name, deployment in version.deployments.items():
             if isinstance(deployment.source, Sender):
@@ -100,7 +100,7 @@ class Server:
             yield "A PII policy is in force."
         yield f"The console, signed in for a day: {sign_in_link(node.gateway, node.url)}"
 
-    async def _watch(self, catalog: Catalog) -> None:
+    async def _watch(self, environments: Environments) -> None:
         """Publishes each valid change, until it is cancelled."""
         root, data = self.directory.resolve(), self.data.resolve()
 
@@ -116,20 +116,20 @@ class Server:
             root, watch_filter=matters, rust_timeout=1000, yield_on_timeout=True
         ):
             if changes or not started:
-                await self._republish(catalog)
+                await self._republish(environments)
             started = True
 
-    async def _republish(self, catalog: Catalog) -> None:
-        serving = catalog.current(DEFAULT_ENVIRONMENT)
+    async def _republish(self, environments: Environments) -> None:
+        serving = environments.current(DEFAULT_ENVIRONMENT)
         try:
             self.variables.reload()
             if (files := read_directory(self.directory, skip=self.data)) != serving.stored.files:
-                print(f"Published {await self._publish(catalog, files)}.", flush=True)
+                print(f"Published {await self._publish(environments, files)}.", flush=True)
         except HooklineError as error:
             print(f"{error}\nStill serving {serving.id}.", file=sys.stderr, flush=True)
 
-    async def _publish(self, catalog: Catalog, files: dict[str, bytes]) -> str:
-        version = await catalog.publish_checked(
+    async def _publish(self, environments: Environments, files: dict[str, bytes]) -> str:
+        version = await environments.publish_checked(
             DEFAULT_ENVIRONMENT, files, self.values, local_user()
         )
         for problem in version.problems:

@@ -8,7 +8,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from hookline.core.errors import Unreadable
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.governance import paths
 from hookline_deployments.bodies.reading import (
     MAX_FORM_FIELDS,

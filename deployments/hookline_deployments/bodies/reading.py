@@ -12,7 +12,8 @@ from urllib.parse import parse_qs
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import TooLarge, Unreadable
-from hookline.core.values import NotJson, clean, clean_text, excerpt, parse_json
+from hookline.core.texts import clean_text, excerpt
+from hookline.core.values import NotJson, clean, parse_json
 
 MAX_EXPANDED = 25_000_000
 MAX_FORM_FIELDS = 10_000

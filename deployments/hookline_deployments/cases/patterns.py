@@ -7,7 +7,8 @@ import quickjs
 from pydantic import AfterValidator
 
 from hookline.core.errors import Invalid
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 
 REGEX_SECONDS = 2
 

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.reading.descriptions import describe_fields
 from hookline.definitions.reading.problems import KeyPath
 

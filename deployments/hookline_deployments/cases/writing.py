@@ -15,7 +15,8 @@ from hookline.core.actions import Exchange
 from hookline.core.errors import Conflict, TooLarge
 from hookline.core.snapshots import AT_REST, Status
 from hookline.core.stories import Answered, Arrived, Input, Story
-from hookline.core.values import excerpt, parse_json, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json, to_json
 from hookline.definitions.governance import tool_names
 from hookline.definitions.reading import documents
 from hookline.definitions.reading.problems import Report

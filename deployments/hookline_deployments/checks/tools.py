@@ -10,13 +10,9 @@ from hookline.definitions.reading.problems import KeyPath, Report, did_you_mean,
 from hookline.definitions.workflow import Workflow
 from hookline.services.plugin_loading import TOOL_NAME, is_reserved, load_plugins
 from hookline_deployments.config.config import Config
+from hookline_deployments.config.connections import HttpConnection, McpConnection, OpenApiConnection
 from hookline_deployments.connections.names import REST
 from hookline_deployments.connections.openapi_spec import Api, read_api
-from hookline_deployments.connections.settings import (
-    HttpConnection,
-    McpConnection,
-    OpenApiConnection,
-)
 
 _BUILT_IN = sorted(tool_names.BUILT_IN)
 _NEVER_GRANTED = (*tool_names.ALWAYS_BLOCKED, tool_names.EVERY_TOOL)

@@ -10,7 +10,7 @@ from hookline.core.decisions import Consent, Policy, identity
 from hookline.core.errors import Invalid
 from hookline.core.launches import MAX_CONCURRENCY
 from hookline.core.letters import Addressee
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions import agents
 from hookline.definitions.governance.grants import MountName
 from hookline.definitions.reading.problems import suggest
@@ -27,9 +27,9 @@ from hookline.definitions.signatures import is_email
 from hookline.definitions.workflow import State
 from hookline_deployments.config.approvals import Approval, ToolApproval
 from hookline_deployments.config.channels import Channel, Person
+from hookline_deployments.config.connections import Connection, ConnectionName
 from hookline_deployments.config.models import Model
 from hookline_deployments.config.mounts import Mount
-from hookline_deployments.connections.settings import Connection, ConnectionName
 
 
 class Caps(Strict):

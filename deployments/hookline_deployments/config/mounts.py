@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.governance import paths
 from hookline.definitions.reading.problems import Report, did_you_mean
 from hookline.definitions.reading.strict import NonBlank, Strict

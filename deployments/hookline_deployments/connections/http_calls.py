@@ -9,14 +9,15 @@ import httpx2
 
 from hookline.core.actions import ActionFailed, Prepared, Result
 from hookline.core.errors import Unreadable
-from hookline.core.values import clean_text, excerpt, parse_json, to_json
+from hookline.core.texts import clean_text, excerpt
+from hookline.core.values import parse_json, to_json
 from hookline.services.http import client
 from hookline.services.http.redaction import MARK, Redactor
 from hookline.services.http.transport import Network, is_under
 from hookline_deployments.bodies.reading import CHARSET
+from hookline_deployments.config.connections import DEFAULT_TIMEOUT
 from hookline_deployments.connections import headers
 from hookline_deployments.connections.live import LiveConnection
-from hookline_deployments.connections.settings import DEFAULT_TIMEOUT
 
 OFF_THE_LOOP = 100_000
 _TURNED_AWAY = (401, 403, 407, 408, 409, 423, 425, 429)
@@ -96,7 +97,7 @@ def _checked(passage: Passage, request: Outgoing) -> client.Call:
     return client.Call(request.method, url, kept, request.body)
 
 
-async def _send(passage: Passage, call: client.Call, limit: int | None = None) -> client.Answer:
+async def _send(passage: Passage, call: client.Call, limit: int | None = None) -> client.Response:
     live = passage.live
     seconds = live.seconds if live else DEFAULT_TIMEOUT / 1000
     deadline = asyncio.get_running_loop().time() + seconds
@@ -116,7 +117,7 @@ def _shown(passage: Passage, call: client.Call) -> str:
     )
 
 
-def _render(passage: Passage, answer: client.Answer) -> str:
+def _render(passage: Passage, answer: client.Response) -> str:
     shown = {name: clean_text(value) for name, value in answer.headers.items()}
     # A cookie that credentials earned is as good as they are.
     if passage.live and passage.live.connection.auth and "set-cookie" in shown:
@@ -125,7 +126,7 @@ def _render(passage: Passage, answer: client.Answer) -> str:
     return to_json({"status": answer.status, "headers": shown, "body": body})
 
 
-def _body(answer: client.Answer) -> Any:
+def _body(answer: client.Response) -> Any:
     if answer.lost:
         return f"[the request arrived, but the body of its answer is missing: {answer.lost}]"
     text = _text(answer)
@@ -135,7 +136,7 @@ def _body(answer: client.Answer) -> Any:
     return text
 
 
-def _text(answer: client.Answer) -> str:
+def _text(answer: client.Response) -> str:
     charset = (answer.charset or "").lower()
     # What is called ASCII is often UTF-8.
     if CHARSET.fullmatch(charset) and "ascii" not in charset:

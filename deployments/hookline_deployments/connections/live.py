@@ -11,9 +11,9 @@ from hookline.services.http.client import Home
 from hookline.services.http.redaction import Redactor
 from hookline.services.http.transport import Network, explain
 from hookline.services.secrets import MissingSecret, Secrets
+from hookline_deployments.config.connections import AnyConnection, Auth, McpConnection
 from hookline_deployments.connections import tokens
 from hookline_deployments.connections.background import Background
-from hookline_deployments.connections.settings import AnyConnection, Auth, McpConnection
 
 
 class LiveConnection:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, Prepared, Result
-from hookline.core.values import clean, clean_text, excerpt, to_json
+from hookline.core.texts import clean_text, excerpt
+from hookline.core.values import clean, to_json
 from hookline.definitions.reading.problems import suggest
 from hookline.services.http.redaction import Redactor
 from hookline_deployments.connections.live import LiveConnection

@@ -19,7 +19,7 @@ from mcp_types import CallToolResult, Implementation, Tool
 
 from hookline.core.actions import ActionFailed, OutcomeUnknown
 from hookline.core.errors import TooLarge
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.services.http.client import USER_AGENT, Home
 from hookline.services.http.redaction import Redactor
 from hookline.services.http.transport import (

@@ -12,13 +12,13 @@ from hookline.services.http.addresses import Allowed
 from hookline.services.http.redaction import Redactor
 from hookline.services.http.transport import Network
 from hookline.services.secrets import Secrets
+from hookline_deployments.config.connections import McpConnection
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.http_calls import Passage, prepare_download
 from hookline_deployments.connections.live import LiveConnection
 from hookline_deployments.connections.mcp_tools import McpTools
 from hookline_deployments.connections.openapi_calls import prepare_operation
 from hookline_deployments.connections.rest import prepare_rest
-from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.versions.version import Version
 
 KEPT_CONNECTIONS = 1000

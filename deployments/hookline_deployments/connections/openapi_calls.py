@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from hookline.core.actions import ActionFailed, Prepared
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.services.http.urls import climbs
 from hookline_deployments.connections import encoding
 from hookline_deployments.connections.http_calls import Outgoing, Passage, prepare_request

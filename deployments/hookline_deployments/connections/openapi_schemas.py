@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.reading.problems import KeyPath
 
 # The keywords that hold one schema, a list of them or a mapping of them.

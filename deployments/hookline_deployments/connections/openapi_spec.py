@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hookline.core.errors import Unreadable
-from hookline.core.values import excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json
 from hookline.definitions.reading.documents import read_document, read_json_document, read_text
 from hookline.definitions.reading.problems import KeyPath, Report
 from hookline.services.http.urls import climbs
+from hookline_deployments.config.connections import OpenApiConnection
 from hookline_deployments.connections import encoding, headers
 from hookline_deployments.connections.names import METHODS, action_name
 from hookline_deployments.connections.openapi_schemas import BadSpec, Schemas
-from hookline_deployments.connections.settings import OpenApiConnection
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 LARGE_JSON = 100_000

@@ -14,7 +14,8 @@ from pydantic_core import to_json as any_to_json
 
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, Asker, HookUse, OutcomeUnknown, Prepared, Result
-from hookline.core.values import clean_text, to_json
+from hookline.core.texts import clean_text
+from hookline.core.values import to_json
 from hookline.plugins import Context, ToolError, Verdict
 from hookline.services.http.redaction import Redactor
 from hookline.services.plugin_loading import Plugin, PluginTool

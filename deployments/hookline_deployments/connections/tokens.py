@@ -12,12 +12,13 @@ from urllib.parse import quote
 import httpx2
 
 from hookline.core.actions import ActionFailed
-from hookline.core.values import excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json
 from hookline.services.http import client
 from hookline.services.http.redaction import Redactor
 from hookline.services.http.transport import GuardedTransport, Network, mute_loggers
+from hookline_deployments.config.connections import GitHubApp, OAuth2, signing_key
 from hookline_deployments.connections import headers
-from hookline_deployments.connections.settings import GitHubApp, OAuth2, signing_key
 
 MAX_BYTES = 100_000
 USUAL_SECONDS = 300

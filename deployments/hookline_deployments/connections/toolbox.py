@@ -24,11 +24,11 @@ from hookline.services.http.addresses import ALLOW_HOSTS, parse_allowed
 from hookline.services.http.redaction import Redactor
 from hookline.services.plugin_loading import TOOL_NAME, is_reserved, load_plugins
 from hookline.services.secrets import Secrets
+from hookline_deployments.config.connections import McpConnection
 from hookline_deployments.connections import plugin_calls
 from hookline_deployments.connections.background import Background
 from hookline_deployments.connections.listing import ListedHook, ListedTool, ToolListing, Unlisted
 from hookline_deployments.connections.names import REST
-from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.versions.version import Version
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Toolbox:
         found = [self._describe(version, name, connections.get(name)) for name in names]
         return [spec for spec in await asyncio.gather(*found) if spec]
 
-    async def catalogue(self, version: Version) -> ToolListing:
+    async def listing(self, version: Version) -> ToolListing:
         connections = version.config.connections
         servers = [name for name, each in connections.items() if isinstance(each, McpConnection)]
         usable = [name for name in connections if name not in servers]

@@ -10,14 +10,14 @@ from hookline.core.errors import Conflict, Invalid, NotFound
 from hookline.definitions.reading.problems import Problem
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline.store.access.audit import Entry
-from hookline.store.environments.versions import StoredVersion, as_snapshot
+from hookline.store.environments.versions import StoredVersion, for_trial
 from hookline.store.store import Store
 from hookline_deployments.checks.environment import reached_from
 from hookline_deployments.checks.secrets import check_secrets
 from hookline_deployments.drafts import edits
 from hookline_deployments.drafts.shelves import Contents, DatabaseShelf, FolderShelf, Shelf
 from hookline_deployments.versions import directories
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.versions.environments import Environments
 from hookline_deployments.versions.version import Version, read_version, version_of
 
 
@@ -32,8 +32,10 @@ class Draft(NamedTuple):
 
 
 class Drafts:
-    def __init__(self, catalog: Catalog, store: Store, folder: FolderShelf | None = None) -> None:
-        self._catalog = catalog
+    def __init__(
+        self, environments: Environments, store: Store, folder: FolderShelf | None = None
+    ) -> None:
+        self._environments = environments
         self._store = store
         self._folder = folder
         self._last_read: dict[str, Version] = {}
@@ -52,7 +54,7 @@ class Drafts:
         version = await self._read(current, contents.files)
         # The checks add to a version's problems, and a secret may be there the next time.
         checked = replace(version, folder=version.folder.copy())
-        check_secrets(checked, self._catalog.secrets)
+        check_secrets(checked, self._environments.secrets)
         own = set(version.problems)
         problems = [p if p in own else p._replace(severity="blocker") for p in checked.problems]
         outdated = [
@@ -93,7 +95,7 @@ class Drafts:
         stored = draft.version.stored
         # Each save was checked, but not together with what has been published since.
         edits.check_whole(stored.files)
-        return await self._catalog.publish_checked(
+        return await self._environments.publish_checked(
             environment, stored.files, stored.vars, by, replacing=draft.current.id
         )
 
@@ -111,7 +113,7 @@ class Drafts:
         if faults := [p for p in draft.problems if p.severity != "warning" and matters(p)]:
             lines = (str(fault._replace(severity="error")) for fault in faults)
             raise Invalid("\n".join(["the draft cannot run yet:", *lines]))
-        stored = as_snapshot(draft.version.stored)
+        stored = for_trial(draft.version.stored)
         await self._store.versions.keep(stored)
         return replace(draft.version, stored=stored)
 
@@ -127,7 +129,7 @@ class Drafts:
     async def _contents(self, environment: str) -> tuple[StoredVersion, Contents]:
         # From the database, since this replica may lag. Twice, since a publish changes both.
         while id := (await self._store.versions.current()).get(environment):
-            current = (await self._catalog.pinned(id)).stored
+            current = (await self._environments.pinned(id)).stored
             contents = await self.shelf(environment).read(current)
             if (await self._store.versions.current())[environment] == id:
                 return current, contents

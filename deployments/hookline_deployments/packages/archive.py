@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from hookline.core.errors import Invalid, Unreadable
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline_deployments.packages import contents
 from hookline_deployments.packages.contents import Files
 from hookline_deployments.packages.manifest import MANIFEST

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from hookline.core.errors import NotFound, TooLarge
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.governance.paths import composed
 from hookline.definitions.reading.folders import Folder
 from hookline_deployments.packages.manifest import MANIFEST

@@ -12,7 +12,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from hookline.core.errors import Invalid, Unreadable
-from hookline.core.values import excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json
 from hookline.definitions.reading.documents import read_text
 from hookline.definitions.reading.problems import Report
 from hookline.definitions.reading.strict import Strict

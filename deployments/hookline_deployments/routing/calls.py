@@ -23,7 +23,7 @@ from hookline_deployments.versions.version import Version
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class DirectFiring:
     caller: str
     trigger: str
     variables: dict[str, Any]

@@ -18,7 +18,8 @@ from cel_expr_python.ext import ext_encoders, ext_lists, ext_math, ext_optional,
 from pydantic import PlainValidator
 
 from hookline.core.errors import Invalid, Unreadable
-from hookline.core.values import clean, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import clean, to_json
 from hookline.definitions.reading.problems import did_you_mean
 
 NAMES: tuple[str, ...] = ("body", "headers", "query", "event", "id")

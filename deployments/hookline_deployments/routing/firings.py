@@ -9,7 +9,8 @@ from hookline.core.errors import Conflict, Invalid, NotFound
 from hookline.core.ids import derived_id
 from hookline.core.launches import Launch
 from hookline.core.sessions import RESERVED_VARIABLES
-from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, to_json
 from hookline.definitions.reading.problems import suggest
 from hookline.definitions.reading.strict import VARIABLE
 from hookline.definitions.references import Unresolved, look_up
@@ -26,7 +27,7 @@ class Proposal:
 
     workflow: str
     trigger: str
-    source: str
+    started_by: str
     at: int
     variables: dict[str, Any]
     payload: dict[str, Any]
@@ -110,7 +111,7 @@ def address(version: Version, proposal: Proposal, delivery: str, index: int) -> 
         workflow=proposal.workflow,
         version=version.id,
         trigger=proposal.trigger,
-        source=proposal.source,
+        started_by=proposal.started_by,
         variables=proposal.variables,
         payload=proposal.payload,
         message=message,

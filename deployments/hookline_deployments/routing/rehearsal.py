@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Firing, Verdict
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline_deployments.cases.patterns import same
 from hookline_deployments.routing.routes import route_request
 from hookline_deployments.versions.version import Version
@@ -42,7 +43,7 @@ class Example:
 
 
 @dataclass
-class Difference:
+class RoutingChange:
     kind: Kind
     deployment: str
     workflow: str
@@ -90,7 +91,7 @@ class Routing:
 def reroute(version: Version, delivery: Delivery) -> Delivery | None:
     """None if the version has no such deployment, or one that reads another kind of event."""
     deployment = version.deployments.get(name := delivery.deployment or "")
-    if not (deployment and delivery.request and deployment.source.type == delivery.source):
+    if not (deployment and delivery.request and deployment.source.type == delivery.source_type):
         return None
     return route_request(version, name, delivery.request, delivery.received_at)[0]
 
@@ -99,7 +100,7 @@ class Rehearsal:
     def __init__(self, proposed: Version, current: Version | None) -> None:
         self._proposed = proposed
         self._current = current
-        self._differences: dict[tuple[Kind, str, str, str], Difference] = {}
+        self._differences: dict[tuple[Kind, str, str, str], RoutingChange] = {}
         self._firsts: dict[str, str] = {}
         """By the id that it would now have, the first delivery to fire under it."""
         self.seen = Counter[str]()
@@ -110,7 +111,7 @@ class Rehearsal:
         """Those that would still be fired, and whether a delivery of theirs differs."""
 
     @property
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[RoutingChange]:
         return sorted(self._differences.values(), key=lambda d: (KINDS.index(d.kind), -d.count))
 
     def take(self, delivery: Delivery, then: Version) -> None:
@@ -136,7 +137,7 @@ class Rehearsal:
             published += _changes(before, _routing(reroute(self._current, delivery)))
         for change in {change[:3]: change for change in changes}.values():
             key = change.kind, name, change.workflow, change.trigger
-            difference = self._differences.setdefault(key, Difference(*key))
+            difference = self._differences.setdefault(key, RoutingChange(*key))
             difference.count += 1
             difference.had_fired += change.had_fired
             difference.already += change in published

@@ -10,7 +10,8 @@ from hookline.core.deliveries import Delivery, Firing, Outcome, Request, Verdict
 from hookline.core.errors import Conflict, Invalid, Unreadable
 from hookline.core.flow import MAX_PRIORITY, Gate
 from hookline.core.ids import derived_id, random_id
-from hookline.core.values import as_text, digest_of, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, digest_of, to_json
 from hookline.definitions.signatures import is_email
 from hookline_deployments.routing.deployment import Route
 from hookline_deployments.routing.expressions import EvaluationError, Expression, MissingField
@@ -60,7 +61,7 @@ def route_request(
     source = version.deployments[name].source
     delivery = Delivery(
         random_id("dlv"), version.environment, name, version.id, now, "filtered", [],
-        request=request, source=source.type,
+        request=request, source_type=source.type,
     )  # fmt: skip
     if replay:
         delivery.replay_of, delivery.caller_key = replay.original, replay.caller_key

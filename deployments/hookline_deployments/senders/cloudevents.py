@@ -8,7 +8,7 @@ from msgspec import structs
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unreadable
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline_deployments.bodies.reading import (
     NotText,
     expand,

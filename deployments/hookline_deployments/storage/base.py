@@ -8,7 +8,8 @@ from typing import Literal, Protocol
 
 from hookline.core.actions import ActionFailed, MountUse, Result
 from hookline.core.lines import Hit, hits_in
-from hookline.core.values import clean_text, to_json
+from hookline.core.texts import clean_text
+from hookline.core.values import to_json
 from hookline.definitions.governance.paths import MAX_FILE_BYTES
 
 MAX_LISTED = 10_000

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from hookline.core.errors import Invalid, NotFound, TooLarge
-from hookline.core.values import clean_text, excerpt
+from hookline.core.texts import clean_text, excerpt
 from hookline.definitions.governance import paths
 from hookline_deployments.packages.disk import explained, write_whole
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from hookline.core.errors import Invalid
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.definitions.javascript import MAX_SCRIPT_BYTES
 from hookline.definitions.reading.documents import read_text
 from hookline.definitions.reading.problems import Problem, Report

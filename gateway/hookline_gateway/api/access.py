@@ -8,7 +8,8 @@ from fastapi.routing import APIRoute
 
 from hookline.core.access import ROLES, Principal, Role, covers
 from hookline.core.errors import Forbidden, Unreadable
-from hookline.store.sessions.sessions import SessionRecord, unknown_session
+from hookline.store.sessions.families import unknown_session
+from hookline.store.sessions.sessions import SessionRecord
 from hookline_gateway.api.json_requests import JsonRequest
 from hookline_gateway.auth.credentials import Credential
 from hookline_gateway.gateway import Gateway

@@ -1,7 +1,7 @@
 """Listing agents, and reading and editing what they remember."""
 
 from hookline.core.errors import NotFound
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions import agents
 from hookline.definitions.reading.problems import suggest
 from hookline.store.environments.memories import Memory
@@ -88,5 +88,5 @@ async def delete_memory(
 def _memory(gateway: Gateway, version: Version, given: str) -> Memory:
     for name, id in version.agent_ids.items():
         if given in (name, id):
-            return Memory(gateway.store.database, version.environment, name)
+            return gateway.store.memory_of(version.environment, name)
     raise NotFound(f"there is no agent {excerpt(given)!r}. {suggest(given, version.agent_ids)}")

@@ -6,7 +6,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline_gateway.api import (
     activity,
     agents,

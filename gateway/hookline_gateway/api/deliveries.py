@@ -142,7 +142,9 @@ async def get_delivery(id: str, gateway: TheGateway, version: Current) -> WholeD
     [fields] = await _explain(gateway, [delivery], counting=True)
     # A version that this release can no longer read leaves the conditions out.
     with suppress(NotFound, KeyError):
-        then = (await gateway.catalog.pinned(delivery.version)).deployments[fields["deployment"]]
+        then = (await gateway.environments.pinned(delivery.version)).deployments[
+            fields["deployment"]
+        ]
         for shown, route in zip(fields["routes"], then.routes, strict=False):
             shown["when"] = route.when and route.when.source
     return WholeDelivery.model_validate(fields | asdict(request) | {"body": body})

@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from hookline.core.errors import NotFound
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline_gateway.api import views
 from hookline_gateway.api.access import api_router, find_session, needs
 from hookline_gateway.api.decisions import find_decision

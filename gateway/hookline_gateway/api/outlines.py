@@ -54,7 +54,7 @@ async def list_states(
 
     `version` may be that of any of the environment's sessions.
     """
-    shown = await gateway.catalog.pinned(version) if version else current
+    shown = await gateway.environments.pinned(version) if version else current
     if shown.environment != current.environment:
         raise NotFound(f"there is no version {version}")
     workflow = find_workflow(shown, slug := shown.slug_for(slug))

@@ -48,7 +48,7 @@ TheGateway = Annotated[Gateway, Depends(_gateway)]
 
 
 async def _current(env: str, gateway: TheGateway) -> Version:
-    return gateway.catalog.current(env)
+    return gateway.environments.current(env)
 
 
 async def _window(

@@ -9,7 +9,7 @@ from hookline.core import events
 from hookline.core.events import Event
 from hookline.core.sessions import Session, spoken
 from hookline.core.snapshots import FINISHED, Status
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.bundles import Bundle
 from hookline.store.sessions.sessions import Sessions
 from hookline_gateway.api import views
@@ -78,7 +78,7 @@ async def get_progress(
     """A session's last turn as phases and agents, with the last `lines` of its narration."""
     sessions, record = gateway.store.sessions, await find_session(gateway, who, id)
     session, usage = record.session, record.session.snapshot.usage
-    bundle = (await gateway.catalog.pinned(session.snapshot.version)).runnables.get(
+    bundle = (await gateway.environments.pinned(session.snapshot.version)).runnables.get(
         session.workflow
     )
     log, tree = await last_turn(sessions, session), _Tree(session.workflow, bundle)
@@ -141,7 +141,7 @@ class _Tree:
                 self.agents[id].state, self.agents[id].session = "running", child
             case events.ChildStarted(child=child, workflow=label):
                 id = f"~{child.rpartition('~')[2]}"
-                phase = self._reach(event.step) if event.step else self._phase
+                phase = self._reach(event.step_name) if event.step_name else self._phase
                 self.agents[child] = AgentCall(
                     id=id, label=label, phase=phase, state="running", session=child
                 )

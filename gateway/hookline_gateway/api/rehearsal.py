@@ -8,6 +8,7 @@ from fastapi import Depends, Response
 
 from hookline.core.access import Principal
 from hookline.core.errors import Conflict
+from hookline.core.ids import root_of
 from hookline.core.stories import Story
 from hookline.definitions.governance import tool_names
 from hookline.services.pii.policy import POLICY
@@ -70,7 +71,7 @@ async def get_case(id: str, gateway: TheGateway, version: Current, who: Who) -> 
 async def _story(gateway: Gateway, who: Principal, id: str) -> Story:
     session = (await find_session(gateway, who, id)).session
     if session.parent:
-        root = session.id.partition("~")[0]
+        root = root_of(session.id)
         raise Conflict(f"{session.id} is part of another session. Take the whole: {root}")
     if "/" in session.workflow:
         raise Conflict(f"{session.id} ran a script that is no workflow of the environment")

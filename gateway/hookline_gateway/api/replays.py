@@ -212,9 +212,9 @@ def _deployment_of(version: Version, original: Delivery) -> str:
     if (name := original.deployment or "") not in version.deployments:
         raise Conflict(f"the deployment {name} is no longer published")
     # A sender wrote a webhook's body, so it must never be read as, say, a completion.
-    if (kind := version.deployments[name].source.type) != original.source:
+    if (kind := version.deployments[name].source.type) != original.source_type:
         raise Conflict(
-            f"this came from a {original.source} source, but {name} now has a {kind} one"
+            f"this came from a {original.source_type} source, but {name} now has a {kind} one"
         )
     return name
 

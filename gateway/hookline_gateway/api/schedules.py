@@ -4,7 +4,7 @@ from itertools import islice, takewhile
 
 from hookline.core import clock
 from hookline.core.errors import Invalid, NotFound
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.reading.problems import suggest
 from hookline.store.access.audit import Entry
 from hookline.store.deliveries.schedules import Standing

@@ -22,7 +22,8 @@ from hookline.core.launches import (
     Origin,
 )
 from hookline.core.snapshots import FINISHED
-from hookline.core.values import digest_of, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import digest_of, to_json
 from hookline.definitions import ready
 from hookline.definitions.reading.problems import suggest
 from hookline.definitions.script_files import BadScript, read_script
@@ -30,7 +31,7 @@ from hookline.definitions.workflow import MANUAL
 from hookline.services.harnesses import read_harnesses
 from hookline.store.access import audit
 from hookline.store.sessions.sessions import SessionRecord
-from hookline_deployments.routing.calls import Call
+from hookline_deployments.routing.calls import DirectFiring
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import api_router, find_session, needs
@@ -162,7 +163,7 @@ async def resume_script(
 
     # Or a draft's script would go on as a real session, whose end fires deployments.
     if is_trial(own := record.session.snapshot.version):
-        version = await gateway.catalog.pinned(own)
+        version = await gateway.environments.pinned(own)
     slug, launch = await _as_before(gateway, version, record, launched.asked)
     if body.name is not None or body.source is not None:
         slug, launch.source = body.script(version, slug)
@@ -205,7 +206,7 @@ async def control_script(
 
 
 async def _is_script(gateway: Gateway, record: SessionRecord) -> bool:
-    version = await gateway.catalog.pinned(record.session.snapshot.version)
+    version = await gateway.environments.pinned(record.session.snapshot.version)
     bundle = version.runnables.get(record.session.workflow)
     return bundle is not None and bundle.kind == "script"
 
@@ -215,7 +216,9 @@ async def _as_before(
 ) -> tuple[str, Launch]:
     """The same text, whatever has been published since."""
     slug = record.session.workflow
-    then = (await gateway.catalog.pinned(record.session.snapshot.version)).runnables[slug].script
+    then = (
+        (await gateway.environments.pinned(record.session.snapshot.version)).runnables[slug].script
+    )
     now = version.bundles[slug].script if slug in version.bundles else None
     source = asked.source or (then.source if then and then != now else None)
     return slug if now else INLINE, structs.replace(asked, source=source)
@@ -230,11 +233,11 @@ async def _checked(
                 "a script that is not the published one, or a budget, concurrency or harness "
                 f"of one's own, needs the role author, not {who.role}"
             )
-        read_harnesses(gateway.catalog.secrets.variables).check(launch.harness)
+        read_harnesses(gateway.environments.secrets.variables).check(launch.harness)
     is_capped = slug in version.config.spend or version.config.script(slug).budget
     if is_capped and launch.harness not in (None, OWN_LOOP):
         raise Invalid(f"{slug} has a cap, which cannot hold for a harness: it reports no usage")
-    call = Call(who.name, MANUAL, {}, None, key, who.confined_to is not None)
+    call = DirectFiring(who.name, MANUAL, {}, None, key, who.confined_to is not None)
     delivery = call.launch(version, slug, launch)
     if not launch.is_as_published:
         details = {"workflow": slug, "harness": launch.harness}

@@ -22,11 +22,12 @@ from hookline.core.ids import is_trial
 from hookline.core.letters import Addressee
 from hookline.core.snapshots import AT_REST, FINISHED, Status
 from hookline.definitions.workflow import MANUAL
-from hookline.store.sessions.sessions import SessionRecord, unknown_session
+from hookline.store.sessions.families import unknown_session
+from hookline.store.sessions.sessions import SessionRecord
 from hookline.store.sql.pages import Page
 from hookline.telemetry import traces
 from hookline_deployments.config.config import Config
-from hookline_deployments.routing.calls import Call
+from hookline_deployments.routing.calls import DirectFiring
 from hookline_deployments.versions.version import Version
 from hookline_gateway.api import views
 from hookline_gateway.api.access import api_router, find_session, may_see, needs
@@ -70,9 +71,9 @@ class MessageRequest(views.Body):
     notify: str | Notify | None = None
     """A channel that is told how the turn ends."""
 
-    def call(self, version: Version, who: Principal, idempotency_key: str | None) -> Call:
+    def call(self, version: Version, who: Principal, idempotency_key: str | None) -> DirectFiring:
         notify = Notify(channel=self.notify) if isinstance(self.notify, str) else self.notify
-        return Call(
+        return DirectFiring(
             who.name, self.trigger, self.variables or {}, self.message, idempotency_key,
             who.confined_to is not None, notify.addressee(version.config, who) if notify else None,
         )  # fmt: skip
@@ -124,7 +125,7 @@ async def send_message(
     # A parked session outlives its workflow's removal, and a trial stays on its snapshot.
     own = record.session.snapshot.version
     if is_trial(own) or (slug not in version.bundles and not finished):
-        version = await gateway.catalog.pinned(own)
+        version = await gateway.environments.pinned(own)
     return await fire(
         gateway,
         body.call(version, who, idempotency_key).to_session(version, slug, id, opens_turn=finished),

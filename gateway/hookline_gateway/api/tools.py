@@ -38,7 +38,7 @@ class ToolPage(views.Page[Tool]):
 @needs("viewer")
 async def list_tools(part: Slicing, gateway: TheGateway, version: Current) -> ToolPage:
     """Every tool that a workflow can be granted, and the kinds of hook that plugins provide."""
-    outside = await gateway.toolbox.catalogue(version)
+    outside = await gateway.toolbox.listing(version)
     items = [_own(*spec) for spec in gateway.own_tools(version.bundles)]
     items += map(Tool.model_validate, outside.tools)
     return ToolPage(**dict(part.of(items)), hooks=outside.hooks, unlisted=outside.unlisted)

@@ -54,7 +54,7 @@ async def publish(env: str, body: PublishRequest, gateway: TheGateway, who: Who)
     The server's own key creates the environment if need be. A 422 lists the `problems`.
     """
     _check_may_publish(env, gateway, who)
-    return published(await gateway.catalog.publish_checked(env, _files(body), body.vars, who))
+    return published(await gateway.environments.publish_checked(env, _files(body), body.vars, who))
 
 
 @router.post("/versions/preview")
@@ -65,7 +65,7 @@ async def preview_version(env: str, body: PublishRequest, gateway: TheGateway, w
     Only a body that is no folder, as with a bad path or too many files, gets an error.
     """
     _check_may_publish(env, gateway, who)
-    return await gateway.catalog.preview(env, _files(body), body.vars)
+    return await gateway.environments.preview(env, _files(body), body.vars)
 
 
 @router.get("/versions")
@@ -100,11 +100,11 @@ async def get_version(env: str, id: str, gateway: TheGateway) -> WholeVersion:
 @needs("author")
 async def restore_version(env: str, id: str, gateway: TheGateway, who: Who) -> PublishResult:
     """Makes an earlier version current again, if it passes the checks of a publish today."""
-    return published(await gateway.catalog.restore(env, id, who))
+    return published(await gateway.environments.restore(env, id, who))
 
 
 def _check_may_publish(environment: str, gateway: Gateway, who: Principal) -> None:
-    if not (who.is_server or gateway.catalog.latest(environment)):
+    if not (who.is_server or gateway.environments.latest(environment)):
         raise Forbidden("only the server's own key can create an environment")
 
 

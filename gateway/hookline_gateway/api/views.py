@@ -100,7 +100,7 @@ class Session(View):
         """As much as is known of a session whose firing is on the stream, or held."""
         return cls(
             id=firing.session, workflow=firing.workflow, version=firing.version, key=firing.key,
-            parent=None, started_by=firing.source, turn=0, status=Status.QUEUED, state=None,
+            parent=None, started_by=firing.started_by, turn=0, status=Status.QUEUED, state=None,
             variables={}, attributes={}, returns=None, reply="", error=None,
             usage=Usage(input_tokens=0, output_tokens=0, cost=0),
             created_at=firing.at, updated_at=firing.at,

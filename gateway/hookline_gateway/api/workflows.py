@@ -75,7 +75,7 @@ async def _find(gateway: Gateway, version: Version, slug: str) -> tuple[Version,
     if (slug := version.slug_for(slug)) not in version.bundles:
         last = await gateway.store.sessions.page(version.environment, Window(1), (), workflow=slug)
         for record in last.items:
-            version = await gateway.catalog.pinned(record.session.snapshot.version)
+            version = await gateway.environments.pinned(record.session.snapshot.version)
     find_workflow(version, slug)
     return version, slug
 

@@ -78,7 +78,7 @@ async def _me(gateway: Gateway, request: Request) -> Response:
 
 async def _holder(gateway: Gateway, request: Request, token: str) -> dict[str, object] | None:
     if is_servers(gateway, token):
-        names = sorted(version.environment for version in gateway.catalog.served())
+        names = sorted(version.environment for version in gateway.environments.served())
         return {"address": SERVER_OWNER, "roles": dict.fromkeys(names, "admin")}
     if key := await gateway.store.keys.use(token):
         return {"address": key.owner, "roles": {key.environment: key.role}}
@@ -87,7 +87,7 @@ async def _holder(gateway: Gateway, request: Request, token: str) -> dict[str, o
 
 
 def _roles(gateway: Gateway, person: sign_in.Visitor) -> dict[str, Role]:
-    names = sorted(version.environment for version in gateway.catalog.served())
+    names = sorted(version.environment for version in gateway.environments.served())
     return {name: role for name in names if (role := sign_in.role_of(gateway, person, name))}
 
 

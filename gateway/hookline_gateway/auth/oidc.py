@@ -11,7 +11,7 @@ import structlog
 from msgspec import Struct
 
 from hookline.core.errors import Unauthorized, Unavailable
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.services.http.transport import mute_loggers
 from hookline.services.oidc import OidcSettings
 

@@ -13,7 +13,8 @@ from hookline.core.access import Actor
 from hookline.core.decisions import Vote
 from hookline.core.deliveries import Request
 from hookline.core.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized, Unavailable
-from hookline.core.values import excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json
 from hookline_deployments.config.channels import Slack, Telegram
 from hookline_deployments.senders import slack, telegram
 from hookline_deployments.senders.base import field, peek, text_field
@@ -29,8 +30,8 @@ MAX_BODY = 1_000_000
 
 
 async def press(gateway: Gateway, http: HttpRequest) -> Response:
-    version, name = gateway.catalog.current(http.path_params["env"]), http.path_params["name"]
-    channel, secrets = version.config.channels.get(name), gateway.catalog.secrets
+    version, name = gateway.environments.current(http.path_params["env"]), http.path_params["name"]
+    channel, secrets = version.config.channels.get(name), gateway.environments.secrets
     if not isinstance(channel, Slack | Telegram) or not channel.secret:
         raise NotFound(f"there is no channel {excerpt(name)!r} with buttons")
     secret = channel.read("secret", secrets, version.environment)
@@ -71,7 +72,7 @@ async def _in_slack(
 
     async def tell() -> None:
         with suppress(Invalid, Unavailable):
-            token = channel.read("token", gateway.catalog.secrets, version.environment)
+            token = channel.read("token", gateway.environments.secrets, version.environment)
             await call_bot(channel, token, Post("chat.postEphemeral", aside))
 
     # Slack waits three seconds for the answer, and shows none of it.

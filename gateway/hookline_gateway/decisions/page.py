@@ -10,7 +10,7 @@ from hookline.core import clock
 from hookline.core.access import Actor
 from hookline.core.decisions import MAX_COMMENT, Decision, Evidence, Vote, identity
 from hookline.core.errors import Forbidden, HooklineError, Invalid, NotFound
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.core.voting import AlreadyClosed, aged
 from hookline.store.sessions.links import Link
 from hookline_gateway.auth import sign_in

@@ -9,7 +9,8 @@ from mcp.server.lowlevel import Server
 from pydantic import ValidationError
 
 from hookline.core.errors import HooklineError
-from hookline.core.values import clean, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import clean, to_json
 from hookline_gateway.mcp.tools import TOOLS, Api
 
 _INSTRUCTIONS = (

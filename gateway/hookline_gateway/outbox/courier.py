@@ -9,9 +9,9 @@ import structlog
 
 from hookline.core import clock
 from hookline.core.errors import Invalid, Unavailable
-from hookline.core.letters import Ending, Memo, Notice, Reply
-from hookline.core.values import clean_text, excerpt
-from hookline.store.outbox.letters import Letter, Outcome
+from hookline.core.letters import Memo, Notice, Reply, TurnEnded
+from hookline.core.texts import clean_text, excerpt
+from hookline.store.outbox.letters import Letter, Settlement
 from hookline.telemetry import metrics
 from hookline_deployments.sources.chat.base import Throttled
 from hookline_gateway.gateway import Gateway
@@ -64,7 +64,7 @@ class Courier:
         self._sending.pop(letter.id, None)
         self._store.signals.outbox_due.ring()
 
-    async def _attempt(self, letter: Letter) -> Outcome:
+    async def _attempt(self, letter: Letter) -> Settlement:
         try:
             async with asyncio.timeout(SEND_SECONDS):
                 return await self._send(letter)
@@ -81,15 +81,15 @@ class Courier:
             if isinstance(error, Invalid) or is_stale:
                 metrics.OUTBOX_FAILURES.labels(letter.kind, "abandoned").inc()
                 log.error(f"{letter.kind} failed for good", **details)
-                return Outcome("failed", error=cause)
+                return Settlement("failed", error=cause)
             metrics.OUTBOX_FAILURES.labels(letter.kind, "retried").inc()
             log.warning(f"{letter.kind} will be retried", **details)
             pause = clock.backoff(letter.attempts + 1, first=clock.SECOND, longest=LONGEST_PAUSE)
             if isinstance(error, Throttled):
                 pause = error.pause or pause
-            return Outcome("pending", error=cause, due_at=clock.now() + pause)
+            return Settlement("pending", error=cause, due_at=clock.now() + pause)
 
-    async def _send(self, letter: Letter) -> Outcome:
+    async def _send(self, letter: Letter) -> Settlement:
         match letter.message:
             case Notice() as notice:
                 return await send_notice(
@@ -97,7 +97,7 @@ class Courier:
                 )
             case Memo() as memo:
                 return await send_memo(self._gateway, letter, memo)
-            case Ending() as ending:
+            case TurnEnded() as ending:
                 return await send_completion(self._gateway, ending)
             case Reply() as reply:
                 return await send_reply(self._gateway, reply)

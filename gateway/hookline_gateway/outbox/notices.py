@@ -7,7 +7,7 @@ from hookline.core.decisions import Decision
 from hookline.core.errors import Invalid, Unavailable
 from hookline.core.ids import derived_id
 from hookline.core.letters import Memo, Notice
-from hookline.store.outbox.letters import SENT, SKIPPED, Letter, Outcome
+from hookline.store.outbox.letters import SENT, SKIPPED, Letter, Settlement
 from hookline_deployments.config import channels
 from hookline_deployments.config.channels import Channel
 from hookline_deployments.config.config import Config
@@ -18,7 +18,7 @@ from hookline_gateway.outbox.channels.cards import Card, Parcel, decision_card, 
 from hookline_gateway.outbox.outgoing import NotSent
 
 
-async def send_memo(gateway: Gateway, letter: Letter, memo: Memo) -> Outcome:
+async def send_memo(gateway: Gateway, letter: Letter, memo: Memo) -> Settlement:
     config, channel = await _find(gateway, memo.environment, memo.version, memo.to.channel)
     to = _address(config, memo.to.channel, memo.to.person)
     return await _send(gateway, memo.environment, channel, letter, to, memo_card(memo, channel), [])
@@ -26,7 +26,7 @@ async def send_memo(gateway: Gateway, letter: Letter, memo: Memo) -> Outcome:
 
 async def send_notice(
     gateway: Gateway, letter: Letter, notice: Notice, *, terminal_only: bool
-) -> Outcome:
+) -> Settlement:
     decision, links = await gateway.store.decisions.get(notice.decision), gateway.store.links
     is_closing, environment = notice.occasion == "closed", decision.environment
     if is_closing == (decision.status == "open") or (is_closing and terminal_only):
@@ -63,8 +63,8 @@ async def _send(
     to: str | None,
     card: Card,
     earlier: list[str],
-) -> Outcome:
-    read = partial(channel.read, secrets=gateway.catalog.secrets, environment=environment)
+) -> Settlement:
+    read = partial(channel.read, secrets=gateway.environments.secrets, environment=environment)
     # One that is ordered again is a new message, which a receiver must not drop as a repeat.
     id = derived_id("msg", letter.id, str(letter.created_at))
     parcel, receipt = Parcel(id, to, card, earlier, read), None
@@ -79,16 +79,16 @@ async def _send(
             await teams.send(parcel)
         case channels.Webhook():
             await webhook.send(parcel)
-    return Outcome("sent", receipt or id)
+    return Settlement("sent", receipt or id)
 
 
 async def _find(
     gateway: Gateway, environment: str, version: str, name: str
 ) -> tuple[Config, Channel]:
     # The current version comes first, so that publishing can mend a wrong channel.
-    config = gateway.catalog.current(environment).config
+    config = gateway.environments.current(environment).config
     if name not in config.channels:
-        config = (await gateway.catalog.pinned(version)).config
+        config = (await gateway.environments.pinned(version)).config
     if name not in config.channels:
         raise Invalid(f"there is no channel {name} any more")
     return config, config.channels[name]

@@ -10,7 +10,7 @@ from hookline.core.values import parse_json, to_json
 from hookline_deployments.sources.chat.base import Bot, Post, Throttled
 
 if TYPE_CHECKING:
-    from hookline.services.http.client import Answer
+    from hookline.services.http.client import Response
     from hookline.services.http.transport import Network
 
 POST_SECONDS = 30
@@ -41,7 +41,7 @@ async def post_to_hook(url: str, body: bytes, headers: dict[str, str]) -> None:
         raise kind(f"the receiver answered {answer.status}")
 
 
-async def _post(url: str, body: bytes, headers: dict[str, str]) -> "Answer":
+async def _post(url: str, body: bytes, headers: dict[str, str]) -> "Response":
     import httpx2
 
     from hookline.services.http import client

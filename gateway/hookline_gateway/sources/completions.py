@@ -2,8 +2,8 @@
 
 import structlog
 
-from hookline.core.letters import Ending
-from hookline.store.outbox.letters import SENT, SKIPPED, Outcome
+from hookline.core.letters import TurnEnded
+from hookline.store.outbox.letters import SENT, SKIPPED, Settlement
 from hookline_deployments.sources.base import as_request
 from hookline_gateway.gateway import Gateway
 from hookline_gateway.sources.intake import take_in
@@ -11,10 +11,10 @@ from hookline_gateway.sources.intake import take_in
 log = structlog.get_logger()
 
 
-async def send_completion(gateway: Gateway, ending: Ending) -> Outcome:
+async def send_completion(gateway: Gateway, ending: TurnEnded) -> Settlement:
     # The runtime may have seen a newer version than this gateway has yet.
-    await gateway.catalog.refresh()
-    version, details = gateway.catalog.current(ending.environment), ending.details
+    await gateway.environments.refresh()
+    version, details = gateway.environments.current(ending.environment), ending.details
     names = version.watchers(details["workflow"], details["status"])
     for name in names:
         if fault := (await take_in(gateway, version, name, as_request(details))).fault:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from hookline.core import clock
 from hookline.core.deliveries import Request
 from hookline.core.errors import HooklineError, NotFound, Unauthorized
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
 from hookline_deployments.senders.base import WANTS_RECEIPT, Incoming, Reply, Sender
@@ -31,7 +31,7 @@ _REFUSALS = {401: "unauthorized", 404: "not_found", 413: "too_large", 503: "unav
 async def receive(gateway: Gateway, http: HttpRequest) -> Response:
     started, published = time.perf_counter(), ("", "")
     try:
-        version = gateway.catalog.current(http.path_params["env"])
+        version = gateway.environments.current(http.path_params["env"])
         name = http.path_params["deployment"]
         source = find_deployment(version, name).source
         if not isinstance(source, Sender):
@@ -54,7 +54,7 @@ async def receive(gateway: Gateway, http: HttpRequest) -> Response:
 async def _verify(
     gateway: Gateway, version: Version, name: str, source: Sender, http: HttpRequest
 ) -> Response:
-    secrets = _secrets(source, http.method, gateway.catalog.secrets, version.environment)
+    secrets = _secrets(source, http.method, gateway.environments.secrets, version.environment)
     request = await _read(http, gateway.public_url)
     await source.prepare(request)
     if len(request.body) > OFF_THE_LOOP or "content-encoding" in request.headers:

@@ -9,7 +9,7 @@ import structlog
 from hookline.core import clock
 from hookline.core.deliveries import Delivery, Receipt, Request
 from hookline.core.errors import Invalid, NotFound, Unreadable
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.telemetry import metrics
 from hookline_deployments.routing.deployment import Deployment
 from hookline_deployments.routing.routes import Replaying, route_request

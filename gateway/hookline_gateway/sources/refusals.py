@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from hookline.core import clock
 from hookline.core.errors import Unauthorized
-from hookline.core.values import clean_text, excerpt
+from hookline.core.texts import clean_text, excerpt
 from hookline.store.deliveries.refusals import Sample
 from hookline_gateway.gateway import Gateway
 

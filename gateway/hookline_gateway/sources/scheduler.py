@@ -52,7 +52,7 @@ class Scheduler:
     async def _tick(self, tasks: asyncio.TaskGroup) -> None:
         found = {
             (version.environment, name): (version, schedule)
-            for version in self._gateway.catalog.served()
+            for version in self._gateway.environments.served()
             for name, schedule in version.schedules.items()
         }
         if found:

@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError
 
 from hookline.core.deliveries import Request
 from hookline.core.errors import Unavailable
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.process.tasks import audibly
 from hookline.store.kafka.consumer import PATIENCE_SECONDS, consuming
 from hookline.store.kafka.producer import describe
@@ -32,7 +32,7 @@ async def read_topics(gateway: Gateway, settings: KafkaSettings) -> None:
         while True:
             wanted = {
                 (version.environment, name, deployment.source.topic)
-                for version in gateway.catalog.served()
+                for version in gateway.environments.served()
                 for name, deployment in version.deployments.items()
                 if isinstance(deployment.source, Topic)
             }
@@ -78,7 +78,7 @@ class _Reader:
     ) -> None:
         """One after another, so that a failure cannot let a later record overtake."""
         for record in records:
-            version = self._gateway.catalog.current(self._environment)
+            version = self._gateway.environments.current(self._environment)
             source = getattr(version.deployments.get(self._name), "source", None)
             if not (isinstance(source, Topic) and source.topic == self._topic):
                 raise Unavailable("the deployment has changed")

@@ -9,10 +9,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from hookline.core import errors
-from hookline.core.values import clean_text, to_json
+from hookline.core.texts import clean_text
+from hookline.core.values import to_json
 from hookline.definitions.reading.problems import NotPublishable
 from hookline_deployments.drafts.edits import NotSaved
-from hookline_deployments.versions.catalog import NothingLoaded
+from hookline_deployments.versions.environments import NothingLoaded
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = 5

@@ -8,7 +8,8 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from hookline.core.errors import Unreadable
-from hookline.core.values import as_text, excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, parse_json
 from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import CallRule
 from hookline.definitions.governance.tool_names import FILE_TOOLS, PATH_ARGUMENTS, TAKES_URL, Access

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hookline.core.actions import ToolUse
-from hookline.core.values import as_text, excerpt
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text
 from hookline.definitions.governance import paths, tool_names
 from hookline.definitions.governance.grants import CallRule, ToolRule
 from hookline.definitions.governance.guards import Guard, GuardedCall

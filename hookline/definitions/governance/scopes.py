@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.governance import paths
 from hookline.definitions.governance.grants import MountGrant
 from hookline.definitions.governance.tool_names import Access

@@ -12,7 +12,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from hookline.core.values import MAX_DEPTH, clean_text
+from hookline.core.texts import clean_text
+from hookline.core.values import MAX_DEPTH
 from hookline.definitions.reading.problems import (
     MAX_FAULTS,
     TOO_MANY_FAULTS,

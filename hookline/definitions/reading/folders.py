@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline.definitions import javascript
 from hookline.definitions.reading.documents import read_text
 from hookline.definitions.reading.problems import Problem, Report

@@ -20,7 +20,8 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from hookline.core import clock
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.reading.descriptions import describe_fields
 from hookline.definitions.reading.documents import Keys
 from hookline.definitions.reading.problems import (

@@ -43,7 +43,7 @@ class Home(NamedTuple):
     headers: Mapping[str, str]
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: httpx2.Headers
     content: bytes = b""
@@ -54,7 +54,7 @@ class Answer(NamedTuple):
 
 async def send(
     network: Network, call: Call, home: Home | None, deadline: float, limit: int | None = None
-) -> Answer:
+) -> Response:
     """Raises ActionFailed or OutcomeUnknown. `deadline` is on the event loop's clock."""
     limit = MAX_RESPONSE_BYTES if limit is None else limit
     transport = GuardedTransport(network, home.url if home else None, limit)
@@ -64,12 +64,12 @@ async def send(
             response = await _follow(transport, call, home)
             async with aclosing(response):
                 content = await response.aread()
-        return Answer(response.status_code, response.headers, content, response.charset_encoding)
+        return Response(response.status_code, response.headers, content, response.charset_encoding)
     except ActionFailed:
         raise
     except Exception as error:
         if response is not None and call.writes:
-            return Answer(response.status_code, response.headers, lost=explain(error))
+            return Response(response.status_code, response.headers, lost=explain(error))
         if not transport.sent:
             raise ActionFailed(f"could not connect to {call.url.netloc.decode()} in time") from None
         outcome = ActionFailed if isinstance(error, TooLarge) else OutcomeUnknown

@@ -7,7 +7,7 @@ from base64 import b64encode
 from functools import lru_cache
 from typing import Any
 
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 
 MARK = "[secret]"
 SHORTEST = 4

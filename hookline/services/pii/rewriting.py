@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hookline.core.values import MAX_DEPTH, clean_text, to_json
+from hookline.core.texts import clean_text
+from hookline.core.values import MAX_DEPTH, to_json
 from hookline.services.pii.policy import field_key
 
 Path = tuple[str, ...]

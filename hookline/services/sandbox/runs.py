@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 
 from hookline.core.errors import Unreadable
-from hookline.core.scripts import Host, Outcome, Script
-from hookline.core.values import clean_text, excerpt, parse_json, to_json
+from hookline.core.scripts import Script, ScriptOutcome, ToolHost
+from hookline.core.texts import clean_text, excerpt
+from hookline.core.values import parse_json, to_json
 from hookline.services.sandbox import records, reports
 from hookline.services.sandbox.interpreters import PRELUDE_LINES, last_line
 from hookline.services.sandbox.reports import Report, Stopped
@@ -19,8 +20,8 @@ class Sandbox:
         self._pool = Pool()
 
     async def run(
-        self, script: Script, host: Host, *, seed: int, now: Callable[[], int]
-    ) -> Outcome:
+        self, script: Script, host: ToolHost, *, seed: int, now: Callable[[], int]
+    ) -> ScriptOutcome:
         """Given the same seed, clock and replies, a script makes the same calls."""
         clock = now()
         try:
@@ -34,7 +35,12 @@ class Sandbox:
 
 class _Run:
     def __init__(
-        self, pool: Pool, script: Script, host: Host, now: Callable[[], int], fresh: bool = False
+        self,
+        pool: Pool,
+        script: Script,
+        host: ToolHost,
+        now: Callable[[], int],
+        fresh: bool = False,
     ) -> None:
         self._script, self._limits = script, script.limits
         self._host, self._now, self._fresh = host, now, fresh
@@ -52,7 +58,7 @@ class _Run:
         self._line = PRELUDE_LINES if script.kind == "eval" else 0
         """Lines before the source. Evaluations share none, so a stack tells them apart."""
 
-    async def finish(self, seed: str, clock: int) -> Outcome:
+    async def finish(self, seed: str, clock: int) -> ScriptOutcome:
         script, record = self._script, None
         try:
             if script.kind == "eval" and not self._fresh:
@@ -68,7 +74,7 @@ class _Run:
             await self._seat.close()
         if error is not None:
             error = excerpt(clean_text(error), max(self._limits.output, 200))
-        return Outcome(error, self._console, value, record)
+        return ScriptOutcome(error, self._console, value, record)
 
     async def _restore(self, earlier: Sequence[bytes]) -> None:
         """Replays the earlier evaluations, which share one allowance of time."""

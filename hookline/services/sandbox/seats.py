@@ -15,7 +15,7 @@ from itertools import count
 from operator import attrgetter
 from typing import Any
 
-from hookline.core.scripts import Host, ToolReply
+from hookline.core.scripts import ToolHost, ToolReply
 from hookline.core.values import to_json
 from hookline.services.sandbox.processes import Worker
 
@@ -131,7 +131,7 @@ class Seat:
                 self.leave()
                 self._alone = True
 
-    async def wait(self, host: Host, calls: list[tuple[str, object]]) -> list[ToolReply]:
+    async def wait(self, host: ToolHost, calls: list[tuple[str, object]]) -> list[ToolReply]:
         # Leaving costs a replay, so the seat is kept until the waits have cost as much.
         patience = PATIENCE_SECONDS + min(self._worked, self._limit) - self._waited
         started = time.perf_counter()

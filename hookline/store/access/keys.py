@@ -11,7 +11,7 @@ from hookline.core import clock
 from hookline.core.access import Action, Actor, Role
 from hookline.core.errors import NotFound, Unavailable
 from hookline.core.ids import token_hash
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.store.access import audit
 from hookline.store.sql.database import Database
 from hookline.store.sql.pages import Page, Window, newest_first

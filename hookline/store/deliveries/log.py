@@ -144,5 +144,5 @@ def _delivery(row: Row[Any]) -> Delivery:
         sender_id=row.sender_id,
         note=row.note,
         replay_of=row.replay_of,
-        source=row.source_type,
+        source_type=row.source_type,
     )

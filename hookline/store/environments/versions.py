@@ -12,7 +12,8 @@ from hookline.core.access import Actor
 from hookline.core.errors import Conflict, NotFound
 from hookline.core.ids import TRIAL_PREFIX, is_trial
 from hookline.core.snapshots import Status
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.store.access import audit
 from hookline.store.deliveries import schedules
 from hookline.store.environments import draft_files
@@ -23,7 +24,7 @@ from hookline.store.sql.dialects import json_text
 from hookline.store.sql.pages import Page, Window, newest_first
 from hookline.store.tables import IS_UNFINISHED, environments, sessions, version_files, versions
 
-IS_SNAPSHOT = versions.c.id.startswith(TRIAL_PREFIX, autoescape=True)
+IS_FOR_TRIAL = versions.c.id.startswith(TRIAL_PREFIX, autoescape=True)
 
 _CURRENT = select(environments.c.name, environments.c.version)
 _PUBLICATIONS = (
@@ -32,7 +33,7 @@ _PUBLICATIONS = (
         (versions.c.id == environments.c.version).label("current"),
     )
     .join_from(versions, environments, environments.c.name == versions.c.environment)
-    .where(~IS_SNAPSHOT)
+    .where(~IS_FOR_TRIAL)
 )
 _PUBLICATION = _PUBLICATIONS.where(
     versions.c.id == bindparam("id"), versions.c.environment == bindparam("env")
@@ -62,7 +63,7 @@ class StoredVersion(NamedTuple):
     vars: Mapping[str, Any]
 
 
-def as_snapshot(version: StoredVersion) -> StoredVersion:
+def for_trial(version: StoredVersion) -> StoredVersion:
     """The same files, under an id that is never made current."""
     return version._replace(id=TRIAL_PREFIX + version.id.partition("_")[2])
 

@@ -145,7 +145,7 @@ def _delivery_row(delivery: Delivery) -> dict[str, Any]:
         "caller_key": delivery.caller_key,
         "note": delivery.note,
         "replay_of": delivery.replay_of,
-        "source_type": delivery.source,
+        "source_type": delivery.source_type,
         "headers": request and to_json(request.headers),
         "query": request and to_json(request.query),
         "body": request and request.body,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from hookline.core import clock
-from hookline.core.values import clean_text, excerpt
+from hookline.core.texts import clean_text, excerpt
 from hookline.store.sql import dialects
 from hookline.store.sql.database import Database
 from hookline.store.tables import set_aside_records

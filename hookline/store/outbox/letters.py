@@ -65,14 +65,14 @@ class Letter(NamedTuple):
     receipts: list[str]
 
 
-class Outcome(NamedTuple):
+class Settlement(NamedTuple):
     status: OutboxStatus
     receipt: str | None = None
     error: str | None = None
     due_at: int | None = None
 
 
-SENT, SKIPPED = Outcome("sent"), Outcome("skipped")
+SENT, SKIPPED = Settlement("sent"), Settlement("skipped")
 
 
 class Outbox:
@@ -95,7 +95,7 @@ class Outbox:
             await connection.execute(_UPDATE, {"ids": [r.id for r in rows], "due_at": now + lease})
         return list(codecs.readable(rows, _letter))
 
-    async def settle(self, letter: Letter, outcome: Outcome) -> None:
+    async def settle(self, letter: Letter, outcome: Settlement) -> None:
         values = {
             "status": outcome.status,
             "error": outcome.error,

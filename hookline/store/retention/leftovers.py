@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from sqlalchemy import ColumnElement, Table, bindparam, exists, select, tuple_
 
 from hookline.core import clock
-from hookline.store.environments.versions import IS_SNAPSHOT
+from hookline.store.environments.versions import IS_FOR_TRIAL
 from hookline.store.sql.database import Database
 from hookline.store.tables import (
     IS_TRIAL,
@@ -31,7 +31,7 @@ _IS_OLD: dict[Table, ColumnElement[bool]] = {
     evaluations: evaluations.c.finished_at <= bindparam("cutoff"),
     evaluated_cases: ~exists().where(evaluations.c.id == evaluated_cases.c.evaluation),
     # A day at least, since the firing that starts a trial may still be on the stream.
-    versions: IS_SNAPSHOT
+    versions: IS_FOR_TRIAL
     & (versions.c.published_at <= bindparam("yesterday"))
     & ~exists().where(IS_TRIAL, sessions.c.version == versions.c.id)
     & ~exists().where(evaluations.c.version == versions.c.id),

@@ -56,7 +56,7 @@ class Recipient:
             "key": firing.key,
             "parent": parent_of(firing.session),
             "incarnation": random_id("inc"),
-            "started_by": firing.source,
+            "started_by": firing.started_by,
             "status": None,
             "snapshot": to_json(snapshot),
             "version": snapshot.version,
@@ -103,7 +103,7 @@ async def address(connection: AsyncConnection, firings: list[Firing]) -> list[Re
             recipients[firing.session] = Recipient.unborn(firing, Snapshot(firing.version))
         recipient = recipients[firing.session]
         if recipient.row["status"] is None:
-            recipient.row.update(started_by=firing.source, created_at=firing.at)
+            recipient.row.update(started_by=firing.started_by, created_at=firing.at)
         recipient.append(firing, firing.at)
     return list(recipients.values())
 

@@ -20,7 +20,7 @@ from hookline.store.access import audit
 from hookline.store.hints.signals import Signals
 from hookline.store.intake import holds
 from hookline.store.sessions import families, inboxes
-from hookline.store.sessions.families import unknown_session as unknown_session
+from hookline.store.sessions.families import unknown_session
 from hookline.store.sessions.ownership import is_owned
 from hookline.store.sql import codecs
 from hookline.store.sql.database import Database

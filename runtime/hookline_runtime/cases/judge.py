@@ -6,7 +6,8 @@ from typing import Any
 
 from hookline.core.errors import Unreadable
 from hookline.core.events import Heard, Usage
-from hookline.core.values import excerpt, object_within, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import object_within, to_json
 from hookline.definitions.workflow import DEFAULT_MODEL, JudgeOptions, Workflow
 from hookline_runtime.cases.assertions import Scene
 from hookline_runtime.effects import ModelAnswer, ModelRequest

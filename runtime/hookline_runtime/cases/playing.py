@@ -161,4 +161,4 @@ def _asked(step: Step) -> str:
 def _voices(logs: Logs) -> list[Any]:
     own: list[Event] = list(logs[SESSION])
     started = (event for event in own if isinstance(event, ChildStarted))
-    return [own, *(logs[each.child] for each in started if each.agent or each.step)]
+    return [own, *(logs[each.child] for each in started if each.agent or each.step_name)]

@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 from hookline.core import clock
 from hookline.core.actions import ToolSpec
 from hookline.core.errors import Invalid
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.reading.documents import read_text
 from hookline.definitions.reading.problems import Report
 from hookline_deployments.cases.patterns import timeless

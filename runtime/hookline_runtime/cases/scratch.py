@@ -20,8 +20,8 @@ from hookline.process.tasks import in_background
 from hookline.store.scratch import ScratchStore
 from hookline_deployments.checks.environment import models_within
 from hookline_deployments.connections.toolbox import Toolbox
-from hookline_deployments.routing.calls import Call
-from hookline_deployments.versions.catalog import Catalog
+from hookline_deployments.routing.calls import DirectFiring
+from hookline_deployments.versions.environments import Environments
 from hookline_deployments.versions.version import Version
 from hookline_runtime.cases.stage import Stage, StagedOutside
 from hookline_runtime.effects import ModelAnswer, ModelFailed, ModelRequest
@@ -137,7 +137,7 @@ class Trial:
             advice = suggest(arrived.trigger, starts)
             raise Unplayable(f"{self._slug} has no trigger {arrived.trigger!r}. {advice}")
         # Past the door, so that a case can show how a bad input is rejected.
-        call = Call(SERVER_OWNER, arrived.trigger, arrived.variables, arrived.text)
+        call = DirectFiring(SERVER_OWNER, arrived.trigger, arrived.variables, arrived.text)
         delivery = call.to_session(self._version, self._slug, self._id, opens_turn=False)
         [firing] = delivery.firings
         firing.workspace = arrived.files
@@ -178,10 +178,10 @@ async def open_trial(version: Version, slug: str, id: str, stage: Stage) -> Asyn
         store = ScratchStore(Path(scratch))
         try:
             await store.create()
-            catalog = Catalog(store.versions, stage.secrets)
-            catalog.adopt(version)
+            environments = Environments(store.versions, stage.secrets)
+            environments.adopt(version)
             outside = StagedOutside(stage, store, toolbox)
-            runtime = Runtime(store, catalog, outside, privacy, staging=stage)
+            runtime = Runtime(store, environments, outside, privacy, staging=stage)
             environment = version.environment
             shield = PolicyShield(privacy, store.tokens, environment, id) if privacy else Shield()
             trial = Trial(store, version, slug, id, stage, shield)

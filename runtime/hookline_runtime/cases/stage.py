@@ -27,13 +27,12 @@ from hookline.core.values import to_json
 from hookline.definitions.governance.tool_names import split
 from hookline.services.secrets import Secrets
 from hookline.store.store import Store
+from hookline_deployments.config.connections import McpConnection
 from hookline_deployments.config.models import Model
-from hookline_deployments.connections.settings import McpConnection
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.versions.version import Version
 from hookline_runtime.cases.recordings import AGAIN, Stale, Tape
 from hookline_runtime.effects import (
-    Ending,
     Mocked,
     ModelAnswer,
     ModelFailed,
@@ -42,6 +41,7 @@ from hookline_runtime.effects import (
     ModelTimedOut,
     ModelUnusable,
     RawCall,
+    StopReason,
 )
 from hookline_runtime.models.client import Models
 from hookline_runtime.models.spend import Meter
@@ -118,7 +118,7 @@ class _Reply(Struct, omit_defaults=True):
 
     text: str = ""
     calls: list[_Call] = []
-    ending: Ending | Literal["overflowed", "timed-out"] = "finished"
+    ending: StopReason | Literal["overflowed", "timed-out"] = "finished"
     usage: Usage | None = None
 
 

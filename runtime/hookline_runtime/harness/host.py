@@ -19,7 +19,7 @@ SHOWN_ERRORS = 500
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
 
-class Host:
+class HarnessHost:
     def __init__(self, harnesses: Harnesses) -> None:
         self._harnesses = harnesses
         self._worktrees = Worktrees(harnesses.directory, harnesses.variables)

@@ -3,7 +3,8 @@
 from hookline.core.events import Failure, Noted, Said, SentBack, ToolAnswered, ToolCall
 from hookline.core.sessions import spoken
 from hookline.core.snapshots import Status
-from hookline.core.values import digest_of, excerpt
+from hookline.core.texts import excerpt
+from hookline.core.values import digest_of
 from hookline_runtime.effects import (
     ModelAnswer,
     ModelFailed,

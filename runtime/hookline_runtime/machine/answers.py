@@ -5,7 +5,8 @@ from typing import Any
 
 from hookline.core.errors import Unreadable
 from hookline.core.events import ToolCall
-from hookline.core.values import excerpt, parse_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json
 from hookline_runtime.effects import ModelAnswer
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,40}")

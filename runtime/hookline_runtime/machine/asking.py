@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from hookline.core.decisions import MAX_APPROVERS, MAX_BRIEF, Policy, distinct
 from hookline.core.sessions import Session
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.references import (
     Unresolved,
     look_up,

@@ -4,7 +4,7 @@ from typing import Literal
 
 from hookline.core.events import Failure, Heard, Said, ToolAnswered
 from hookline.core.snapshots import Status
-from hookline_runtime.effects import Message, ModelFailed, ModelRequest
+from hookline_runtime.effects import ModelFailed, ModelMessage, ModelRequest
 from hookline_runtime.machine import answers, endings, prompt, scripts, window
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.progress import Advance, Wait
@@ -40,7 +40,7 @@ async def _deliberate(caller: Caller) -> str | None:
     """Returns why it came to no decision."""
     context, budget = caller.context, caller.context.state.budget
     tools, time_left = await offered(context), budget.timeoutMs
-    messages: list[Message] = [Heard("Look at the session with your tools, and decide.")]
+    messages: list[ModelMessage] = [Heard("Look at the session with your tools, and decide.")]
     ids: set[str] = set()
     for number in range(limit := budget.maxTurns or GRADER_CALLS):
         if time_left is not None and time_left <= 0:

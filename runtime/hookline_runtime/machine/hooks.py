@@ -5,8 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from hookline.core.actions import ActionFailed, HookUse
 from hookline.core.errors import Unreadable
-from hookline.core.events import Checked, Heard, Verdict
-from hookline.core.values import as_text, excerpt, object_within, parse_json, to_json
+from hookline.core.events import Checked, CheckVerdict, Heard
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, object_within, parse_json, to_json
 from hookline.definitions.workflow import DEFAULT_MODEL, Hook, Rubric
 from hookline_runtime.effects import ModelFailed, ModelRequest
 from hookline_runtime.machine import scripts, transcript, visits, window
@@ -25,7 +26,7 @@ when the work meets the criteria, `correct` when the agent should mend it, and `
 not go ahead. The agent reads your reason, so say what to change."""
 
 Phase = Literal["before", "after"]
-Judgement = tuple[Verdict, str | None]
+Judgement = tuple[CheckVerdict, str | None]
 
 
 class Objection(NamedTuple):

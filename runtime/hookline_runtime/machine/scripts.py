@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from hookline.core.events import Logged
-from hookline.core.scripts import Outcome, Script, ToolReply
-from hookline.core.values import excerpt
+from hookline.core.scripts import Script, ScriptOutcome, ToolReply
+from hookline.core.texts import excerpt
 from hookline.definitions.governance.tool_names import BUILT_IN, DELEGATION_PREFIX
 from hookline_runtime.machine.context import Context
 from hookline_runtime.machine.tools.calls import call_tools
@@ -23,7 +23,7 @@ async def run(
     *,
     earlier: Sequence[bytes] = (),
     tool_calls: Callable[[Any], ToolReply] | None = None,
-) -> Outcome:
+) -> ScriptOutcome:
     """`tool_calls` answers a hook's function of that name."""
     context = caller.context
     failed_calls: list[str] = []

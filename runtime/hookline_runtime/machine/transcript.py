@@ -17,14 +17,14 @@ from hookline.core.events import (
 from hookline.core.sessions import Session, spoken
 from hookline.core.trails import trail_of
 from hookline.definitions.governance.tool_names import ADVANCE, DELEGATION_PREFIX, NOTE
-from hookline_runtime.effects import Message
+from hookline_runtime.effects import ModelMessage
 
 _NO_RESULT = "There is no result yet. If one comes, a note will bring it."
 
 
-def for_model(log: Sequence[Event]) -> list[Message]:
+def for_model(log: Sequence[Event]) -> list[ModelMessage]:
     """Every call has its result. A note is a call too, so that it never passes for a person."""
-    messages: list[Message] = []
+    messages: list[ModelMessage] = []
     unanswered: list[ToolCall] = []
     for seq, event in enumerate(log, 1):
         noted = _note(log, seq)
@@ -49,14 +49,14 @@ def for_model(log: Sequence[Event]) -> list[Message]:
     return messages + _without_results(unanswered)
 
 
-def note(id: str, kind: str, text: str) -> list[Message]:
+def note(id: str, kind: str, text: str) -> list[ModelMessage]:
     return [
         Said("", [ToolCall(id, NOTE, {"kind": kind})]),
         ToolAnswered(id, NOTE, "completed", text),
     ]
 
 
-def _without_results(calls: list[ToolCall]) -> list[Message]:
+def _without_results(calls: list[ToolCall]) -> list[ModelMessage]:
     return [ToolAnswered(call.id, call.name, "failed", _NO_RESULT) for call in calls]
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from hookline.core.events import Heard, Said, ToolAnswered, ToolCall
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.governance import paths
-from hookline_runtime.effects import Message, ModelRequest
+from hookline_runtime.effects import ModelMessage, ModelRequest
 from hookline_runtime.machine import transcript
 from hookline_runtime.machine.context import Context
 
@@ -98,7 +99,7 @@ async def _room_for_messages(context: Context, request: ModelRequest) -> int:
     return max(await room_for(context, request.model) - fixed, LEAST_ROOM)
 
 
-def _cut(messages: Sequence[Message], start: int, room: int) -> int:
+def _cut(messages: Sequence[ModelMessage], start: int, room: int) -> int:
     """Where the part to send begins. A cut frees half the room, so that caches last a while."""
     if (size := size_of(messages[start:])) <= room * 0.9:
         return start
@@ -132,7 +133,7 @@ def _clipped(text: str, size: int, where: str) -> str:
     return f"{encoded[:size].decode(errors='ignore')}\n[The rest is cut off. {where}".strip() + "]"
 
 
-def _as_file(messages: Sequence[Message]) -> str:
+def _as_file(messages: Sequence[ModelMessage]) -> str:
     parts = []
     for message in messages:
         if isinstance(message, Said):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import structlog
 
 from hookline.core import clock
-from hookline.core.values import clean_text, excerpt
+from hookline.core.texts import clean_text, excerpt
 from hookline.services.secrets import MissingSecret, Secrets
 from hookline.telemetry import metrics, traces
 from hookline_deployments.config.models import Model

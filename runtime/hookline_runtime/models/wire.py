@@ -14,18 +14,18 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from hookline.core.events import Heard, Said, Usage
-from hookline.core.values import clean_text
+from hookline.core.texts import clean_text
 from hookline_deployments.config.models import Model
 from hookline_deployments.config.prices import cost_of
 from hookline_runtime.effects import (
-    Ending,
-    Message,
     ModelAnswer,
     ModelFailed,
+    ModelMessage,
     ModelOverflowed,
     ModelRequest,
     ModelUnusable,
     RawCall,
+    StopReason,
 )
 from hookline_runtime.models.client import Busy
 from hookline_runtime.models.spend import DEFAULT_OUTPUT_TOKENS
@@ -147,7 +147,7 @@ def _arguments(call: messages.ToolCallPart) -> str:
     return call.args if isinstance(call.args, str) else json.dumps(call.args or {})
 
 
-def _ending(response: messages.ModelResponse) -> Ending:
+def _ending(response: messages.ModelResponse) -> StopReason:
     reason = (response.provider_details or {}).get("finish_reason")
     if response.finish_reason == "length":
         return "truncated"
@@ -158,7 +158,7 @@ def _ending(response: messages.ModelResponse) -> Ending:
     return "finished"
 
 
-def _history(transcript: Sequence[Message]) -> Iterator[messages.ModelMessage]:
+def _history(transcript: Sequence[ModelMessage]) -> Iterator[messages.ModelMessage]:
     parts: list[messages.ModelRequestPart] = []
     if not transcript or not isinstance(transcript[0], Heard):
         # Providers want a conversation to begin with the user.

@@ -9,7 +9,7 @@ from hookline.store.sessions.sessions import Sessions
 from hookline_runtime.performing.journal import LOGGED_CHARACTERS
 
 
-class Precedents(NamedTuple):
+class EarlierAttempts(NamedTuple):
     writes: list[Called]
     """Those that this attempt has not asked for again."""
     children: list[str]
@@ -25,7 +25,9 @@ class Precedents(NamedTuple):
         return None
 
 
-async def precedents(sessions: Sessions, attempts: list[str], own: Iterable[Event]) -> Precedents:
+async def read_attempts(
+    sessions: Sessions, attempts: list[str], own: Iterable[Event]
+) -> EarlierAttempts:
     taken_up = {event.key for event in own if isinstance(event, Called)} | {None}
     writes, children, messages, asked = {}, [], [], {}
     for attempt in attempts:
@@ -38,4 +40,4 @@ async def precedents(sessions: Sessions, attempts: list[str], own: Iterable[Even
                 asked = {call.id: call.args for call in event.calls if call.name == SEND}
             elif isinstance(event, ToolAnswered) and event.status == "completed":
                 messages += [asked[event.id]] if event.id in asked else []
-    return Precedents(list(writes.values()), children, messages)
+    return EarlierAttempts(list(writes.values()), children, messages)

@@ -11,7 +11,7 @@ from hookline.core.sessions import Birth, Session, spoken
 from hookline.core.snapshots import File, Park, Snapshot, Status
 from hookline.core.values import to_json
 from hookline.definitions.workflow import MANUAL
-from hookline_runtime.effects import AT_ONCE, Delegation
+from hookline_runtime.effects import CHILDREN_AT_ONCE, Delegation
 from hookline_runtime.performing.journal import Delegated, Journal
 
 Reader = Callable[[File], Awaitable[bytes]]
@@ -29,7 +29,7 @@ class Children:
     def _unfinished(self) -> list[Delegated]:
         return [e for e in self._journal.entries if isinstance(e, Delegated) and not e.has_finished]
 
-    async def tend(self, at_once: int = AT_ONCE) -> None:
+    async def tend(self, at_once: int = CHILDREN_AT_ONCE) -> None:
         """Starts those that have room. The session then stands as they do, or goes on."""
         session, unfinished = self._session, self._unfinished
         running = sum(bool(e.report and e.report.status is Status.RUNNING) for e in unfinished)
@@ -73,7 +73,7 @@ async def start_child(session: Session, child: str, order: Delegation, read: Rea
         workflow=order.workflow,
         version=session.snapshot.version,
         trigger=MANUAL,
-        source=f"session:{session.id}",
+        started_by=f"session:{session.id}",
         variables=order.variables,
         payload={"text": None},
         message=order.opening,

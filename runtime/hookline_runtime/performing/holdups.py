@@ -11,7 +11,8 @@ from hookline.core.events import Called, DecisionKind, Failure
 from hookline.core.inbox import Answer, Cancel
 from hookline.core.sessions import Session
 from hookline.core.snapshots import Holdup, Status
-from hookline.core.values import excerpt, parse_json, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json, to_json
 from hookline.definitions.governance.tool_names import REST
 from hookline.store.sessions.budgets import PER_DOLLAR
 from hookline.store.store import Store

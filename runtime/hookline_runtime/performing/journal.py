@@ -1,6 +1,6 @@
 """The record of one step's effects, from which the step can be run again without repeating them.
 
-A step works on a draft of its session. Before it writes outside, or waits for a child or a person,
+A step works on a copy of its session. Before it writes outside, or waits for a child or a person,
 its journal is committed beside the snapshot that it started from. The rest stays in memory.
 """
 
@@ -14,7 +14,8 @@ from hookline.core.family import Report
 from hookline.core.records import Reader, Record
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, OpenStep
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline_runtime.effects import Delegation, ModelAnswer
 
 LOGGED_CHARACTERS = 4000
@@ -84,7 +85,7 @@ _ENTRY = Reader[Entry](Entry)
 
 
 class Suspended(BaseException):
-    """The session has parked in the middle of a step, whose draft is to be dropped."""
+    """The session has parked in the middle of a step, whose working copy is to be dropped."""
 
 
 class Interrupted(BaseException):

@@ -28,7 +28,7 @@ from hookline.store.store import Store
 from hookline_deployments.connections.toolbox import Toolbox
 from hookline_deployments.storage.mounted import Mounted
 from hookline_deployments.versions.version import Version
-from hookline_runtime.harness.host import Host
+from hookline_runtime.harness.host import HarnessHost
 from hookline_runtime.machine.transcript import overview
 
 
@@ -40,7 +40,7 @@ class Outside:
         self._public_url = public_url
         self._store = store
         self._toolbox = toolbox
-        self._host = Host(read_harnesses(secrets.variables))
+        self._host = HarnessHost(read_harnesses(secrets.variables))
 
     async def close(self) -> None:
         await self._host.close()

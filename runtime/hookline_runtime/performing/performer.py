@@ -25,7 +25,7 @@ from hookline.core.decisions import Question
 from hookline.core.events import Event
 from hookline.core.family import Report
 from hookline.core.ids import child_id, derived_id
-from hookline.core.scripts import Host, Outcome, Script
+from hookline.core.scripts import Script, ScriptOutcome, ToolHost
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File, Holdup
 from hookline.core.values import digest_of, to_json
@@ -34,7 +34,7 @@ from hookline.store.sessions.leases import Claim
 from hookline.telemetry import metrics, traces
 from hookline_deployments.versions.version import Version
 from hookline_runtime.effects import (
-    AT_ONCE,
+    CHILDREN_AT_ONCE,
     MODEL_FAILURES,
     Delegation,
     Mocked,
@@ -47,7 +47,7 @@ from hookline_runtime.effects import (
 )
 from hookline_runtime.models.spend import CapReached, Meter
 from hookline_runtime.performing import fingerprints
-from hookline_runtime.performing.attempts import Precedents, precedents
+from hookline_runtime.performing.attempts import EarlierAttempts, read_attempts
 from hookline_runtime.performing.children import Children
 from hookline_runtime.performing.holdups import Holdups
 from hookline_runtime.performing.journal import (
@@ -74,7 +74,7 @@ class Performer:
         claim: Claim,
         version: Version,
         journal: Journal,
-        draft: Session,
+        working: Session,
         commit: Callable[[], Awaitable[None]],
         shield: Shield,
         awake_since: float,
@@ -87,7 +87,7 @@ class Performer:
         self._session = claim.session
         self._version = version
         self._journal = journal
-        self._draft = draft
+        self._working = working
         self._commit = commit
         self._scripts = self._calls = 0
 
@@ -95,24 +95,24 @@ class Performer:
         journal = self._journal
         entry = journal.recall(Asked, request.model)
         entry = entry or journal.append(await self._ask(request), request.model)
-        self._draft.now = entry.at
+        self._working.now = entry.at
         if entry.answer is None:
             assert entry.failure
             raise MODEL_FAILURES[entry.failure[0]](entry.failure[1])
-        self._draft.snapshot.usage += entry.answer.usage
+        self._working.snapshot.usage += entry.answer.usage
         return entry.answer
 
     async def window(self, model: str) -> int:
         return await self._resources.models.window(self._version, model)
 
-    async def run_script(self, script: Script, host: Host) -> Outcome:
+    async def run_script(self, script: Script, host: ToolHost) -> ScriptOutcome:
         self._scripts += 1
         seed = self._derived("seed", str(self._scripts))
         if self._resources.staging:
             # The same in every run of a case, or no recording would hold.
             seed = digest_of([self._session.id, self._journal.step.seq, self._scripts])
         return await self._resources.sandbox.run(
-            script, host, seed=int(seed[-15:], 16), now=lambda: self._draft.now
+            script, host, seed=int(seed[-15:], 16), now=lambda: self._working.now
         )
 
     async def describe_tools(self, granted: Mapping[str, str | None]) -> list[ToolSpec]:
@@ -124,12 +124,12 @@ class Performer:
         entry = journal.recall(Acted, mark) or journal.append(Acted(_label(action)), mark)
         if entry.status in ("unsent", "unknown"):
             await self._act(action, entry)
-        self._draft.now = entry.at
+        self._working.now = entry.at
         if entry.key or isinstance(action, ToolUse | Download):
             event = entry.as_event()
             if isinstance(action, ToolUse):
                 event.exchange = await self._keep_exchange(action, entry)
-            self._draft.record(event)
+            self._working.record(event)
         if entry.status == "failed":
             raise ActionFailed(entry.result.text)
         return entry.result
@@ -143,7 +143,7 @@ class Performer:
 
     def date(self) -> int:
         staging = self._resources.staging
-        return self._draft.now if staging is None or staging.date is None else staging.date
+        return self._working.now if staging is None or staging.date is None else staging.date
 
     async def was_sent_earlier(self, message: dict[str, Any]) -> bool:
         return (earlier := await self._precedents()) is not None and message in earlier.messages
@@ -154,64 +154,66 @@ class Performer:
         if not entry.is_answered:
             self._holdups().put(Holdup("tool", entry.position), question)
             raise Suspended
-        self._draft.now = entry.at
+        self._working.now = entry.at
         return entry.refusal
 
     def start_child(self, delegation: Delegation) -> str:
         session, mark = self._session, fingerprints.of_child(delegation)
         if entry := self._journal.recall(Delegated, mark):
             return entry.child
-        drafted = self._draft.changes.contents
+        added = self._working.changes.contents
         handed = (file.digest for file in delegation.files.values())
-        session.changes.contents |= {each: drafted[each] for each in handed if each in drafted}
+        session.changes.contents |= {each: added[each] for each in handed if each in added}
         session.snapshot.children += 1
         child = child_id(session.id, session.snapshot.children)
         return self._journal.append(Delegated(child, delegation), mark).child
 
-    async def await_children(self, children: list[str], at_once: int = AT_ONCE) -> list[Report]:
+    async def await_children(
+        self, children: list[str], at_once: int = CHILDREN_AT_ONCE
+    ) -> list[Report]:
         known = {e.child: e for e in self._journal.entries if isinstance(e, Delegated)}
         entries = [known[child] for child in children]
         if not all(entry.has_finished for entry in entries):
             await self.recall_forgotten()
-            await self._shield.watch(self._draft)
+            await self._shield.watch(self._working)
             self._session.now = clock.now()
             await Children(self._session, self._journal, self.read_file).tend(at_once)
             raise Suspended
-        self._draft.now = max(self._draft.now, *(entry.at for entry in entries))
+        self._working.now = max(self._working.now, *(entry.at for entry in entries))
         return [entry.report for entry in entries if entry.report]
 
     async def learn(self, text: str) -> None:
         await self._shield.learn(text)
 
     async def mask(self, text: str) -> str:
-        await self._shield.watch(self._draft)
+        await self._shield.watch(self._working)
         return await self._shield.mask(text)
 
     async def reveal(self, value: Value, destination: str | None = None) -> Value:
         return await self._shield.reveal(value, destination)
 
     async def as_sent(self, use: Sent) -> Sent:
-        await self._shield.watch(self._draft)
+        await self._shield.watch(self._working)
         return await self._shield.outgoing(use)
 
     async def read_file(self, file: File, of: str | None = None) -> bytes:
-        for session in (self._draft, self._session):
+        for session in (self._working, self._session):
             if file.digest in session.changes.contents:
                 return session.changes.contents[file.digest]
         return await self._resources.store.sessions.content(of or self._session.id, file.digest)
 
     async def read_log(self) -> list[Event]:
-        draft = self._draft
-        length = draft.snapshot.seq
-        if len(draft.log) < length:
-            stored = await self._resources.store.sessions.events(draft.id, after=0, limit=length)
-            draft.log = stored | draft.log
+        working = self._working
+        length = working.snapshot.seq
+        if len(working.log) < length:
+            stored = await self._resources.store.sessions.events(working.id, after=0, limit=length)
+            working.log = stored | working.log
         unseen = range(self._journal.step.seq + 1, self._session.snapshot.seq + 1)
-        return [draft.log[seq] for seq in range(1, length + 1) if seq not in unseen]
+        return [working.log[seq] for seq in range(1, length + 1) if seq not in unseen]
 
     async def _ask(self, request: ModelRequest) -> Asked:
         meter = Meter(self._resources.store.budgets, self._claim, self._version.config)
-        await self._shield.watch(self._draft)
+        await self._shield.watch(self._working)
         model = self._version.config.models.get(request.model)
         request = await self._shield.for_model(request, model)
         try:
@@ -264,7 +266,7 @@ class Performer:
                 return
             await self.recall_forgotten()
             entry.key = prepared.key or key
-            self._session.snapshot.has_written = self._draft.snapshot.has_written = True
+            self._session.snapshot.has_written = self._working.snapshot.has_written = True
             save = partial(self._save, entry)
             async with self._resources.write_turns[self._session.environment, _destination(action)]:
                 write = Write(self._resources, self._session.id, entry, save)
@@ -280,7 +282,7 @@ class Performer:
     async def _keep_exchange(self, use: ToolUse, entry: Acted) -> str:
         arguments, has_failed = await self.reveal(use.arguments), entry.status == "failed"
         exchange = Exchange(use.tool, arguments, entry.result.text, has_failed, bool(entry.key))
-        return self._draft.keep(to_json(exchange).encode()).digest
+        return self._working.keep(to_json(exchange).encode()).digest
 
     async def _answer_from_earlier_attempt(self, entry: Acted) -> bool:
         earlier = await self._precedents()
@@ -289,11 +291,11 @@ class Performer:
             entry.at = clock.now()
         return bool(same)
 
-    async def _precedents(self) -> Precedents | None:
+    async def _precedents(self) -> EarlierAttempts | None:
         if not ((lineage := self._session.snapshot.lineage) and lineage.earlier_attempts):
             return None
         sessions = self._resources.store.sessions
-        earlier = await precedents(sessions, lineage.earlier_attempts, await self.read_log())
+        earlier = await read_attempts(sessions, lineage.earlier_attempts, await self.read_log())
         return earlier._replace(writes=[], children=[]) if lineage.has_recalled else earlier
 
     @property

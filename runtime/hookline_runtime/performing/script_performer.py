@@ -35,7 +35,7 @@ class ScriptPerformer:
         resources: Resources,
         version: Version,
         session: Session,
-        draft: Session,
+        working: Session,
         shield: Shield,
         recall_forgotten: Callable[[], Awaitable[None]],
     ) -> None:
@@ -44,7 +44,7 @@ class ScriptPerformer:
         self._sessions = resources.store.sessions
         self._version = version
         self._session = session
-        self._draft = draft
+        self._working = working
         self._shield = shield
 
     async def prepare(self, seq: int) -> Launched:
@@ -88,15 +88,15 @@ class ScriptPerformer:
             raise Doomed(Failure("no-model", str(missing))) from None
 
     async def start_child(self, delegation: Delegation) -> str:
-        draft = self._draft
-        draft.snapshot.children += 1
-        child = child_id(draft.id, draft.snapshot.children)
-        await start_child(draft, child, delegation, self._read_file)
+        working = self._working
+        working.snapshot.children += 1
+        child = child_id(working.id, working.snapshot.children)
+        await start_child(working, child, delegation, self._read_file)
         return child
 
     async def cancel_children(self, children: list[str], by: str) -> None:
         # One that this very step has started is not in the store, and never will be.
-        changes = self._draft.changes
+        changes = self._working.changes
         changes.births = [born for born in changes.births if born.firing.session not in children]
         await self._sessions.cancel_children(children, by)
 

@@ -11,7 +11,7 @@ import structlog
 from hookline.core import clock
 from hookline.core.actions import ActionFailed, LateResult, OutcomeUnknown, Prepared, Result
 from hookline.core.errors import Unavailable
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline_runtime.performing.journal import Acted, Interrupted
 from hookline_runtime.resources import Resources
 

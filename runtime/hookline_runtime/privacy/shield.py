@@ -14,7 +14,7 @@ from hookline.core.decisions import Question
 from hookline.core.errors import Invalid
 from hookline.core.events import Called, Said
 from hookline.core.ids import line_of
-from hookline.core.letters import Ending, Memo
+from hookline.core.letters import Memo, TurnEnded
 from hookline.core.sessions import Session
 from hookline.core.values import to_json
 from hookline.definitions.governance.tool_names import REST, SEND, TAKES_URL, prefix_of
@@ -23,7 +23,7 @@ from hookline.services.pii.scanning import in_fields
 from hookline.services.pii.tokens import KEY, Cipher
 from hookline.store.sessions.tokens import Tokens
 from hookline_deployments.config.models import Model
-from hookline_runtime.effects import Message, ModelRequest
+from hookline_runtime.effects import ModelMessage, ModelRequest
 from hookline_runtime.privacy.vault import Vault
 
 SHORTEST_KEY = 32
@@ -170,7 +170,7 @@ class PolicyShield(Shield):
                 parts = [letter.subject, letter.text, letter.result]
                 parts = await self.for_destination(parts, letter.to.channel)
                 letter.subject, letter.text, letter.result = parts
-            elif isinstance(letter, Ending):
+            elif isinstance(letter, TurnEnded):
                 letter.details = await self._vault.seal(letter.details)
         for decision in changes.decisions:
             await self._for_approvers(decision.question)
@@ -193,14 +193,14 @@ class PolicyShield(Shield):
         return Vault(self._policy, self._cipher, self._tokens, line_of(session)[0])
 
 
-def _parts(message: Message) -> list[Any]:
+def _parts(message: ModelMessage) -> list[Any]:
     return [
         message.text,
         *(call.args for call in (message.calls if isinstance(message, Said) else ())),
     ]
 
 
-def _with_parts(message: Message, parts: list[Any]) -> Message:
+def _with_parts(message: ModelMessage, parts: list[Any]) -> ModelMessage:
     text, *arguments = parts
     if not isinstance(message, Said):
         return replace(message, text=text)

@@ -11,7 +11,7 @@ from hookline.core.launches import HARNESS_PREFIX, Control
 from hookline.core.records import Record
 from hookline.core.sessions import Session
 from hookline.core.snapshots import FINISHED, Ancestor, Lineage
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions import agents
 from hookline.definitions.bundles import ARGS
 from hookline_runtime.effects import Delegation

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any
 
 from hookline.core.errors import Unreadable
-from hookline.core.values import excerpt, parse_json, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import parse_json, to_json
 
 MAX_FAULTS = 20
 

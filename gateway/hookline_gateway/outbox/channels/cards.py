@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hookline.core.decisions import Choice, Decision
 from hookline.core.letters import Memo, Notice, Occasion
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline_deployments.config.channels import Channel
 from hookline_gateway.api import views
 from hookline_gateway.decisions.wording import (

@@ -8,7 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from hookline.core.actions import ActionFailed
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.governance import tool_names
 from hookline.definitions.governance.paths import is_deceptive, normalise
 from hookline_runtime.machine.tools.packing import MAX_BYTES, MAX_MEMBERS, pack

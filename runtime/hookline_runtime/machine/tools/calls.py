@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from hookline.core.actions import ActionFailed, ToolUse
 from hookline.core.decisions import identity
 from hookline.core.events import CallStatus
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.governance import tool_names
 from hookline.definitions.governance.judge import connection_of, is_free, judge
 from hookline.definitions.governance.tool_names import DELEGATION_PREFIX, TAKES_URL

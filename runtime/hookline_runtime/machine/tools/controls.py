@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from hookline.core import clock
 from hookline.core.events import Failure
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.governance import tool_names
 from hookline.definitions.governance.judge import judge
 from hookline.definitions.reading.problems import suggest

@@ -7,7 +7,8 @@ from hookline.core.actions import ToolSpec, ToolUse
 from hookline.core.events import ChildEnded, Failure
 from hookline.core.family import Report
 from hookline.core.snapshots import Ancestor, File, Lineage, Status
-from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, to_json
 from hookline.definitions import references
 from hookline.definitions.bundles import ARGS, Bundle
 from hookline.definitions.checks.resources import MAX_DELEGATION_DEPTH

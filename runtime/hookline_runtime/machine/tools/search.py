@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from hookline.core.actions import ActionFailed
 from hookline.core.lines import Hit, hits_in
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.governance import paths
 from hookline.definitions.governance.judge import denial
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from hookline.core.actions import Lookup
 from hookline.core.events import AttributesSet
-from hookline.core.values import as_text, excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import as_text, to_json
 from hookline.definitions.governance import tool_names
 from hookline_runtime.machine import transcript
 from hookline_runtime.machine.tools.tool import Caller, Refusal, Tool

@@ -12,7 +12,7 @@ from io import BytesIO
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from hookline.core.values import clean_text, excerpt
+from hookline.core.texts import clean_text, excerpt
 from hookline.definitions.governance import paths
 from hookline_runtime.machine.tools.packing import MAX_BYTES, MAX_MEMBERS
 from hookline_runtime.machine.tools.tool import Refusal

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from hookline.core.sessions import HOST_VARIABLES, RESERVED_VARIABLES
 from hookline.core.snapshots import Locker
-from hookline.core.values import excerpt, to_json
+from hookline.core.texts import excerpt
+from hookline.core.values import to_json
 from hookline.definitions.governance import tool_names
 from hookline.definitions.reading.strict import VARIABLE
 from hookline.definitions.references import Unresolved, descend

@@ -11,7 +11,7 @@ import msgspec
 from hookline.core.actions import ActionFailed, MountUse, Result
 from hookline.core.lines import Hit
 from hookline.core.snapshots import File
-from hookline.core.values import excerpt
+from hookline.core.texts import excerpt
 from hookline.definitions.governance import paths
 from hookline.definitions.governance.judge import judge
 from hookline.definitions.governance.scopes import Scope

@@ -1,4 +1,4 @@
-"""Publishing versions, and keeping those in use in memory."""
+"""Each environment's current version: publishing one, and keeping those in use in memory."""
 
 import asyncio
 from collections import OrderedDict
@@ -21,7 +21,7 @@ class NothingLoaded(Unavailable):
     """Never a 404, on which a sender would drop its event."""
 
 
-class Catalog:
+class Environments:
     def __init__(self, versions: Versions, secrets: Secrets) -> None:
         self._versions = versions
         self.secrets = secrets
