@@ -84,8 +84,8 @@ class ModelOverflowed(ModelFailed):
     kind = "overflowed"
 
 
-MODEL_FAILURES: dict[str, type[ModelFailed]] = {
-    each.kind: each for each in [ModelFailed, *ModelFailed.__subclasses__()]
+MODEL_FAILURES = {ModelFailed.kind: ModelFailed} | {
+    each.kind: each for each in ModelFailed.__subclasses__()
 }
 
 
