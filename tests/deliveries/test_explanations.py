@@ -66,7 +66,7 @@ def test_repeats_are_counted_once_however_many_sessions_they_reach(api):
     for session in api.get(f"/deliveries/{id}")["sessions"]:
         api.finished(session)
     [listed] = api.list("/deliveries")
-    assert (listed["repeats"], listed["source"]) == (2, "webhook")
+    assert (listed["repeats"], listed["source_type"]) == (2, "webhook")
     assert listed["last_repeat_at"] > listed["received_at"]
 
 

@@ -58,8 +58,7 @@ class RouteVerdict(Verdict):
 class Delivery(views.View):
     id: str
     deployment: str
-    source: str
-    """The source's type."""
+    source_type: str
     version: str
     received_at: views.Instant
     outcome: Outcome
