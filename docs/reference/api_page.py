@@ -44,8 +44,11 @@ def api_page(openapi: Schema) -> str:
 
 
 def _parameters(operation: Schema) -> list[str]:
-    own = (each["name"] for each in operation.get("parameters", ()) if each["in"] != "path")
-    return [name for name in own if name not in _PAGING]
+    return [
+        each["name"].title() if each["in"] == "header" else each["name"]
+        for each in operation.get("parameters", ())
+        if each["in"] != "path" and each["name"] not in _PAGING
+    ]
 
 
 def _json(message: Schema) -> list[Schema]:

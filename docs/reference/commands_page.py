@@ -1,6 +1,7 @@
 """Every command with its arguments and options, as `--help` has them."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,10 +35,29 @@ def commands_page() -> str:
     ]
     for name, command in runnable:
         helps = (each.get_help_record(typer.Context(command)) for each in command.params)
-        rows = [(f"`{usage}`", meaning) for usage, meaning in helps]
+        rows = [_row(*each) for each in helps]
         about = inspect.cleandoc(command.help)
-        blocks += f"## {name}", about, table(["Argument", "Meaning"], rows)
+        blocks += f"## {name}", about, table(["Argument", "Default", "Meaning"], rows)
     return page(*blocks)
+
+
+def _row(usage: str, help: str) -> tuple[str, str, str]:
+    """`--help` ends a line with notes in brackets, such as `[default: 5; 1<=x<=10]`."""
+    meaning, _, notes = help.partition("  [")
+    default = ""
+    for note in filter(None, notes.removesuffix("]").split("; ")):
+        if given := re.fullmatch(r"default: (?:\((.*)\)|(.*))", note):
+            default = given[1] or f"`{given[2]}`"
+        elif span := re.fullmatch(r"([\d.]+)<=x<=([\d.]+)", note):
+            meaning += f" From {float(span[1]):,.16g} to {float(span[2]):,.16g}."
+        elif note == "required":
+            default = note
+        else:
+            meaning += f" {note.replace('x>=', 'At least ').replace('env var:', 'Also')}."
+    usage = usage.replace(" range>", ">")
+    if not usage.startswith("-"):
+        usage = re.sub(r" <\w+>", "", usage)
+    return f"`{usage}`", default, meaning
 
 
 def _summary(command: Any) -> str:

@@ -42,12 +42,13 @@ def in_words(schema: Schema, link: Callable[[str], str]) -> str:
         # Where YAML would make a number or a boolean of it, that is read as text.
         return " or ".join(dict.fromkeys(words)).replace("text or number or boolean", "text")
     if "const" in schema or "enum" in schema:
-        return ", ".join(map(literal, schema.get("enum") or [schema["const"]]))
+        # A number may be listed as text too, which reads the same.
+        return ", ".join(dict.fromkeys(map(literal, schema.get("enum") or [schema["const"]])))
     match schema.get("type"):
         case None:
             return "any"
         case list(types):
-            return in_words({"anyOf": [{"type": each} for each in types]}, link)
+            return in_words({"anyOf": [schema | {"type": each} for each in types]}, link)
         case "array":
             return _holding("list", schema.get("items"), link)
         case "object":
@@ -70,7 +71,7 @@ def _holding(container: str, items: object, link: Callable[[str], str]) -> str:
     words = in_words(items, link) if isinstance(items, dict) else "any"
     if words == "any":
         return container
-    words = f"({words})" if " or " in words else words
+    words = f"({words})" if " or " in words or ", " in words else words
     return f"list of {words}" if container == "list" else f"{words} by name"
 
 

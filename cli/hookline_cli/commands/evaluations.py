@@ -15,14 +15,21 @@ from hookline_cli.local.variables import ProcessVariables
 def test(
     directory: options.Folder = options.HERE,
     workflow: Annotated[
-        list[str] | None, typer.Option(metavar="SLUG", help="Only this workflow's cases.")
+        list[str] | None,
+        typer.Option(metavar="SLUG", help="Only this workflow's cases. May be repeated."),
     ] = None,
     deployment: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this deployment's cases.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this deployment's cases. May be repeated."),
     ] = None,
     match: Annotated[
         list[str] | None,
-        typer.Option("--match", "-k", metavar="TEXT", help="Only cases with this in their name."),
+        typer.Option(
+            "--match",
+            "-k",
+            metavar="TEXT",
+            help="Only cases with this in their name. May be repeated.",
+        ),
     ] = None,
     repeat: Annotated[int, typer.Option(min=1, max=100, help="How often to run each.")] = 1,
     min_pass_rate: Annotated[

@@ -181,7 +181,7 @@ class Grade(Strict):
     closedQA: NonBlank
     """The criterion."""
     atLeast: Annotated[float, Field(ge=0, le=1)]
-    """The lowest score that passes."""
+    """The lowest score that passes, from 0 to 1."""
 
 
 class Step(Strict):

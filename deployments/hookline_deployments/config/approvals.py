@@ -46,7 +46,7 @@ class Approval(Strict):
     quorum: Annotated[int, Field(ge=1, le=MAX_APPROVERS)] | None = None
     """How many different people must approve. By default 1. One refusal ends the vote."""
     sign_in: Literal["required", "none"] | None = None
-    """Whether a link works only for its approver, signed in through OIDC."""
+    """Whether a link works only for its approver, signed in through OIDC. By default `none`."""
     self_approval: Literal["allowed", "refused"] | None = None
     """Whether those who started the session may approve it. By default they may not."""
     link_lifetime: Duration | None = None

@@ -25,7 +25,7 @@ _Globs = Annotated[list[_Glob], rule(bool, "list one glob or more"), one_or_many
 
 class CallRule(Strict):
     tool: NonBlank
-    """A tool's name. In a denial, `"*"` is every tool."""
+    """A tool's name. In a denial or an approval, `"*"` is every tool."""
     args: dict[str, _Globs] | None = None
     """Each named argument must match one of its globs. A dotted name reaches a nested one."""
     paths: _Globs | None = None
