@@ -62,7 +62,7 @@ def init(
         Path | None,
         typer.Option("--dir", metavar="DIR", help="Where to write it.", show_default="NAME"),
     ] = None,
-    named: Annotated[str | None, typer.Option("--name", help="The older way to give NAME.")] = None,
+    named: Annotated[str | None, typer.Option("--name", help="The same as NAME.")] = None,
 ) -> None:
     """Write a manifest and a payload to start from."""
     from hookline.definitions.reading.problems import suggest
