@@ -22,7 +22,7 @@ _FIRINGS = {
 
 
 def print_delivery(delivery: Record) -> None:
-    names = ("id", "deployment", "source", "event", "sender_id", "received_at", "version")
+    names = ("id", "deployment", "source_type", "event", "sender_id", "received_at", "version")
     head = {name: delivery[name] for name in (*names, "replay_of", "outcome", "note")}
     if count := delivery["repeats"]:
         times = "once" if count == 1 else f"{count} times"

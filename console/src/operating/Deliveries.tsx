@@ -54,7 +54,7 @@ export function Deliveries() {
                   <Badge status={each.outcome} />
                 </span>
                 <b>{each.deployment}</b>
-                <span className="mono">{each.event ?? each.source}</span>
+                <span className="mono">{each.event ?? each.source_type}</span>
                 <span className="faint">
                   {each.routes
                     .flatMap((r) => (r.outcome === "filtered" ? [] : r.workflow))

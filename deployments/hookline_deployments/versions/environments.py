@@ -37,7 +37,7 @@ class Environments:
             )
         if environment not in self._current:
             raise NotFound(f"there is no environment {environment!r}")
-        return self._current[environment].check_whole()
+        return self._current[environment]
 
     def latest(self, environment: str) -> Version | None:
         return self._current.get(environment)

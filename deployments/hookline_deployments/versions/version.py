@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hookline.core.errors import Unavailable
-from hookline.core.ids import derived_id
+from hookline.core.ids import derived_id, is_trial
 from hookline.core.launches import INLINE
 from hookline.core.values import to_json
 from hookline.definitions import agents
@@ -99,7 +99,8 @@ class Version:
 
     def check_whole(self) -> "Version":
         """Another release may have published it. What this one cannot read may be a quorum."""
-        if self._omissions:
+        # A trial's draft may have faults in what it cannot reach.
+        if self._omissions and not is_trial(self.id):
             cause = self._omissions[0]
             raise Unavailable(f"this release cannot read all of the version {self.id}: {cause}")
         return self

@@ -7,6 +7,7 @@ from hookline.core.decisions import Decision
 from hookline.core.errors import Invalid, Unavailable
 from hookline.core.ids import derived_id
 from hookline.core.letters import Memo, Notice
+from hookline.services.secrets import DEFAULT_ENVIRONMENT
 from hookline.store.outbox.letters import SENT, SKIPPED, Letter, Settlement
 from hookline_deployments.config import channels
 from hookline_deployments.config.channels import Channel
@@ -33,7 +34,8 @@ async def send_notice(
         return SKIPPED
     if terminal_only or notice.channel is None:
         question, link = decision.question, _url(gateway, await links.issue(notice))
-        about = one_line(" · ".join(filter(None, [question.title, question.subject])))
+        where = None if environment == DEFAULT_ENVIRONMENT else environment
+        about = one_line(" · ".join(filter(None, [where, question.title, question.subject])))
         print(f"\n{about}\nLink for {notice.approver or 'anyone'}: {link}", flush=True)
         return SENT
     config, channel = await _find(gateway, environment, decision.question.version, notice.channel)

@@ -14,7 +14,8 @@ log = structlog.get_logger()
 async def send_completion(gateway: Gateway, ending: TurnEnded) -> Settlement:
     # The runtime may have seen a newer version than this gateway has yet.
     await gateway.environments.refresh()
-    version, details = gateway.environments.current(ending.environment), ending.details
+    version = gateway.environments.current(ending.environment).check_whole()
+    details = ending.details
     names = version.watchers(details["workflow"], details["status"])
     for name in names:
         if fault := (await take_in(gateway, version, name, as_request(details))).fault:

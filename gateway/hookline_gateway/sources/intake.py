@@ -27,7 +27,7 @@ class Taken(NamedTuple):
 
 
 def find_deployment(version: Version, name: str) -> Deployment:
-    if name not in version.deployments:
+    if name not in version.check_whole().deployments:
         raise NotFound(f"there is no deployment {excerpt(name)!r} in {version.environment}")
     return version.deployments[name]
 
@@ -35,7 +35,7 @@ def find_deployment(version: Version, name: str) -> Deployment:
 async def route(
     version: Version, name: str, request: Request, replay: Replaying | None = None
 ) -> tuple[Delivery, Unreadable | Invalid | None]:
-    work = partial(route_request, version, name, request, clock.now(), replay=replay)
+    work = partial(route_request, version.check_whole(), name, request, clock.now(), replay=replay)
     is_heavy = len(request.body) > OFF_THE_LOOP or "content-encoding" in request.headers
     return await asyncio.to_thread(work) if is_heavy else work()
 
@@ -55,7 +55,8 @@ async def take_in(
     receipt = await gateway.stream.publish(delivery)
     outcome = "repeat" if receipt.is_repeat else delivery.outcome
     metrics.INTAKE.labels(version.environment, name, outcome).inc()
-    log.info(
+    tell = log.warning if outcome == "rejected" else log.info
+    tell(
         "delivery accepted",
         environment=version.environment,
         deployment=name,

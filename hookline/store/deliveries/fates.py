@@ -48,7 +48,7 @@ class Survivor(NamedTuple):
 
 class Standing(NamedTuple):
     firing: Fate
-    held_firings: Hold | None = None
+    held: Hold | None = None
     merged_into: Survivor | None = None
 
 
