@@ -16,11 +16,8 @@ from tests.support.waiting import until
 
 API_KEY = "test-api-key"
 HOOKLINE = str(Path(sys.executable).with_name("hookline"))
-SLOW_TO_START = (
-    *("up", "serve", "run", "migrate", "publish", "pull"),
-    *("send", "validate", "test", "rehearse"),
-    *("sessions", "decisions", "schedules", "package", "catalog"),
-)
+READ_LATE = ("HOOKLINE_", "OPENAI_BASE_URL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+"""Python or a library may read any other variable during the imports."""
 
 _forks = Counter()
 
@@ -49,11 +46,9 @@ def _templates():
 
 
 def _launch(program, arguments, variables, stdin=None, **options):
-    """Forks a command that is slow to start, unless a `program` is named."""
+    """Forks the command, unless a `program` is named."""
     command, env = [program or HOOKLINE, *map(str, arguments)], environment(variables)
-    # Python or a library may read any other variable during the imports.
-    are_ours = all(name.startswith("HOOKLINE_") for name in variables)
-    if program or stdin or not (are_ours and arguments and arguments[0] in SLOW_TO_START):
+    if program or stdin or not (arguments and all(n.startswith(READ_LATE) for n in variables)):
         return subprocess.Popen(command, env=env, stdin=stdin, **options)
     # Forks share their template's hash seed, so replicas and restarts take turns between two.
     kind = arguments[:2] if arguments[0] == "serve" else arguments[0]
