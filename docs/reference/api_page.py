@@ -33,6 +33,10 @@ def api_page(openapi: Schema) -> str:
         "# Routes",
         f"All are under `{_PREFIX}`. [API](../api.md) says what they have in common, and\n"
         "[openapi.json](../../schemas/openapi.json) has every type and bound.",
+        "Outside that prefix, and that document, are [`/hooks`](../webhooks.md),\n"
+        "[`/decide`](../decisions.md#links), [`/channels`](../channels.md),\n"
+        "[`/files`](../files.md), [`/auth`](../access.md), [`/mcp`](../mcp.md), and\n"
+        "[`/healthz`, `/readyz` and `/metrics`](../monitoring.md).",
     ]
     for tag, rows in routes.items():
         head = ["Route", "Least role", "Takes", "Answers", "Purpose"]

@@ -103,6 +103,7 @@ class Question(Record):
     """The channels that may not carry its text, for the personal values in it."""
     untrusted: list[str] = []
     """The channels that may not have every personal value, and so get no comments or starters."""
+    workflow_title: str | None = None
 
 
 class Vote(Struct):

@@ -100,3 +100,11 @@ def test_a_starter_is_barred_also_when_given_with_a_name(api):
     id = api.rested(api.fire("in", {"sender": f"Ann <{ANN}>"}))["id"]
 
     assert vote(api.as_role("viewer", ANN), id, "paid").status_code == 403
+
+
+def test_a_decision_names_its_workflow_as_its_session_does_whatever_the_title(api):
+    api.publish(flow({"ask": review(), **ENDINGS}, title="Refund a customer"))
+
+    decision = api.decision(api.start())
+
+    assert (decision["workflow"], decision["workflow_title"]) == ("flow", "Refund a customer")

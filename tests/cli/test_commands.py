@@ -42,6 +42,8 @@ def test_from_init_to_a_decided_session_with_no_set_up(tmp_path):
         def run(*arguments):
             return hookline(*arguments, cwd=folder)
 
+        with Process("up", "--port", 0, cwd=folder):
+            pass  # It must not take the first one's address with it.
         [session] = printed(run("send", "stripe", "samples/dispute.json", "--json"))["sessions"]
         server.find("Link for finance@example.com")
         [decision] = printed(run("decisions", "list", "--status", "open", "--json"))["items"]

@@ -98,7 +98,7 @@ def _repository():
 
 
 @cache
-def _variables():
+def known_variables():
     sources = (path for path in _repository() if path.startswith(_PRODUCT) and path.endswith(".py"))
     text = "".join((ROOT / path).read_text() for path in sources)
     return {*re.findall(r'"(HOOKLINE_\w+)"', text)} | {
@@ -111,13 +111,13 @@ def _variables():
 
 def variables(page):
     for name, goes_on in re.findall(r"\b(HOOKLINE_[A-Z0-9_]*)([…*<]?)", page):
-        fits = (known.startswith(name) if goes_on else known == name for known in _variables())
+        fits = (known.startswith(name) if goes_on else known == name for known in known_variables())
         if not name.startswith(_NAMED_BY_USERS) and not any(fits):
             yield name
 
 
 @cache
-def _routes():
+def served_routes():
     """The methods of each path. Hooks, pages and probes are outside the OpenAPI document."""
     api, plain = describe_api(), create_app(Mock(), probe_routes(Mock(), Mock())).routes
     found = {each.path: each.methods or {"POST"} for each in plain if isinstance(each, Route)}
@@ -128,8 +128,8 @@ def _routes():
 
 
 def routes(page):
-    areas = {path.split("/")[1] for path in _routes()}
-    areas |= {path.removeprefix(_API).split("/")[1] for path in _routes()}
+    areas = {path.split("/")[1] for path in served_routes()}
+    areas |= {path.removeprefix(_API).split("/")[1] for path in served_routes()}
     for code in inline_code(page):
         if named := re.fullmatch(r"(?:(GET|POST|PUT|PATCH|DELETE) )?(/[^\s?]*)\S*", code):
             method, path = named.groups()
@@ -144,7 +144,7 @@ def routes(page):
 
 def _is_served(path, method):
     named = path.rstrip("/").split("/")
-    for route, methods in _routes().items():
+    for route, methods in served_routes().items():
         parts = route.rstrip("/").split("/")
         fits = all(part == name or "{" in part for part, name in zip(parts, named, strict=False))
         is_whole = method in methods and len(named) == len(parts)

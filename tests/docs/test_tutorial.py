@@ -168,7 +168,7 @@ def test_the_tutorial_does_its_three_jobs(read, models):
     assert only_session(api, "triage")["status"] == "completed"
 
     hookline(
-        *("send", "github", "issue.json", "--event", "issues"),
+        *("send", "github", ".issue.json", "--event", "issues"),
         cwd=reader.folder,
         HOOKLINE_URL=api.server.url,
     ).check_returncode()

@@ -5,6 +5,7 @@ import json
 from typing import get_args
 
 import msgspec
+from prometheus_client.metrics import MetricWrapperBase
 
 from docs.reference.commands_page import commands
 from hookline import plugins
@@ -21,6 +22,7 @@ from hookline.services.oidc import OidcSettings
 from hookline.services.pii.policy import PolicyFile
 from hookline.store.kafka.settings import KafkaSettings
 from hookline.store.store import StoreSettings
+from hookline.telemetry import metrics
 from hookline.telemetry.logs import LogSettings
 from hookline_deployments.packages.lock import Lock
 from hookline_deployments.packages.manifest import Manifest
@@ -28,11 +30,13 @@ from hookline_deployments.packages.registry import Index
 from hookline_deployments.versions.schemas import FILES, json_schema
 from hookline_gateway.api.app import describe_api
 from hookline_gateway.gateway import GatewaySettings
+from hookline_gateway.mcp.tools import TOOLS
 from hookline_runtime import pipeline
 from hookline_runtime.machine.progress import Progress
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.performing.journal import Entry
 from hookline_runtime.script import program as script
+from tests.docs.names import known_variables, served_routes
 
 OTHER_FILES = {
     "pipeline": Pipeline,
@@ -71,7 +75,10 @@ def surface():
         "commands": _object({name: _arguments(command) for name, command in commands()}),
         "settings": _settings(),
         "plugins": _object({name: _call(getattr(plugins, name)) for name in plugins.__all__}),
-        "tools": _tools(),
+        "routes": _object({path: {"enum": sorted(each)} for path, each in served_routes().items()}),
+        "tools": _tools({tool.name: tool.parameters for tool in own_tools({})}),
+        "mcp-tools": _tools({name: tool.model_json_schema() for name, tool in TOOLS.items()}),
+        "metrics": _object({name: _object(labels) for name, labels in _metrics()}),
         "records": _records(),
     }
     return json.loads(json.dumps(documents, default=str))
@@ -99,7 +106,8 @@ def _arguments(command):
 
 def _settings():
     return _object(
-        {
+        {name: {} for name in sorted(known_variables())}
+        | {
             prefix + name.upper(): {} if field.is_required() else {"default": field.default}
             for prefix, models in SETTINGS.items()
             for model in models
@@ -119,8 +127,13 @@ def _call(function):
     return _object(properties, required)
 
 
-def _tools():
-    schemas = {tool.name: tool.parameters for tool in own_tools({})}
+def _metrics():
+    for each in vars(metrics).values():
+        if isinstance(each, MetricWrapperBase):
+            yield each._name, {label: {} for label in each._labelnames}
+
+
+def _tools(schemas):
     shared = {
         name: each for tool in schemas.values() for name, each in tool.get("$defs", {}).items()
     }

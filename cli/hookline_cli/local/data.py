@@ -1,6 +1,9 @@
 """The data folder, and what `up` keeps in it for other commands."""
 
+import fcntl
 import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hookline.core.errors import Invalid
@@ -34,3 +37,15 @@ def kept_key(file: Path) -> str:
         file.touch(mode=0o600)
         file.write_text(f"{key}\n")
     return key
+
+
+@contextmanager
+def announced(data: Path, url: str) -> Iterator[None]:
+    """Of several servers on one folder, the first is the one that commands find."""
+    with (data / URL_FILE).open("a") as file, ExitStack() as stack:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.callback(file.truncate, 0)
+            file.truncate(0)
+            print(url, file=file, flush=True)
+        yield

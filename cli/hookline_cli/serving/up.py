@@ -16,7 +16,7 @@ from hookline.process.tasks import in_background
 from hookline.services.pii.policy import POLICY
 from hookline.services.pii.tokens import KEY as PII_KEY
 from hookline.services.secrets import DEFAULT_ENVIRONMENT
-from hookline_cli.local.data import API_KEY_FILE, PII_KEY_FILE, URL_FILE, kept_key, prepare_data
+from hookline_cli.local.data import API_KEY_FILE, PII_KEY_FILE, announced, kept_key, prepare_data
 from hookline_cli.local.store import local_user, open_store
 from hookline_cli.local.variables import ProcessVariables
 from hookline_cli.serving.node import Node
@@ -82,11 +82,8 @@ class Server:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(READY_SECONDS):
                         await node.ready()
-                (self.data / URL_FILE).write_text(f"{node.url}\n")
-                try:
+                with announced(self.data, node.url):
                     yield node
-                finally:
-                    (self.data / URL_FILE).unlink(missing_ok=True)
 
     def _greeting(self, node: Node) -> Iterator[str]:
         version = node.environments.current(DEFAULT_ENVIRONMENT)

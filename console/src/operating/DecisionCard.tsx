@@ -50,7 +50,7 @@ export function DecisionCard({ decision, isAlone }: { decision: Decision; isAlon
         facts={{
           Session: isAlone && (
             <a href={href("sessions", decision.session)}>
-              {decision.workflow} · {shortId(decision.session)}
+              {decision.workflow_title ?? decision.workflow} · {shortId(decision.session)}
             </a>
           ),
           Asked: isAlone && <When at={decision.created_at} />,

@@ -49,7 +49,7 @@ export function Decisions() {
                   <b>{inOrder(each.title)}</b>
                   <span>{each.kind !== "review" && <Badge status={each.kind} />}</span>
                   <span className="faint">
-                    {inOrder(each.subject ?? (each.brief || each.workflow))}
+                    {inOrder(each.subject ?? (each.brief || each.workflow_title || each.workflow))}
                   </span>
                   <When at={each.created_at} />
                 </>

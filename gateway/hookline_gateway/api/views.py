@@ -168,6 +168,8 @@ class Decision(View):
     session: str
     kind: DecisionKind
     workflow: str
+    """As its session has it."""
+    workflow_title: str | None
     state: str
     status: DecisionStatus
     title: str

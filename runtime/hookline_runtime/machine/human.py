@@ -56,7 +56,8 @@ async def _question(context: Context) -> Question:
     )
     return Question(
         kind="review",
-        workflow=workflow.title or session.workflow,
+        workflow=session.workflow,
+        workflow_title=workflow.title,
         version=session.snapshot.version,
         state=context.slug,
         title=state.title or context.slug.replace("-", " ").capitalize(),

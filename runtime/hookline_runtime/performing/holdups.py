@@ -22,10 +22,6 @@ from hookline_runtime.performing.journal import Acted, Consulted, Delegated, Jou
 
 KEPT_FORGOTTEN = 20
 
-_USED_APPROVAL = (
-    "Had an approval in an earlier turn, which acted on it or was cancelled. This turn goes on "
-    "from there, and nobody has approved it. The session's events say what was done."
-)
 _AFTER_A_WRITE = [
     Choice("done", "none", "The call returns your comment as its body.", "It took effect"),
     Choice("retry", "none", "The same call is sent again.", "It did not: send it again"),
@@ -71,12 +67,16 @@ class Holdups:
         )
 
     def ask_about_forgotten(self) -> None:
-        brief = (
-            "This session is about to write to another system, or to start a sub-workflow. "
-            "The workflow may not know that it has already done, or may have done, this:"
-        )
         snapshot = self._session.snapshot
-        done = "\n\n".join([*snapshot.forgotten, *[_USED_APPROVAL] * snapshot.has_used_approval])
+        brief = "This session is about to write to another system, or to start a sub-workflow."
+        if snapshot.has_used_approval:
+            brief += (
+                " Its approval was for an earlier turn, which acted on it or was cancelled. "
+                "This turn goes on from there, and nobody has approved it."
+            )
+        if snapshot.forgotten:
+            brief += " The workflow may not know that it has already done, or may have done, this:"
+        done = "\n\n".join(snapshot.forgotten)
         self._ask(Holdup("forgotten"), "Could this be a repeat?", brief, _AFTER_A_REPLAY, done)
 
     async def cut_off(self) -> None:
@@ -203,7 +203,8 @@ class Holdups:
         kind: DecisionKind = "spend" if holdup.kind == "spend" else "escalation"
         question = Question(
             kind=kind,
-            workflow=self._version.runnables[session.workflow].workflow.title or session.workflow,
+            workflow=session.workflow,
+            workflow_title=self._version.runnables[session.workflow].workflow.title,
             version=session.snapshot.version,
             state=session.snapshot.state or "",
             title=title,

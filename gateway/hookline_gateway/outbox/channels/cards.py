@@ -82,7 +82,11 @@ def decision_card(decision: Decision, notice: Notice, link: str | None, by: Chan
         {"environment": decision.environment, "decision": view, "link": link},
         _line(f"{lead}: {question.title}"),
         _clipped(text, by),
-        _line(" · ".join(filter(None, [question.workflow, question.subject]))),
+        _line(
+            " · ".join(
+                filter(None, [question.workflow_title or question.workflow, question.subject])
+            )
+        ),
         [_line(fact) for fact in _facts(decision)],
         link,
     )

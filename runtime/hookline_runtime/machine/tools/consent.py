@@ -37,7 +37,8 @@ def _question(context: Context, consent: Consent, use: ToolUse) -> Question:
     approvers, policy = asking.panel(session, consent.approvers, consent.policy)
     return Question(
         kind="tool",
-        workflow=context.workflow.title or session.workflow,
+        workflow=session.workflow,
+        workflow_title=context.workflow.title,
         version=session.snapshot.version,
         state=context.slug,
         title=consent.title,
