@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from tests.support.models import call, go, together
-from tests.support.processes import Process, hookline
+from tests.support.processes import Process, environment, hookline
 from tests.support.waiting import require
 
 ROOT = Path(__file__).parents[2]
@@ -105,6 +105,9 @@ def test_a_fresh_installation_runs_the_demo_with_its_console_and_without_node(tm
     run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
     run(sys.executable, "-m", "venv", "venv")
     run("venv/bin/pip", "install", "--no-compile", *tmp_path.glob("*.whl"))
+    # Compiling what is in use takes several starts' time, and is no part of the wait for one.
+    imports = "import hookline_cli.main, hookline_cli.serving.demo, hookline_gateway.api.app"
+    run("venv/bin/python", "-c", imports, env=environment({}))
 
     with Process("demo", "--port", 0, program=tmp_path / "venv/bin/hookline", cwd=tmp_path) as demo:
         link = demo.find(r"Link for finance@example.com: (\S+)")[1]

@@ -91,7 +91,11 @@ class Process:
             assert self.popen.poll() is None, self.output
             return re.search(r" at (http://127.0.0.1:\d+)", self.output[before:])
 
-        self.url = self._serves and until(address)[1]
+        try:
+            self.url = self._serves and until(address)[1]
+        except BaseException:
+            self.popen.kill()
+            raise
 
     @property
     def output(self):
