@@ -21,7 +21,7 @@ from hookline_gateway.gateway import GatewaySettings
 from tests.docs.pages import ROOT, SHELLS, blocks, inline_code, shell_lines, simple_commands
 
 _API = "/api/v1/{env}"
-_SETTINGS = {
+SETTINGS = {
     "HOOKLINE_": (GatewaySettings, LogSettings, StoreSettings),
     "HOOKLINE_OIDC_": (OidcSettings,),
     "HOOKLINE_KAFKA_": (KafkaSettings,),
@@ -103,7 +103,7 @@ def known_variables():
     text = "".join((ROOT / path).read_text() for path in sources)
     return {*re.findall(r'"(HOOKLINE_\w+)"', text)} | {
         prefix + field.upper()
-        for prefix, kinds in _SETTINGS.items()
+        for prefix, kinds in SETTINGS.items()
         for kind in kinds
         for field in kind.model_fields
     }

@@ -18,25 +18,20 @@ from hookline.core.letters import Message
 from hookline.core.snapshots import Snapshot
 from hookline.definitions.agents import Agent, Competency
 from hookline.definitions.pipelines import Pipeline
-from hookline.services.oidc import OidcSettings
 from hookline.services.pii.policy import PolicyFile
-from hookline.store.kafka.settings import KafkaSettings
-from hookline.store.store import StoreSettings
 from hookline.telemetry import metrics
-from hookline.telemetry.logs import LogSettings
 from hookline_deployments.packages.lock import Lock
 from hookline_deployments.packages.manifest import Manifest
 from hookline_deployments.packages.registry import Index
 from hookline_deployments.versions.schemas import FILES, json_schema
 from hookline_gateway.api.app import describe_api
-from hookline_gateway.gateway import GatewaySettings
 from hookline_gateway.mcp.tools import TOOLS
 from hookline_runtime import pipeline
 from hookline_runtime.machine.progress import Progress
 from hookline_runtime.machine.tools.built_in import own_tools
 from hookline_runtime.performing.journal import Entry
 from hookline_runtime.script import program as script
-from tests.docs.names import known_variables, served_routes
+from tests.docs.names import SETTINGS, known_variables, served_routes
 
 OTHER_FILES = {
     "pipeline": Pipeline,
@@ -46,11 +41,6 @@ OTHER_FILES = {
     "manifest": Manifest,
     "lock": Lock,
     "registry-index": Index,
-}
-SETTINGS = {
-    "HOOKLINE_": [StoreSettings, GatewaySettings, LogSettings],
-    "HOOKLINE_KAFKA_": [KafkaSettings],
-    "HOOKLINE_OIDC_": [OidcSettings],
 }
 RECORDS = {
     "snapshot": Snapshot,

@@ -9,7 +9,7 @@ from hookline.core.errors import Invalid, NotFound, Unavailable
 from hookline.definitions.reading.problems import NotPublishable
 from hookline.definitions.reading.strict import SLUG, SLUG_ADVICE
 from hookline.services.secrets import Secrets
-from hookline.store.environments.versions import Versions
+from hookline.store.environments.versions import StoredVersion, Versions
 from hookline_deployments.checks.secrets import check_secrets
 from hookline_deployments.versions.previews import Preview, preview
 from hookline_deployments.versions.version import Version, read_version, version_of
@@ -82,7 +82,7 @@ class Environments:
 
         With `replacing`, only while that version is the current one.
         """
-        version = await self._checked(environment, files, values)
+        version, _ = await self._checked(environment, files, values)
         await self.publish(version, by, replacing)
         return version
 
@@ -90,9 +90,7 @@ class Environments:
         self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
     ) -> Preview:
         """What `publish_checked` would find and change. This stores nothing."""
-        version = await self._checked(environment, files, values)
-        # From the database, since a command has loaded nothing and a replica may lag.
-        current = await self._versions.get_current(environment)
+        version, current = await self._checked(environment, files, values)
         unfinished = await self._versions.unfinished(environment, other_than=version.id)
         return preview(version, current, unfinished)
 
@@ -116,14 +114,16 @@ class Environments:
 
     async def _checked(
         self, environment: str, files: Mapping[str, bytes], values: Mapping[str, str]
-    ) -> Version:
+    ) -> tuple[Version, StoredVersion | None]:
+        """With the one that it would replace."""
         version = await self.prepare(environment, files, values)
         check_secrets(version, self.secrets)
+        # From the database, since a command has loaded nothing and a replica may lag.
         if current := await self._versions.get_current(environment):
             for name in (current.vars.keys() - values.keys()) & version.config.vars.keys():
                 lost = f"the current version was given --var {name}, and this has the default"
                 version.config_report.warning(("vars", name), lost)
-        return version
+        return version, current
 
     def _keep(self, version: Version) -> Version:
         self._recent[version.id] = version

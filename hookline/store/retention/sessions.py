@@ -34,14 +34,15 @@ KEEPING = (
 )
 """A row in one of these keeps its session."""
 OWNED = (
-    *(
-        tables.events,
-        tables.past_turns,
-        tables.file_contents,
-        tables.journal,
-        tables.session_attributes,
-    ),
-    *(tables.shared_files, tables.pii_tokens, decisions, outbox),
+    tables.events,
+    tables.past_turns,
+    tables.file_contents,
+    tables.journal,
+    tables.session_attributes,
+    tables.shared_files,
+    tables.pii_tokens,
+    decisions,
+    outbox,
 )
 """Their rows go with their session."""
 OTHERWISE = (firing_fates, tables.reservations)

@@ -49,6 +49,10 @@ class Budget(NamedTuple):
         pool = "trials" if self.is_for_trials else "live"
         return f"{self.environment}/{self.workflow}/{pool}/{self.session or self.day}"
 
+    @staticmethod
+    def is_of(id: str, environment: str, workflow: str) -> bool:
+        return id.startswith(f"{environment}/{workflow}/")
+
 
 class Reservation(NamedTuple):
     id: str

@@ -1,1 +1,1 @@
-"""Connections, transactions and statements, with no knowledge of what is stored."""
+"""Connections, transactions and statements, and the reading of stored JSON."""

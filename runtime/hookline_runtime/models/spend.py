@@ -84,7 +84,7 @@ def ancestors_under(budget: str, session: Session) -> list[str]:
     """From the one whose cap it is down to the session's parent."""
     lineage = session.snapshot.lineage
     for depth, above in enumerate(lineage.ancestors if lineage else ()):
-        if budget.startswith(f"{session.environment}/{above.workflow}/"):
+        if Budget.is_of(budget, session.environment, above.workflow):
             return line_of(session.id)[depth:-1]
     return []
 

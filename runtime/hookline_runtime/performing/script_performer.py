@@ -9,7 +9,7 @@ from pathlib import Path
 from hookline.core.cues import Load, Returned, Threw
 from hookline.core.errors import Invalid
 from hookline.core.events import Event, Failure, Launched
-from hookline.core.ids import child_id, line_of
+from hookline.core.ids import child_id, root_of
 from hookline.core.launches import Launch
 from hookline.core.sessions import Session
 from hookline.core.snapshots import File
@@ -51,7 +51,7 @@ class ScriptPerformer:
         [launched] = await self._events(seq - 1, seq)
         assert isinstance(launched, Launched)
         if self._resources.privacy and (origin := launched.asked.resumes):
-            await self._resources.store.tokens.copy(line_of(origin.session)[0], self._session.id)
+            await self._resources.store.tokens.copy(root_of(origin.session), self._session.id)
         await self._shield.learn(launched.asked.args)
         await self._recall_forgotten()
         return launched

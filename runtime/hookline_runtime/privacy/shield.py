@@ -13,7 +13,7 @@ from hookline.core.actions import Action, Download, HarnessUse, Lookup, MemoryUs
 from hookline.core.decisions import Question
 from hookline.core.errors import Invalid
 from hookline.core.events import Called, Said
-from hookline.core.ids import line_of
+from hookline.core.ids import root_of
 from hookline.core.letters import Memo, TurnEnded
 from hookline.core.sessions import Session
 from hookline.core.values import to_json
@@ -190,7 +190,7 @@ class PolicyShield(Shield):
                 question.untrusted.append(channel)
 
     def _vault_of(self, session: str) -> Vault:
-        return Vault(self._policy, self._cipher, self._tokens, line_of(session)[0])
+        return Vault(self._policy, self._cipher, self._tokens, root_of(session))
 
 
 def _parts(message: ModelMessage) -> list[Any]:
